@@ -1,0 +1,9 @@
+ACLOCAL_AMFLAGS = -I m4
+
+AM_CPPFLAGS = -D_GNU_SOURCE -I$(srcdir)/include
+AM_CFLAGS = -std=c11 -Wall -Wextra
+
+CLEANFILES =
+EXTRA_DIST =
+
+include src/local.mk

@@ -1,0 +1,240 @@
+#include "api/entry.h"
+
+#include "engine/barrier.h"
+#include "procs/collectives.h"
+
+static enum arx_scope scope_argument(int scope)
+{
+    static const int legacy[ARX_SCOPES] = {333, 337, 339};
+
+    return (enum arx_scope)arx_constant(scope, legacy, ARX_SCOPES, "scope", "one of SCOPE_*");
+}
+
+static enum arx_number number_argument(int type)
+{
+    static const int legacy[ARX_NUMBERS] = {-99, -101, -102, -306, -307};
+
+    return (enum arx_number)arx_constant(type, legacy, ARX_NUMBERS, "type",
+                                         "ARMCI_INT, _LONG, _LONG_LONG, _FLOAT or _DOUBLE");
+}
+
+/* The ranks of a collective. Outside ARMCI's lifetime there is a communicator but no group. */
+struct party {
+    MPI_Comm comm; /* MPI_COMM_NULL if the caller takes no part */
+    const struct arx_group *group;
+};
+
+static struct party party_of(struct arx_group *group, int scope)
+{
+    const struct arx_group *part = arx_group_scope(group, scope_argument(scope));
+
+    return (struct party){part->comm, part};
+}
+
+static struct party in_world(int scope)
+{
+    if (!arx_world.running && scope_argument(scope) == ARX_SCOPE_ALL)
+        return (struct party){arx_message_world(), NULL};
+    arx_world_require_running();
+    return party_of(arx_world.group, scope);
+}
+
+static struct party in_group(const ARMCI_Group *group, int scope)
+{
+    return party_of(arx_own_group_argument(group), scope);
+}
+
+static void barrier(struct party party)
+{
+    if (party.group != NULL)
+        ARX_PROFILED(ARX_BARRIER, arx_barrier(party.group));
+    else
+        ARX_MPI_COLLECTIVE(MPI_Barrier, party.comm);
+}
+
+void parmci_msg_barrier(void)
+{
+    ARX_ENTER();
+    barrier(in_world(SCOPE_ALL));
+}
+
+void parmci_msg_group_barrier(ARMCI_Group *group)
+{
+    ARX_ENTER();
+    barrier(in_group(group, SCOPE_ALL));
+}
+
+static void broadcast(struct party party, void *buf, int len, int root)
+{
+    if (arx_require_size(len, "len") > 0)
+        arx_require_pointer(buf, "buf");
+    if (party.comm == MPI_COMM_NULL)
+        return;
+    const int member = party.group != NULL ? arx_group_rank_of(party.group, root) : root;
+    if (member == ARX_NOT_A_MEMBER)
+        arx_fail("root is %d, which is not the world rank of a participant", root);
+    ARX_PROFILED(ARX_COLLECTIVE,
+                 ARX_MPI_COLLECTIVE(MPI_Bcast, buf, len, MPI_BYTE, member, party.comm));
+}
+
+void parmci_msg_bcast(void *buf, int len, int root)
+{
+    ARX_ENTER();
+    broadcast(in_world(SCOPE_ALL), buf, len, root);
+}
+
+void parmci_msg_brdcst(void *buf, int len, int root)
+{
+    ARX_ENTER();
+    broadcast(in_world(SCOPE_ALL), buf, len, root);
+}
+
+void parmci_msg_bcast_scope(int scope, void *buf, int len, int root)
+{
+    ARX_ENTER();
+    broadcast(in_world(scope), buf, len, root);
+}
+
+void parmci_msg_group_bcast_scope(int scope, void *buf, int len, int root, ARMCI_Group *group)
+{
+    ARX_ENTER();
+    broadcast(in_group(group, scope), buf, len, root);
+}
+
+void parmci_msg_clus_brdcst(void *buf, int len)
+{
+    ARX_ENTER();
+    const struct party domain = in_world(SCOPE_NODE);
+    broadcast(domain, buf, len, domain.group->world_ranks[0]);
+}
+
+void parmci_grp_clus_brdcst(void *buf, int len, int first, int nranks, ARMCI_Group *group)
+{
+    ARX_ENTER();
+    const struct arx_group *whole = arx_own_group_argument(group);
+
+    if (first < 0 || nranks < 1 || nranks > whole->size - first)
+        arx_fail("first is %d and nranks %d, but the group's ranks are 0 to %d", first, nranks,
+                 whole->size - 1);
+    int *ranks = arx_table_new((size_t)nranks, sizeof *ranks);
+    memcpy(ranks, whole->world_ranks + first, (size_t)nranks * sizeof *ranks);
+    struct arx_group *run = arx_group_make(ranks, nranks);
+    broadcast(party_of(run, SCOPE_ALL), buf, len, whole->world_ranks[first]);
+    arx_group_free(run);
+}
+
+static void combine(struct party party, void *x, int n, const char *op, int type)
+{
+    ARX_PROFILED(ARX_COLLECTIVE,
+                 arx_collective_combine(party.comm, x, n, op, number_argument(type)));
+}
+
+void parmci_msg_gop_scope(int scope, void *x, int n, char *op, int type)
+{
+    ARX_ENTER();
+    combine(in_world(scope), x, n, op, type);
+}
+
+void parmci_msg_group_gop_scope(int scope, void *x, int n, char *op, int type, ARMCI_Group *group)
+{
+    ARX_ENTER();
+    combine(in_group(group, scope), x, n, op, type);
+}
+
+void parmci_msg_reduce(void *x, int n, char *op, int type)
+{
+    ARX_ENTER();
+    combine(in_world(SCOPE_ALL), x, n, op, type);
+}
+
+void parmci_msg_reduce_scope(int scope, void *x, int n, char *op, int type)
+{
+    ARX_ENTER();
+    combine(in_world(scope), x, n, op, type);
+}
+
+#define TYPED_GOPS(letters, T, type)                                                \
+    void parmci_msg_##letters##gop(T *x, int n, char *op)                           \
+    {                                                                               \
+        ARX_ENTER();                                                                \
+        combine(in_world(SCOPE_ALL), x, n, op, type);                               \
+    }                                                                               \
+    void parmci_msg_group_##letters##gop(T *x, int n, char *op, ARMCI_Group *group) \
+    {                                                                               \
+        ARX_ENTER();                                                                \
+        combine(in_group(group, SCOPE_ALL), x, n, op, type);                        \
+    }                                                                               \
+    void parmci_msg_clus_##letters##gop(T *x, int n, char *op)                      \
+    {                                                                               \
+        ARX_ENTER();                                                                \
+        combine(in_world(SCOPE_NODE), x, n, op, type);                              \
+    }
+
+TYPED_GOPS(i, int, ARMCI_INT)
+TYPED_GOPS(l, long, ARMCI_LONG)
+TYPED_GOPS(ll, long long, ARMCI_LONG_LONG)
+TYPED_GOPS(f, float, ARMCI_FLOAT)
+TYPED_GOPS(d, double, ARMCI_DOUBLE)
+
+static void select_record(struct party party, void *x, int nbytes, const char *op, int type,
+                          int contribute)
+{
+    ARX_PROFILED(ARX_COLLECTIVE, arx_collective_select(party.comm, x, nbytes, op,
+                                                       number_argument(type), contribute != 0));
+}
+
+void parmci_msg_sel(void *x, int nbytes, char *op, int type, int contribute)
+{
+    ARX_ENTER();
+    select_record(in_world(SCOPE_ALL), x, nbytes, op, type, contribute);
+}
+
+void parmci_msg_sel_scope(int scope, void *x, int nbytes, char *op, int type, int contribute)
+{
+    ARX_ENTER();
+    select_record(in_world(scope), x, nbytes, op, type, contribute);
+}
+
+static void exchange(const struct arx_group *group, void *ptrs[], int n)
+{
+    arx_require_pointer(ptrs, "ptrs");
+    if (n != group->size)
+        arx_fail("n is %d, but there are %d ranks", n, group->size);
+    ARX_PROFILED(ARX_COLLECTIVE,
+                 ARX_MPI_COLLECTIVE(MPI_Allgather, MPI_IN_PLACE, 0, MPI_BYTE, (void *)ptrs,
+                                    sizeof(void *), MPI_BYTE, group->comm));
+}
+
+void parmci_exchange_address(void *ptrs[], int n)
+{
+    ARX_ENTER_RUNNING();
+    exchange(arx_world.group, ptrs, n);
+}
+
+void parmci_exchange_address_grp(void *ptrs[], int n, ARMCI_Group *group)
+{
+    ARX_ENTER();
+    exchange(arx_own_group_argument(group), ptrs, n);
+}
+
+void parmci_msg_bintree(int scope, int *root, int *up, int *left, int *right)
+{
+    int size;
+    int me = 0;
+
+    ARX_ENTER_RUNNING();
+    arx_require_pointer(root, "root");
+    arx_require_pointer(up, "up");
+    arx_require_pointer(left, "left");
+    arx_require_pointer(right, "right");
+    int *ranks = arx_group_list_scope(arx_world.group, scope_argument(scope), &size);
+    while (me < size && ranks[me] != arx_world.rank)
+        me++;
+    *root = ranks[0];
+    *up = me < size ? ranks[(me - 1) / 2] : -1;
+    *left = 2 * me + 1 < size ? ranks[2 * me + 1] : -1;
+    *right = 2 * me + 2 < size ? ranks[2 * me + 2] : -1;
+    arx_table_free(ranks);
+}
+
+ARX_PUBLISH(ARX_COLLECTIVE_CALLS)

@@ -1,0 +1,50 @@
+/* What the public calls have in common: their names, and reading their arguments. */
+#ifndef ARX_ENTRY_H
+#define ARX_ENTRY_H
+
+#include "api/calls.h"
+#include "armcix.h"
+#include "engine/profile.h"
+#include "shape/scale.h"
+
+/* Each call is written under its profiling name; messages use the name without the P. */
+#define ARX_ENTER() (arx_call = &__func__[1])
+#define ARX_ENTER_RUNNING() (ARX_ENTER(), arx_world_require_running())
+
+/* Defines the weak public names of one topic of calls.h. */
+#define ARX_WEAK_NAME(name, twin) extern __typeof__(twin) name __attribute__((weak, alias(#twin)));
+#define ARX_WEAK_UPPER(name) ARX_WEAK_NAME(name, P##name)
+#define ARX_WEAK_LOWER(name) ARX_WEAK_NAME(name, p##name)
+#define ARX_PUBLISH(topic) topic(ARX_WEAK_UPPER, ARX_WEAK_LOWER)
+
+/* Every constant has two values: ours, which is its position here, and legacy ARMCI's. */
+ARX_INLINE int arx_constant(int value, const int *legacy, int count, const char *name,
+                            const char *choices)
+{
+    if (ARX_LIKELY(value >= 0 && value < count))
+        return value;
+    for (int position = 0; position < count; position++)
+        if (legacy[position] == value)
+            return position;
+    arx_fail("%s is %d, but must be %s", name, value, choices);
+}
+
+ARX_INLINE struct arx_scale arx_scale_argument(int type, const void *factor)
+{
+    static const int legacy[ARX_TYPES] = {37, 42, 39, 38, 40, 41};
+
+    return (struct arx_scale){
+        (enum arx_type)arx_constant(type, legacy, ARX_TYPES, "type", "one of ARMCI_ACC_*"), factor};
+}
+
+/* The group behind a caller's handle; the second insists that the caller is in it. */
+struct arx_group *arx_group_argument(const ARMCI_Group *group);
+struct arx_group *arx_own_group_argument(const ARMCI_Group *group);
+
+/* The world of the armci_msg calls, which can be there before and after ARMCI's own. */
+MPI_Comm arx_message_world(void);
+
+/* Remembers the communicator of armci_msg_init, which is MPI_COMM_NULL until then. */
+ARX_EXTERN MPI_Comm arx_announced_world;
+
+#endif

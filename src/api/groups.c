@@ -1,0 +1,158 @@
+#include "api/entry.h"
+
+#include "engine/lifecycle.h"
+
+/* Clients copy handles by value and keep stale copies, so a handle holds the group's serial number,
+ * in `abs_to_grp`, and not its address. */
+static void hand_out(const struct arx_group *group, ARMCI_Group *out)
+{
+    arx_require_pointer(out, "out");
+    *out = (ARMCI_Group){.comm = group->public_comm,
+                         .noncoll_pgroup_comm = MPI_COMM_NULL,
+                         .grp_to_abs = group->world_ranks,
+                         .abs_to_grp = (int *)group->serial,
+                         .rank = group->rank,
+                         .size = group->size};
+}
+
+struct arx_group *arx_group_argument(const ARMCI_Group *group)
+{
+    arx_world_require_running();
+    arx_require_pointer(group, "group");
+    struct arx_group *known = arx_group_find((uintptr_t)group->abs_to_grp);
+
+    if (known == NULL)
+        arx_fail("group is %p, which holds no group; it may have been freed", (const void *)group);
+    return known;
+}
+
+struct arx_group *arx_own_group_argument(const ARMCI_Group *group)
+{
+    struct arx_group *known = arx_group_argument(group);
+
+    if (known->rank == ARX_NOT_A_MEMBER)
+        arx_fail("group is %p, of which this rank is no member", (const void *)group);
+    return known;
+}
+
+static void create_within(const struct arx_group *parent, int n, const int *ranks, ARMCI_Group *out)
+{
+    int *world_ranks = arx_table_new(arx_require_size(n, "n"), sizeof *world_ranks);
+    bool *listed = arx_new((size_t)parent->size, sizeof *listed);
+
+    for (int i = 0; i < n; i++) {
+        arx_require_pointer(ranks, "ranks");
+        if (ranks[i] < 0 || ranks[i] >= parent->size)
+            arx_fail("ranks[%d] is %d, but the parent group's ranks are 0 to %d", i, ranks[i],
+                     parent->size - 1);
+        if (listed[ranks[i]])
+            arx_fail("ranks[%d] is %d, which is listed twice", i, ranks[i]);
+        listed[ranks[i]] = true;
+        world_ranks[i] = parent->world_ranks[ranks[i]];
+    }
+    free(listed);
+    hand_out(arx_group_make(world_ranks, n), out);
+}
+
+void PARMCI_Group_create(int n, int *ranks, ARMCI_Group *out)
+{
+    ARX_ENTER_RUNNING();
+    create_within(arx_default_group, n, ranks, out);
+}
+
+void PARMCI_Group_create_child(int n, int *ranks, ARMCI_Group *out, ARMCI_Group *parent)
+{
+    ARX_ENTER();
+    create_within(arx_group_argument(parent), n, ranks, out);
+}
+
+int PARMCIX_Group_split(ARMCI_Group *parent, int color, int key, ARMCI_Group *out)
+{
+    ARX_ENTER();
+    if (color != MPI_UNDEFINED)
+        arx_require_size(color, "color");
+    hand_out(arx_group_split(arx_own_group_argument(parent), color, key), out);
+    return 0;
+}
+
+int PARMCIX_Group_dup(ARMCI_Group *parent, ARMCI_Group *out)
+{
+    ARX_ENTER();
+    const struct arx_group *original = arx_own_group_argument(parent);
+    hand_out(arx_group_split(original, 0, original->rank), out);
+    return 0;
+}
+
+void PARMCI_Group_free(ARMCI_Group *group)
+{
+    ARX_ENTER();
+    struct arx_group *known = arx_group_argument(group);
+
+    /* Global Arrays frees the group of a read-only array before the array. */
+    if (known == arx_world.group || known->allocations_alive > 0)
+        return;
+    if (known == arx_default_group)
+        arx_default_group = arx_world.group;
+    arx_group_free(known);
+    *group = (ARMCI_Group){
+        .comm = MPI_COMM_NULL, .noncoll_pgroup_comm = MPI_COMM_NULL, .rank = ARX_NOT_A_MEMBER};
+}
+
+void PARMCI_Group_set_default(ARMCI_Group *group)
+{
+    ARX_ENTER();
+    arx_default_group = arx_group_argument(group);
+}
+
+void PARMCI_Group_get_default(ARMCI_Group *out)
+{
+    ARX_ENTER_RUNNING();
+    hand_out(arx_default_group, out);
+}
+
+void PARMCI_Group_get_world(ARMCI_Group *out)
+{
+    ARX_ENTER_RUNNING();
+    hand_out(arx_world.group, out);
+}
+
+void PARMCIX_Get_world_comm(MPI_Comm *out)
+{
+    ARX_ENTER_RUNNING();
+    arx_require_pointer(out, "out");
+    *out = arx_world.group->public_comm;
+}
+
+int PARMCI_Group_rank(ARMCI_Group *group, int *rank)
+{
+    ARX_ENTER();
+    arx_require_pointer(rank, "rank");
+    *rank = arx_group_argument(group)->rank;
+    return *rank == ARX_NOT_A_MEMBER;
+}
+
+void PARMCI_Group_size(ARMCI_Group *group, int *size)
+{
+    ARX_ENTER();
+    arx_require_pointer(size, "size");
+    *size = arx_group_argument(group)->size;
+}
+
+int PARMCI_Absolute_id(ARMCI_Group *group, int group_rank)
+{
+    ARX_ENTER();
+    const struct arx_group *known = arx_group_argument(group);
+
+    if (group_rank < 0 || group_rank >= known->size)
+        arx_fail("group_rank is %d, but the group's ranks are 0 to %d", group_rank,
+                 known->size - 1);
+    return known->world_ranks[group_rank];
+}
+
+MPI_Comm parmci_group_comm(ARMCI_Group *group)
+{
+    ARX_ENTER();
+    return arx_group_argument(group)->public_comm;
+}
+
+ARX_PUBLISH(ARX_GROUP_CALLS)

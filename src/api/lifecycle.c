@@ -1,0 +1,120 @@
+#include "api/entry.h"
+
+#include "engine/lifecycle.h"
+#include "procs/messages.h"
+
+MPI_Comm arx_announced_world = MPI_COMM_NULL;
+
+static int thread_level(int level)
+{
+    if (level != MPI_THREAD_SINGLE && level != MPI_THREAD_FUNNELED &&
+        level != MPI_THREAD_SERIALIZED && level != MPI_THREAD_MULTIPLE)
+        arx_fail("mpi_level is %d, but must be one of MPI_THREAD_*", level);
+    return level;
+}
+
+static int start_anywhere(int *argc, char ***argv, int level)
+{
+    arx_start_mpi(argc, argv, level);
+    arx_start(arx_announced_world != MPI_COMM_NULL ? arx_announced_world : MPI_COMM_WORLD, false);
+    return 0;
+}
+
+static bool start_on(MPI_Comm comm, int level)
+{
+    if (comm == MPI_COMM_NULL)
+        return false;
+    arx_start_mpi(NULL, NULL, level);
+    arx_start(comm, true);
+    return true;
+}
+
+int PARMCI_Init(void)
+{
+    ARX_ENTER();
+    return start_anywhere(NULL, NULL, MPI_THREAD_SINGLE);
+}
+
+int PARMCI_Init_args(int *argc, char ***argv)
+{
+    ARX_ENTER();
+    return start_anywhere(argc, argv, MPI_THREAD_SINGLE);
+}
+
+int PARMCI_Init_thread(int mpi_level)
+{
+    ARX_ENTER();
+    return start_anywhere(NULL, NULL, thread_level(mpi_level));
+}
+
+int PARMCI_Init_mpi_comm(MPI_Comm comm)
+{
+    ARX_ENTER();
+    return start_on(comm, MPI_THREAD_SINGLE);
+}
+
+int PARMCI_Init_thread_comm(int mpi_level, MPI_Comm comm)
+{
+    ARX_ENTER();
+    if (!start_on(comm, thread_level(mpi_level)))
+        arx_fail("comm is MPI_COMM_NULL");
+    return 0;
+}
+
+int PARMCI_Initialized(void)
+{
+    return arx_world.running;
+}
+
+int PARMCI_Finalize(void)
+{
+    ARX_ENTER();
+    arx_stop();
+    return 0;
+}
+
+void PARMCI_Cleanup(void)
+{
+}
+
+void PARMCI_Error(const char *msg, int code)
+{
+    ARX_ENTER();
+    arx_warn("%s (code %d)", msg != NULL ? msg : "", code);
+    arx_abort(code);
+}
+
+void parmci_msg_init(int *argc, char ***argv)
+{
+    ARX_ENTER();
+    arx_start_mpi(argc, argv, MPI_THREAD_SINGLE);
+    if (arx_announced_world == MPI_COMM_NULL)
+        arx_announced_world = MPI_COMM_WORLD;
+}
+
+void parmci_msg_init_comm(MPI_Comm comm)
+{
+    ARX_ENTER();
+    if (comm == MPI_COMM_NULL)
+        arx_fail("comm is MPI_COMM_NULL");
+    arx_start_mpi(NULL, NULL, MPI_THREAD_SINGLE);
+    arx_announced_world = comm;
+}
+
+void parmci_msg_finalize(void)
+{
+    ARX_ENTER();
+    arx_announced_world = MPI_COMM_NULL;
+    arx_messages_discard();
+    if (arx_mpi_is_running())
+        ARX_MPI(MPI_Finalize, );
+}
+
+void parmci_msg_abort(int code)
+{
+    ARX_ENTER();
+    arx_warn("the program ends the job (code %d)", code);
+    arx_abort(code);
+}
+
+ARX_PUBLISH(ARX_LIFECYCLE_CALLS)

@@ -1,0 +1,79 @@
+/* Ranks and point-to-point messages. */
+#include "api/entry.h"
+
+#include "procs/messages.h"
+
+MPI_Comm arx_message_world(void)
+{
+    if (arx_world.running)
+        return arx_world.messages;
+    if (arx_announced_world == MPI_COMM_NULL || !arx_mpi_is_running())
+        arx_world_require_running();
+    return arx_announced_world;
+}
+
+/* Programs that start MPI themselves ask for their rank before ARMCI_Init too. */
+static MPI_Comm world_to_ask(void)
+{
+    return !arx_world.running && arx_announced_world == MPI_COMM_NULL && arx_mpi_is_running()
+               ? MPI_COMM_WORLD
+               : arx_message_world();
+}
+
+static int rank_count(void)
+{
+    int size = arx_world.size;
+
+    if (!arx_world.running)
+        ARX_MPI(MPI_Comm_size, world_to_ask(), &size);
+    return size;
+}
+
+static int peer_argument(int peer, const char *name)
+{
+    if (peer < 0 || peer >= rank_count())
+        arx_fail("%s is %d, but the ranks are 0 to %d", name, peer, rank_count() - 1);
+    return peer;
+}
+
+int parmci_msg_me(void)
+{
+    int rank = arx_world.rank;
+
+    ARX_ENTER();
+    if (!arx_world.running)
+        ARX_MPI(MPI_Comm_rank, world_to_ask(), &rank);
+    return rank;
+}
+
+int parmci_msg_nproc(void)
+{
+    ARX_ENTER();
+    return rank_count();
+}
+
+void parmci_msg_snd(int tag, void *buf, int len, int to)
+{
+    ARX_ENTER();
+    ARX_PROFILED(ARX_MESSAGING,
+                 arx_message_send(arx_message_world(), tag, buf, len, peer_argument(to, "to")));
+}
+
+void parmci_msg_rcv(int tag, void *buf, int capacity, int *len, int from)
+{
+    ARX_ENTER();
+    ARX_PROFILED(ARX_MESSAGING, arx_message_receive(arx_message_world(), tag, buf, capacity, len,
+                                                    peer_argument(from, "from")));
+}
+
+int parmci_msg_rcvany(int tag, void *buf, int capacity, int *len)
+{
+    int sender;
+
+    ARX_ENTER();
+    ARX_PROFILED(ARX_MESSAGING, sender = arx_message_receive(arx_message_world(), tag, buf,
+                                                             capacity, len, MPI_ANY_SOURCE));
+    return sender;
+}
+
+ARX_PUBLISH(ARX_MESSAGE_CALLS)

@@ -1,0 +1,106 @@
+#include "api/entry.h"
+
+#include "base/settings.h"
+
+#define ENTER_DOMAIN() (ARX_ENTER_RUNNING(), require_domain(domain))
+
+static void require_domain(armci_domain_t domain)
+{
+    if (ARX_UNLIKELY(domain != ARMCI_DOMAIN_SMP))
+        arx_fail("domain is %d, but must be ARMCI_DOMAIN_SMP", domain);
+}
+
+static int domain_count(void)
+{
+    return arx_world.size / arx_world.domain_size;
+}
+
+static int id_argument(int id)
+{
+    if (id >= domain_count())
+        arx_fail("id is %d, but the domains are 0 to %d", id, domain_count() - 1);
+    return id < 0 ? arx_world_domain_of(arx_world.rank) : id;
+}
+
+int parmci_domain_count(armci_domain_t domain)
+{
+    ENTER_DOMAIN();
+    return domain_count();
+}
+
+int parmci_domain_my_id(armci_domain_t domain)
+{
+    ENTER_DOMAIN();
+    return arx_world_domain_of(arx_world.rank);
+}
+
+int parmci_domain_id(armci_domain_t domain, int proc)
+{
+    ENTER_DOMAIN();
+    arx_world_require_rank(proc, "proc");
+    return arx_world_domain_of(proc);
+}
+
+int parmci_domain_nprocs(armci_domain_t domain, int id)
+{
+    ENTER_DOMAIN();
+    id_argument(id);
+    return arx_world.domain_size;
+}
+
+int parmci_domain_glob_proc_id(armci_domain_t domain, int id, int local_rank)
+{
+    ENTER_DOMAIN();
+    if (local_rank < 0 || local_rank >= arx_world.domain_size)
+        arx_fail("local_rank is %d, but a domain's ranks are 0 to %d", local_rank,
+                 arx_world.domain_size - 1);
+    return id_argument(id) * arx_world.domain_size + local_rank;
+}
+
+int parmci_domain_same_id(armci_domain_t domain, int proc)
+{
+    ENTER_DOMAIN();
+    arx_world_require_rank(proc, "proc");
+    return arx_world_domain_of(proc) == arx_world_domain_of(arx_world.rank);
+}
+
+static bool is_reported_near(int proc)
+{
+    arx_world_require_rank(proc, "proc");
+    return arx_settings[ARX_TOPOLOGY] == ARX_TOPOLOGY_FLAT ? proc == arx_world.rank
+                                                           : arx_world_is_on_node(proc);
+}
+
+int PARMCI_Same_node(int proc)
+{
+    ARX_ENTER();
+    return is_reported_near(proc);
+}
+
+int parmci_sameclusnode(int proc)
+{
+    ARX_ENTER();
+    return is_reported_near(proc);
+}
+
+static bool shares_with_a_member(const struct arx_group *group)
+{
+    for (int member = 0; member < group->size && arx_world.sharing; member++)
+        if (member != group->rank && is_reported_near(group->world_ranks[member]))
+            return true;
+    return false;
+}
+
+int PARMCI_Uses_shm(void)
+{
+    ARX_ENTER_RUNNING();
+    return shares_with_a_member(arx_world.group);
+}
+
+int PARMCI_Uses_shm_grp(ARMCI_Group *group)
+{
+    ARX_ENTER();
+    return shares_with_a_member(arx_group_argument(group));
+}
+
+ARX_PUBLISH(ARX_TOPOLOGY_CALLS)

@@ -1,0 +1,111 @@
+/* Single values, flags, read-modify-write and signals. */
+#include "api/entry.h"
+
+#include "engine/atomics.h"
+#include "engine/notify.h"
+#include "engine/transfer.h"
+
+static int move_value(enum arx_op op, void *src, void *dst, int bytes, int proc)
+{
+    return arx_transfer_bytes((struct arx_transfer){op, proc, src, dst, .handle = NULL}, bytes);
+}
+
+/* The value dies with the call, so the non-blocking put completes locally at once too. */
+#define VALUE_CALLS(Name, T)                                                       \
+    int PARMCI_PutValue##Name(T value, void *dst, int proc)                        \
+    {                                                                              \
+        ARX_ENTER();                                                               \
+        return move_value(ARX_PUT, &value, dst, sizeof value, proc);               \
+    }                                                                              \
+    int PARMCI_NbPutValue##Name(T value, void *dst, int proc, armci_hdl_t *handle) \
+    {                                                                              \
+        (void)handle;                                                              \
+        ARX_ENTER();                                                               \
+        return move_value(ARX_PUT, &value, dst, sizeof value, proc);               \
+    }                                                                              \
+    T PARMCI_GetValue##Name(void *src, int proc)                                   \
+    {                                                                              \
+        T value = 0;                                                               \
+        ARX_ENTER();                                                               \
+        move_value(ARX_GET, src, &value, sizeof value, proc);                      \
+        return value;                                                              \
+    }
+
+VALUE_CALLS(Int, int)
+VALUE_CALLS(Long, long)
+VALUE_CALLS(Float, float)
+VALUE_CALLS(Double, double)
+
+static int put_with_flag(void *src, const int *src_stride, void *dst, const int *dst_stride,
+                         const int *count, int levels, int *flag, int value, int proc)
+{
+    struct arx_shape shape;
+
+    arx_shape_describe(&shape, src_stride, dst_stride, count, levels);
+    arx_transfer_with_flag(&(struct arx_transfer){ARX_PUT, proc, src, dst, .handle = NULL}, &shape,
+                           flag, value);
+    return 0;
+}
+
+int PARMCI_Put_flag(void *src, void *dst, int bytes, int *flag, int value, int proc)
+{
+    ARX_ENTER();
+    arx_require_size(bytes, "bytes");
+    return put_with_flag(src, NULL, dst, NULL, &bytes, 0, flag, value, proc);
+}
+
+int PARMCI_PutS_flag(void *src, int src_stride[], void *dst, int dst_stride[], int count[],
+                     int levels, int *flag, int value, int proc)
+{
+    ARX_ENTER();
+    return put_with_flag(src, src_stride, dst, dst_stride, count, levels, flag, value, proc);
+}
+
+int PARMCI_PutS_flag_dir(void *src, int src_stride[], void *dst, int dst_stride[], int count[],
+                         int levels, int *flag, int value, int proc)
+{
+    ARX_ENTER();
+    return put_with_flag(src, src_stride, dst, dst_stride, count, levels, flag, value, proc);
+}
+
+int PARMCI_Rmw(int op, void *ploc, void *prem, int value, int proc)
+{
+    static const int legacy[] = {12, 13, 10, 11};
+
+    ARX_ENTER();
+    op =
+        arx_constant(op, legacy, ARX_COUNT_OF(legacy), "op", "ARMCI_FETCH_AND_ADD* or ARMCI_SWAP*");
+    arx_require_pointer(ploc, "ploc");
+    const bool is_long = op == ARMCI_FETCH_AND_ADD_LONG || op == ARMCI_SWAP_LONG;
+    struct arx_rmw rmw = {ARX_FETCH_ADD, is_long ? sizeof(long) : sizeof(int), value};
+
+    if (op == ARMCI_SWAP || op == ARMCI_SWAP_LONG)
+        rmw = (struct arx_rmw){ARX_FETCH_SWAP, rmw.bytes, arx_word_load(ploc, rmw.bytes)};
+    arx_word_store(ploc, rmw.bytes, arx_atomic_update(proc, prem, rmw));
+    return 0;
+}
+
+int parmci_notify(int proc)
+{
+    long sent;
+
+    ARX_ENTER();
+    arx_world_require_rank(proc, "proc");
+    ARX_PROFILED(ARX_NOTIFYING, sent = arx_notify_send(proc));
+    return (int)sent;
+}
+
+int parmci_notify_wait(int proc, int *count)
+{
+    long number;
+    long received;
+
+    ARX_ENTER();
+    arx_world_require_rank(proc, "proc");
+    ARX_PROFILED(ARX_NOTIFYING, received = arx_notify_wait(proc, &number));
+    if (count != NULL)
+        *count = (int)number;
+    return (int)received;
+}
+
+ARX_PUBLISH(ARX_WORD_CALLS)

@@ -1,0 +1,29 @@
+/* Time, in seconds, without MPI. */
+#ifndef ARX_CLOCK_H
+#define ARX_CLOCK_H
+
+#include <time.h>
+
+static inline double arx_clock_now(void)
+{
+    struct timespec now;
+
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
+}
+
+static inline struct timespec arx_clock_timespec(double seconds)
+{
+    const time_t whole = (time_t)seconds;
+
+    return (struct timespec){.tv_sec = whole, .tv_nsec = (long)((seconds - (double)whole) * 1e9)};
+}
+
+static inline void arx_clock_sleep(double seconds)
+{
+    const struct timespec span = arx_clock_timespec(seconds);
+
+    nanosleep(&span, NULL);
+}
+
+#endif

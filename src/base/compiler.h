@@ -1,0 +1,53 @@
+/* The compiler extensions that the library relies on (GCC and Clang). */
+#ifndef ARX_COMPILER_H
+#define ARX_COMPILER_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+_Static_assert(sizeof(size_t) == 8 && sizeof(long) == 8, "armci-rma needs an LP64 system");
+
+#define ARX_INLINE static inline __attribute__((always_inline))
+#define ARX_COLD __attribute__((cold, noinline))
+#define ARX_PRINTF(string, first) __attribute__((format(printf, string, first)))
+#define ARX_LIKELY(condition) __builtin_expect(!!(condition), 1)
+#define ARX_UNLIKELY(condition) __builtin_expect(!!(condition), 0)
+
+/* Globals that the fast path reads. Hiding them, and fixing the model of thread-local ones, makes
+ * each access one instruction in the shared library too. */
+#define ARX_EXTERN extern __attribute__((visibility("hidden")))
+#define ARX_THREAD_LOCAL __attribute__((tls_model("initial-exec"))) _Thread_local
+
+#define ARX_COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
+#define ARX_CACHE_LINE ((size_t)64)
+#define ARX_KIB ((size_t)1 << 10)
+#define ARX_MIB ((size_t)1 << 20)
+
+static inline size_t arx_min(size_t a, size_t b)
+{
+    return a < b ? a : b;
+}
+
+static inline size_t arx_max(size_t a, size_t b)
+{
+    return a > b ? a : b;
+}
+
+/* `unit` is a power of two. */
+static inline size_t arx_round_up(size_t value, size_t unit)
+{
+    return (value + unit - 1) & ~(unit - 1);
+}
+
+/* Tell the processor that this is a spin loop. */
+static inline void arx_relax(void)
+{
+#if defined(__x86_64__)
+    __builtin_ia32_pause();
+#elif defined(__aarch64__)
+    __asm__ volatile("yield");
+#endif
+}
+
+#endif

@@ -1,0 +1,41 @@
+/* Counts of what the library does, for ARMCIX_Counter and the profile. */
+#ifndef ARX_COUNTERS_H
+#define ARX_COUNTERS_H
+
+#include "base/compiler.h"
+
+#include <stdatomic.h>
+
+enum arx_counter {
+    ARX_RMA_OPERATIONS,
+    ARX_FLUSHES,
+    ARX_LOCAL_FLUSHES,
+    ARX_DATATYPE_COMMITS,
+    ARX_DATATYPE_HITS,
+    ARX_DATATYPE_MISSES,
+    ARX_COLLECTIVES,
+    ARX_ARENAS,
+    ARX_ARENA_BYTES,
+    ARX_TABLE_BYTES,
+    ARX_COUNTER_COUNT
+};
+
+ARX_EXTERN atomic_llong arx_counters[ARX_COUNTER_COUNT];
+ARX_EXTERN const char *const arx_counter_names[ARX_COUNTER_COUNT];
+
+static inline void arx_counter_add(enum arx_counter counter, size_t amount)
+{
+    atomic_fetch_add_explicit(&arx_counters[counter], (long long)amount, memory_order_relaxed);
+}
+
+static inline void arx_counter_subtract(enum arx_counter counter, size_t amount)
+{
+    atomic_fetch_sub_explicit(&arx_counters[counter], (long long)amount, memory_order_relaxed);
+}
+
+/* arx_new, arx_resize and free for tables that ARX_TABLE_BYTES accounts for. */
+void *arx_table_new(size_t count, size_t size);
+void *arx_table_resize(void *table, size_t count, size_t size);
+void arx_table_free(void *table);
+
+#endif

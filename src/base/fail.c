@@ -1,0 +1,72 @@
+#include "base/fail.h"
+
+#include "base/clock.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+ARX_THREAD_LOCAL const char *arx_call;
+struct arx_job_hooks arx_job_hooks;
+
+ARX_PRINTF(1, 0) static void print_line(const char *format, va_list arguments)
+{
+    char text[1024];
+    char who[32] = "";
+    const int rank = arx_job_hooks.rank ? arx_job_hooks.rank() : -1;
+
+    vsnprintf(text, sizeof text, format, arguments);
+    if (rank >= 0)
+        snprintf(who, sizeof who, "rank %d: ", rank);
+    /* One call, so that the lines of different ranks do not mix. */
+    fprintf(stderr, "armci: %s%s: %s\n", who, arx_call ? arx_call : "ARMCI", text);
+}
+
+void arx_warn(const char *format, ...)
+{
+    va_list arguments;
+
+    va_start(arguments, format);
+    print_line(format, arguments);
+    va_end(arguments);
+}
+
+void arx_fail(const char *format, ...)
+{
+    va_list arguments;
+
+    va_start(arguments, format);
+    print_line(format, arguments);
+    va_end(arguments);
+    arx_abort(1);
+}
+
+void arx_abort(int code)
+{
+    const int status = (code & 0xff) != 0 ? code & 0xff : 1;
+
+    fflush(NULL);
+    /* Launchers drop the output that they have not forwarded when the abort reaches them. */
+    arx_clock_sleep(0.1);
+    if (arx_job_hooks.abort)
+        arx_job_hooks.abort(status);
+    _exit(status);
+}
+
+static void *require_memory(void *memory, size_t count, size_t size)
+{
+    if (memory == NULL)
+        arx_fail("no memory for a table of %zu entries of %zu bytes", count, size);
+    return memory;
+}
+
+void *arx_new(size_t count, size_t size)
+{
+    return require_memory(calloc(arx_max(count, 1), size), count, size);
+}
+
+void *arx_resize(void *array, size_t count, size_t size)
+{
+    return require_memory(reallocarray(array, arx_max(count, 1), size), count, size);
+}

@@ -1,0 +1,44 @@
+/* Locks between the threads of one process. Below MPI_THREAD_MULTIPLE each costs one branch. */
+#ifndef ARX_LOCKS_H
+#define ARX_LOCKS_H
+
+#include "base/compiler.h"
+
+#include <pthread.h>
+
+ARX_EXTERN bool arx_threaded;
+
+/* Guards the address and group tables. Nobody calls MPI or waits while holding it. */
+ARX_EXTERN pthread_rwlock_t arx_tables_lock;
+
+static inline void arx_tables_read(void)
+{
+    if (arx_threaded)
+        pthread_rwlock_rdlock(&arx_tables_lock);
+}
+
+static inline void arx_tables_write(void)
+{
+    if (arx_threaded)
+        pthread_rwlock_wrlock(&arx_tables_lock);
+}
+
+static inline void arx_tables_release(void)
+{
+    if (arx_threaded)
+        pthread_rwlock_unlock(&arx_tables_lock);
+}
+
+static inline void arx_threads_exclude(pthread_mutex_t *lock)
+{
+    if (arx_threaded)
+        pthread_mutex_lock(lock);
+}
+
+static inline void arx_threads_admit(pthread_mutex_t *lock)
+{
+    if (arx_threaded)
+        pthread_mutex_unlock(lock);
+}
+
+#endif

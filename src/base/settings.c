@@ -1,0 +1,125 @@
+#include "base/settings.h"
+
+#include "base/fail.h"
+#include "base/text.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define SECOND 1e6
+
+const struct arx_setting arx_setting_table[ARX_SETTING_COUNT] = {
+    [ARX_VERBOSE] = {"ARMCI_VERBOSE", ARX_SWITCH, false, "off", NULL,
+                     "Rank 0 prints the MPI, the topology, the window kind and the settings."},
+    [ARX_PROFILE] = {"ARMCI_PROFILE", ARX_SWITCH_OR_FILE, true, "off", NULL,
+                     "Rank 0 prints a profile at the end, and saves it as JSON if given a file."},
+    [ARX_TIMEOUT] = {"ARMCI_TIMEOUT", ARX_SECONDS, false, "0", NULL,
+                     "A rank that waits this long says what for, and ends the job. 0 is never."},
+    [ARX_SHM] = {"ARMCI_SHM", ARX_SWITCH, true, "on", NULL,
+                 "Ranks on one node reach each other by load and store."},
+    [ARX_TOPOLOGY] = {"ARMCI_TOPOLOGY", ARX_CHOICE, true, "node", "node flat",
+                      "With flat, each rank is its own domain and pointers are their owners'."},
+    [ARX_ORDERING] = {"ARMCI_ORDERING", ARX_CHOICE, false, "default", "default strict",
+                      "With strict, even two accumulates to one rank land in order."},
+    [ARX_PROGRESS_THREAD] = {"ARMCI_PROGRESS_THREAD", ARX_SWITCH_OR_AUTO, false, "auto", NULL,
+                             "A thread serves other ranks' operations while this one computes."},
+    [ARX_PROGRESS_USLEEP] = {"ARMCI_PROGRESS_USLEEP", ARX_MICROSECONDS, false, "500", NULL,
+                             "How long that thread sleeps when it finds nothing to do."},
+    [ARX_MEMGET_HEAP] = {"ARMCI_MEMGET_HEAP", ARX_SIZE, true, "1M", NULL,
+                         "The heap on each rank that ARMCI_Memget draws from."},
+    [ARX_USE_WIN_ALLOCATE] = {"ARMCI_USE_WIN_ALLOCATE", ARX_SWITCH, true, "on", NULL,
+                              "With off, windows for RMA come from MPI_Win_create if it works."},
+    [ARX_STRIDED_METHOD] = {"ARMCI_STRIDED_METHOD", ARX_CHOICE, false, "auto", "auto direct iov",
+                            "Strided RMA always (direct) or never (iov) uses derived datatypes."},
+    [ARX_IOV_METHOD] = {"ARMCI_IOV_METHOD", ARX_CHOICE, false, "auto", "auto direct consrv batched",
+                        "Vector RMA always (direct) or never (the last two) uses them."},
+};
+
+long long arx_settings[ARX_SETTING_COUNT];
+char *arx_profile_file;
+
+bool arx_setting_parse(const struct arx_setting *setting, const char *text, long long *value)
+{
+    switch (setting->kind) {
+    case ARX_SWITCH:
+        return arx_text_switch(text, value);
+    case ARX_SWITCH_OR_AUTO:
+        *value = ARX_AUTO;
+        return arx_text_position(text, "auto") == 0 || arx_text_switch(text, value);
+    case ARX_SWITCH_OR_FILE:
+        if (!arx_text_switch(text, value))
+            *value = ARX_ON;
+        return true;
+    case ARX_CHOICE:
+        *value = arx_text_position(text, setting->choices);
+        return *value >= 0;
+    case ARX_SIZE:
+        return arx_text_bytes(text, value);
+    case ARX_SECONDS:
+        *value = 0;
+        return arx_text_position(text, "off no false never") >= 0 ||
+               arx_text_microseconds(text, SECOND, value);
+    case ARX_MICROSECONDS:
+        return arx_text_microseconds(text, 1, value);
+    }
+    return false;
+}
+
+void arx_setting_describe(const struct arx_setting *setting, char *text, size_t size)
+{
+    static const char *const descriptions[] = {
+        [ARX_SWITCH] = "on or off",
+        [ARX_SWITCH_OR_AUTO] = "on, off or auto",
+        [ARX_SWITCH_OR_FILE] = "on, off or a file name",
+        [ARX_CHOICE] = "one of: ",
+        [ARX_SIZE] = "a size such as 4096 or 64M",
+        [ARX_SECONDS] = "seconds, or a time such as 5min",
+        [ARX_MICROSECONDS] = "microseconds, or a time such as 2ms",
+    };
+
+    snprintf(text, size, "%s%s", descriptions[setting->kind],
+             setting->choices ? setting->choices : "");
+}
+
+void arx_setting_format(const struct arx_setting *setting, long long value, char *text, size_t size)
+{
+    const char *words = setting->choices ? setting->choices : "off on auto";
+
+    if (setting->kind == ARX_SECONDS) {
+        snprintf(text, size, "%g", (double)value / SECOND);
+    } else if (setting->kind == ARX_SIZE || setting->kind == ARX_MICROSECONDS) {
+        snprintf(text, size, "%lld", value);
+    } else {
+        for (; value > 0; value--)
+            words += strcspn(words, " ") + 1;
+        snprintf(text, size, "%.*s", (int)strcspn(words, " "), words);
+    }
+}
+
+static void read_setting(const struct arx_setting *setting, long long *value)
+{
+    const char *given = getenv(setting->name);
+    char *trimmed = arx_text_trim(given ? given : "");
+    const char *text = *trimmed != '\0' ? trimmed : setting->preset;
+    long long as_switch;
+
+    if (!arx_setting_parse(setting, text, value)) {
+        char takes[96];
+
+        arx_setting_describe(setting, takes, sizeof takes);
+        arx_fail("%s is \"%s\", but takes %s", setting->name, text, takes);
+    }
+    if (setting->kind == ARX_SWITCH_OR_FILE && !arx_text_switch(text, &as_switch))
+        arx_profile_file = trimmed;
+    else
+        free(trimmed);
+}
+
+void arx_settings_read(void)
+{
+    free(arx_profile_file);
+    arx_profile_file = NULL;
+    for (int id = 0; id < ARX_SETTING_COUNT; id++)
+        read_setting(&arx_setting_table[id], &arx_settings[id]);
+}

@@ -1,0 +1,65 @@
+/* The environment variables. Nothing else in the library reads the environment. */
+#ifndef ARX_SETTINGS_H
+#define ARX_SETTINGS_H
+
+#include "base/compiler.h"
+
+enum arx_setting_id {
+    ARX_VERBOSE,
+    ARX_PROFILE,
+    ARX_TIMEOUT,
+    ARX_SHM,
+    ARX_TOPOLOGY,
+    ARX_ORDERING,
+    ARX_PROGRESS_THREAD,
+    ARX_PROGRESS_USLEEP,
+    ARX_MEMGET_HEAP,
+    ARX_USE_WIN_ALLOCATE,
+    ARX_STRIDED_METHOD,
+    ARX_IOV_METHOD,
+    ARX_SETTING_COUNT
+};
+
+/* Values of switches; a choice's value is its position in the setting's list. */
+enum { ARX_OFF, ARX_ON, ARX_AUTO };
+enum { ARX_TOPOLOGY_NODE, ARX_TOPOLOGY_FLAT };
+enum { ARX_ORDERING_DEFAULT, ARX_ORDERING_STRICT };
+enum { ARX_METHOD_AUTO, ARX_METHOD_DIRECT /* the rest use no derived datatypes */ };
+
+enum arx_setting_kind {
+    ARX_SWITCH,
+    ARX_SWITCH_OR_AUTO,
+    ARX_SWITCH_OR_FILE,
+    ARX_CHOICE,
+    ARX_SIZE,
+    ARX_SECONDS, /* held in microseconds too */
+    ARX_MICROSECONDS,
+};
+
+struct arx_setting {
+    const char *name;
+    enum arx_setting_kind kind;
+    bool collective; /* rank 0's value holds everywhere */
+    const char *preset;
+    const char *choices;
+    const char *effect;
+};
+
+ARX_EXTERN const struct arx_setting arx_setting_table[ARX_SETTING_COUNT];
+ARX_EXTERN long long arx_settings[ARX_SETTING_COUNT];
+
+/* The file that ARMCI_PROFILE names, or NULL. */
+ARX_EXTERN char *arx_profile_file;
+
+/* Reads the environment; a value that makes no sense ends the job. */
+void arx_settings_read(void);
+
+/* Takes trimmed text. */
+bool arx_setting_parse(const struct arx_setting *setting, const char *text, long long *value);
+
+/* Write what a setting accepts, and one of its values, for people to read. */
+void arx_setting_describe(const struct arx_setting *setting, char *text, size_t size);
+void arx_setting_format(const struct arx_setting *setting, long long value, char *text,
+                        size_t size);
+
+#endif

@@ -1,0 +1,108 @@
+#include "base/text.h"
+
+#include "base/fail.h"
+
+#include <ctype.h>
+#include <string.h>
+#include <strings.h>
+
+#define DIGITS "0123456789"
+
+struct unit {
+    const char *names;
+    double worth;
+};
+
+char *arx_text_trim(const char *text)
+{
+    while (isspace((unsigned char)*text))
+        text++;
+    size_t length = strlen(text);
+    while (length > 0 && isspace((unsigned char)text[length - 1]))
+        length--;
+    return memcpy(arx_new(length + 1, 1), text, length);
+}
+
+int arx_text_position(const char *word, const char *list)
+{
+    for (int position = 0; *list != '\0'; position++) {
+        const size_t length = strcspn(list, " ");
+
+        if (length == strlen(word) && strncasecmp(word, list, length) == 0)
+            return position;
+        list += length + (list[length] == ' ');
+    }
+    return -1;
+}
+
+bool arx_text_switch(const char *text, long long *on)
+{
+    const size_t length = strlen(text);
+
+    /* Other ARMCIs read some of their switches as levels. */
+    if (length > 0 && strspn(text, DIGITS) == length) {
+        *on = strspn(text, "0") < length;
+        return true;
+    }
+    *on = arx_text_position(text, "y yes t true on enable enabled") >= 0;
+    return *on || arx_text_position(text, "n no f false off disable disabled") >= 0;
+}
+
+/* Reads digits and a point itself, because strtod would follow the application's locale. */
+static const char *read_decimal(const char *text, double *value)
+{
+    bool any_digit = false;
+
+    for (*value = 0; isdigit((unsigned char)*text); any_digit = true)
+        *value = *value * 10 + (*text++ - '0');
+    if (*text == '.') {
+        double place = 1;
+
+        for (text++; isdigit((unsigned char)*text); any_digit = true) {
+            place /= 10;
+            *value += place * (*text++ - '0');
+        }
+    }
+    return any_digit ? text : NULL;
+}
+
+static bool read_quantity(const char *text, double bare_unit, const struct unit *units,
+                          long long *result)
+{
+    double value;
+    const char *rest = read_decimal(text, &value);
+
+    if (rest == NULL)
+        return false;
+    rest += strspn(rest, " \t");
+    while (units->names != NULL && arx_text_position(rest, units->names) < 0)
+        units++;
+    if (*rest != '\0' && units->names == NULL)
+        return false;
+    value *= *rest == '\0' ? bare_unit : units->worth;
+    if (value >= 0x1p60)
+        return false;
+    *result = (long long)(value + 0.5);
+    return true;
+}
+
+bool arx_text_bytes(const char *text, long long *bytes)
+{
+    static const struct unit units[] = {
+        {"b byte bytes", 1},  {"k kb kib", 0x1p10}, {"m mb mib", 0x1p20},
+        {"g gb gib", 0x1p30}, {"t tb tib", 0x1p40}, {NULL, 0},
+    };
+
+    return read_quantity(text, 1, units, bytes);
+}
+
+bool arx_text_microseconds(const char *text, double bare_unit, long long *microseconds)
+{
+    static const struct unit units[] = {
+        {"us usec microseconds", 1},        {"ms msec milliseconds", 1e3},
+        {"s sec secs second seconds", 1e6}, {"m min mins minute minutes", 60e6},
+        {"h hr hour hours", 3600e6},        {NULL, 0},
+    };
+
+    return read_quantity(text, bare_unit, units, microseconds);
+}

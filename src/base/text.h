@@ -1,0 +1,20 @@
+/* Reading values as people type them: any letter case, surrounding spaces, units. */
+#ifndef ARX_TEXT_H
+#define ARX_TEXT_H
+
+#include "base/compiler.h"
+
+/* A copy of `text` without its surrounding spaces, for the caller to free. */
+char *arx_text_trim(const char *text);
+
+/* The position of `word` in the space-separated `list`, or -1. */
+int arx_text_position(const char *word, const char *list);
+
+/* Each takes trimmed text, and returns false if it is no such value. */
+bool arx_text_switch(const char *text, long long *on);
+bool arx_text_bytes(const char *text, long long *bytes);
+
+/* A number with no unit counts `bare_unit` microseconds. */
+bool arx_text_microseconds(const char *text, double bare_unit, long long *microseconds);
+
+#endif

@@ -1,0 +1,93 @@
+#include "base/waits.h"
+
+#include "base/clock.h"
+#include "base/fail.h"
+#include "base/ticker.h"
+
+#include <stdio.h>
+#include <unistd.h>
+
+bool arx_waits_recorded;
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static struct arx_wait *waits;
+static ARX_THREAD_LOCAL bool waiting;
+static double waited;
+static double limit;
+static struct arx_ticker watchdog;
+
+void arx_wait_record(struct arx_wait *wait, const char *what, int peer)
+{
+    if (waiting)
+        return;
+    waiting = true;
+    *wait = (struct arx_wait){.call = arx_call, .what = what, .peer = peer};
+    wait->since = arx_clock_now();
+    pthread_mutex_lock(&lock);
+    wait->next = waits;
+    waits = wait;
+    pthread_mutex_unlock(&lock);
+}
+
+void arx_wait_erase(struct arx_wait *wait)
+{
+    const double seconds = arx_clock_now() - wait->since;
+    struct arx_wait **link = &waits;
+
+    pthread_mutex_lock(&lock);
+    while (*link != wait)
+        link = &(*link)->next;
+    *link = wait->next;
+    waited += seconds;
+    pthread_mutex_unlock(&lock);
+    waiting = false;
+}
+
+double arx_waits_seconds(void)
+{
+    pthread_mutex_lock(&lock);
+    const double seconds = waited;
+    pthread_mutex_unlock(&lock);
+    return seconds;
+}
+
+/* The stuck thread may be inside MPI, so this makes no MPI call: the launcher ends the other ranks
+ * when it sees this one exit. */
+static _Noreturn void give_up(const struct arx_wait *wait)
+{
+    char peer[32] = "";
+
+    if (wait->peer != ARX_NO_PEER)
+        snprintf(peer, sizeof peer, " (rank %d)", wait->peer);
+    arx_call = wait->call;
+    arx_warn("waited longer than ARMCI_TIMEOUT (%g s) for %s%s", limit, wait->what, peer);
+    /* Ranks that got stuck a moment later should have their say too. */
+    arx_clock_sleep(1);
+    _exit(1);
+}
+
+static void look_for_stuck_threads(void)
+{
+    const double deadline = arx_clock_now() - limit;
+
+    pthread_mutex_lock(&lock);
+    for (const struct arx_wait *wait = waits; wait != NULL; wait = wait->next)
+        if (wait->since < deadline)
+            give_up(wait);
+    pthread_mutex_unlock(&lock);
+}
+
+void arx_waits_watch(double timeout)
+{
+    if (timeout == 0)
+        return;
+    arx_waits_recorded = true;
+    limit = timeout;
+    arx_ticker_start(&watchdog, look_for_stuck_threads, 0.05);
+}
+
+void arx_waits_stop(void)
+{
+    arx_ticker_stop(&watchdog);
+    arx_waits_recorded = false;
+}

@@ -1,0 +1,22 @@
+/* Read-modify-write, on the application's words and on the library's own. */
+#ifndef ARX_ATOMICS_H
+#define ARX_ATOMICS_H
+
+#include "engine/route.h"
+
+/* Returns the old content of `remote`. */
+long arx_atomic_update(int proc, void *remote, struct arx_rmw rmw);
+
+long arx_atomic_add_by_rma(const struct arx_place *place, size_t offset, long amount);
+
+/* Adds to an aligned long that only this function touches, so it needs no stripe lock and no
+ * ordering with transfers. Adding 0 just reads. Returns the old content. */
+ARX_INLINE long arx_atomic_add(const struct arx_place *place, size_t offset, long amount)
+{
+    if (!arx_route_is_direct(place, ARX_RMW))
+        return arx_atomic_add_by_rma(place, offset, amount);
+    atomic_long *word = (atomic_long *)arx_place_pointer(place, offset);
+    return amount != 0 ? atomic_fetch_add(word, amount) : atomic_load(word);
+}
+
+#endif

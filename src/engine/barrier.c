@@ -1,0 +1,85 @@
+/* On one node, a dissemination barrier over a counter for each pair of ranks. Two ranks pass their
+ * common barriers in the same order, so the counters serve every group, and a group needs no shared
+ * memory of its own. */
+#include "engine/barrier.h"
+
+#include "engine/memory.h"
+#include "procs/polling.h"
+#include "procs/world.h"
+
+struct inbox {
+    _Alignas(ARX_CACHE_LINE) atomic_ulong signals;
+};
+
+struct neighbour {
+    unsigned long sent, expected;
+    atomic_ulong *to, *from;
+};
+
+static struct neighbour *neighbours; /* by node rank; NULL if the node shares no memory */
+static MPI_Win home_window = MPI_WIN_NULL;
+
+static atomic_ulong *inbox_of(const struct arx_allocation *inboxes, int owner, int sender)
+{
+    struct inbox *boxes = (struct inbox *)arx_place_of(inboxes, owner).mapped;
+
+    return &boxes[arx_world.node_ranks[sender]].signals;
+}
+
+void arx_barrier_start(void)
+{
+    const struct arx_allocation *inboxes =
+        arx_memory_require((size_t)arx_world.node_size * sizeof(struct inbox), "barriers");
+
+    home_window = inboxes->arena->window.rma;
+    if (!arx_world.sharing)
+        return;
+    neighbours = arx_table_new((size_t)arx_world.node_size, sizeof *neighbours);
+    for (int rank = 0; rank < arx_world.size; rank++)
+        if (arx_world_is_on_node(rank))
+            neighbours[arx_world.node_ranks[rank]] =
+                (struct neighbour){.to = inbox_of(inboxes, rank, arx_world.rank),
+                                   .from = inbox_of(inboxes, arx_world.rank, rank)};
+}
+
+void arx_barrier_stop(void)
+{
+    arx_table_free(neighbours);
+    neighbours = NULL;
+    home_window = MPI_WIN_NULL;
+}
+
+void arx_barrier_memory(void)
+{
+    atomic_thread_fence(memory_order_seq_cst);
+    /* In the unified model a window has no second copy to bring up to date. What is left of
+     * MPI_Win_sync is MPI's own memory barrier, so one window stands for all. */
+    if (home_window != MPI_WIN_NULL)
+        ARX_MPI_WITH(ARX_NO_PEER, MPI_Win_sync, home_window);
+}
+
+static void disseminate(const struct arx_group *group)
+{
+    for (int distance = 1; distance < group->size; distance *= 2) {
+        const int next = group->world_ranks[(group->rank + distance) % group->size];
+        const int previous =
+            group->world_ranks[(group->rank + group->size - distance) % group->size];
+        struct neighbour *receiver = &neighbours[arx_world.node_ranks[next]];
+        struct neighbour *sender = &neighbours[arx_world.node_ranks[previous]];
+
+        atomic_store_explicit(receiver->to, ++receiver->sent, memory_order_release);
+        sender->expected++;
+        ARX_WAIT_UNTIL(atomic_load_explicit(sender->from, memory_order_acquire) >= sender->expected,
+                       "a neighbour to pass the barrier", previous);
+    }
+}
+
+void arx_barrier(const struct arx_group *group)
+{
+    arx_barrier_memory();
+    if (group->on_one_node && neighbours != NULL)
+        disseminate(group);
+    else
+        ARX_MPI_COLLECTIVE(MPI_Barrier, group->comm);
+    arx_barrier_memory();
+}

@@ -1,0 +1,16 @@
+/* The heap behind ARMCI_Memget: one allocation of the world, which each rank divides by itself. */
+#ifndef ARX_HEAP_H
+#define ARX_HEAP_H
+
+#include "armci.h"
+
+void arx_heap_start(void);
+void arx_heap_stop(void);
+
+void arx_heap_take(size_t bytes, armci_meminfo_t *info);
+void arx_heap_give_back(const armci_meminfo_t *info);
+
+/* The caller's name for the byte that `info->addr` names. */
+void *arx_heap_translate(const armci_meminfo_t *info);
+
+#endif

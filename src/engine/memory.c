@@ -1,0 +1,68 @@
+#include "engine/memory.h"
+
+#include "engine/completion.h"
+#include "procs/world.h"
+
+#include <string.h>
+
+static bool create(struct arx_group *group, size_t bytes, struct arx_allocation **result)
+{
+    struct arx_reason why;
+
+    if (arx_allocation_create(group, bytes, result, &why))
+        return true;
+    if (group->rank == 0)
+        arx_warn("cannot allocate (%zu bytes on this rank): %s", bytes, why.text);
+    return false;
+}
+
+bool arx_memory_allocate(struct arx_group *group, size_t bytes, void **bases)
+{
+    struct arx_allocation *allocation;
+    const bool created = create(group, bytes, &allocation);
+
+    for (int member = 0; member < group->size; member++)
+        bases[member] = allocation != NULL ? arx_allocation_base(allocation, member) : NULL;
+    return created;
+}
+
+void arx_memory_free(struct arx_group *group, void *base)
+{
+    struct arx_allocation *mine = base != NULL ? arx_place_owned_at(base) : NULL;
+
+    if (base != NULL && mine == NULL)
+        arx_fail("ptr is %p, where none of this rank's allocations starts; it may have been freed",
+                 base);
+    if (mine != NULL && mine->arena->window.group != group)
+        arx_fail("ptr is %p, which was allocated by another group", base);
+    arx_memory_release(group, mine);
+}
+
+bool arx_memory_reserve(struct arx_group *group, size_t bytes, struct arx_allocation **result)
+{
+    if (!create(group, bytes, result))
+        return false;
+    if (bytes > 0)
+        memset(arx_allocation_base(*result, group->rank), 0, bytes);
+    atomic_thread_fence(memory_order_seq_cst);
+    ARX_MPI_COLLECTIVE(MPI_Barrier, group->comm);
+    return true;
+}
+
+struct arx_allocation *arx_memory_require(size_t bytes, const char *purpose)
+{
+    struct arx_allocation *allocation;
+
+    if (!arx_memory_reserve(arx_world.group, bytes, &allocation))
+        arx_mpi_fail_together(arx_world.group->comm, "no room for %s (%zu bytes)", purpose, bytes);
+    return allocation;
+}
+
+void arx_memory_release(struct arx_group *group, struct arx_allocation *allocation)
+{
+    /* A rank that passes NULL does not know yet which of its operations must not outlive this. */
+    arx_fence_all();
+    allocation = arx_allocation_agree(group, allocation);
+    if (allocation != NULL)
+        arx_allocation_destroy(allocation);
+}

@@ -1,0 +1,212 @@
+/* A ticket lock in one word that is only ever added to and read, which is all that MPI promises to
+ * do atomically. The word has three fields:
+ *
+ *   serving  the ticket whose turn it is
+ *   queued   tickets given out and not yet given back; a new ticket is serving + queued
+ *   trying   try-locks under way, and the one that has succeeded
+ *
+ * A ticket cannot be taken back, so a try-lock takes none. It wins if it finds `queued` and
+ * `trying` both 0, and a ticket waits for `trying` to be 0 as well as for its turn.
+ */
+#include "engine/mutex.h"
+
+#include "engine/atomics.h"
+#include "engine/completion.h"
+#include "engine/memory.h"
+#include "procs/polling.h"
+#include "procs/world.h"
+
+#include <stdlib.h>
+
+#define FIELD_RANGE (1L << 21)
+#define TRYING 1L
+#define QUEUED (TRYING * FIELD_RANGE)
+#define SERVING (QUEUED * FIELD_RANGE)
+#define NO_TICKET (-1L)
+
+/* A mutex that this process holds. */
+struct hold {
+    const arx_mutex_set *set;
+    int index;
+    int proc;
+    long ticket;
+    pthread_t thread;
+};
+
+arx_mutex_set *arx_default_mutexes;
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static arx_mutex_set *sets;
+static struct hold *holds;
+static size_t hold_count, hold_capacity;
+
+ARX_INLINE long field(long word, long unit)
+{
+    return (long)((unsigned long)word / (unsigned long)unit % FIELD_RANGE);
+}
+
+arx_mutex_set *arx_mutex_set_create(struct arx_group *group, size_t count)
+{
+    struct arx_allocation *words;
+
+    if (!arx_memory_reserve(group, count * ARX_CACHE_LINE, &words))
+        return NULL;
+    arx_mutex_set *set = arx_new(1, sizeof *set);
+    /* Even an empty set needs its group to the end. */
+    group->allocations_alive++;
+    arx_threads_exclude(&lock);
+    *set = (arx_mutex_set){group, words, sets};
+    sets = set;
+    arx_threads_admit(&lock);
+    return set;
+}
+
+static void forget(arx_mutex_set *set)
+{
+    arx_mutex_set **link = &sets;
+
+    arx_threads_exclude(&lock);
+    while (*link != set)
+        link = &(*link)->next;
+    *link = set->next;
+    for (size_t i = hold_count; i-- > 0;)
+        if (holds[i].set == set)
+            holds[i] = holds[--hold_count];
+    arx_threads_admit(&lock);
+    if (set == arx_default_mutexes)
+        arx_default_mutexes = NULL;
+    free(set);
+}
+
+void arx_mutex_set_destroy(arx_mutex_set *set)
+{
+    arx_memory_release(set->group, set->words);
+    set->group->allocations_alive--;
+    forget(set);
+}
+
+bool arx_mutex_set_exists(const arx_mutex_set *set)
+{
+    arx_threads_exclude(&lock);
+    const arx_mutex_set *known = sets;
+    while (known != NULL && known != set)
+        known = known->next;
+    arx_threads_admit(&lock);
+    return known != NULL;
+}
+
+void arx_mutex_sets_stop(void)
+{
+    while (sets != NULL)
+        forget(sets);
+    free(holds);
+    holds = NULL;
+    hold_capacity = 0;
+}
+
+ARX_INLINE struct arx_place locate(const arx_mutex_set *set, int index, int proc)
+{
+    arx_world_require_rank(proc, "proc");
+    const int member = arx_group_rank_of(set->group, proc);
+
+    if (ARX_UNLIKELY(member == ARX_NOT_A_MEMBER))
+        arx_fail("proc is %d, which is not in the group of these mutexes", proc);
+    const size_t hosted =
+        set->words != NULL ? arx_allocation_size(set->words, (size_t)member) / ARX_CACHE_LINE : 0;
+    if (ARX_UNLIKELY((size_t)index >= hosted))
+        arx_fail("mutex is %d, but rank %d has %zu mutexes", index, proc, hosted);
+    return arx_place_of(set->words, member);
+}
+
+ARX_INLINE long add(const struct arx_place *place, int index, long amount)
+{
+    return arx_atomic_add(place, (size_t)index * ARX_CACHE_LINE, amount);
+}
+
+/* Needs `lock`. The newest come first, since mutexes tend to nest. */
+ARX_INLINE struct hold *find_hold(const arx_mutex_set *set, int index, int proc)
+{
+    for (size_t i = hold_count; i-- > 0;)
+        if (holds[i].index == index && holds[i].proc == proc && holds[i].set == set)
+            return &holds[i];
+    return NULL;
+}
+
+ARX_INLINE void note_hold(const arx_mutex_set *set, int index, int proc, long ticket)
+{
+    arx_threads_exclude(&lock);
+    if (ARX_UNLIKELY(hold_count == hold_capacity)) {
+        hold_capacity = 2 * hold_capacity + 4;
+        holds = arx_resize(holds, hold_capacity, sizeof *holds);
+    }
+    holds[hold_count++] = (struct hold){set, index, proc, ticket, pthread_self()};
+    arx_threads_admit(&lock);
+}
+
+static void refuse_to_wait_for_self(const arx_mutex_set *set, int index, int proc)
+{
+    arx_threads_exclude(&lock);
+    const struct hold *hold = find_hold(set, index, proc);
+    if (hold != NULL && pthread_equal(hold->thread, pthread_self()))
+        arx_fail("mutex is %d on rank %d, which the caller holds already", index, proc);
+    arx_threads_admit(&lock);
+}
+
+ARX_INLINE bool admits(long word, long ticket)
+{
+    return field(word, SERVING) == ticket && field(word, TRYING) == 0;
+}
+
+void arx_mutex_lock(const arx_mutex_set *set, int index, int proc)
+{
+    const struct arx_place place = locate(set, index, proc);
+    const long word = add(&place, index, QUEUED);
+    const long ticket = (field(word, SERVING) + field(word, QUEUED)) % FIELD_RANGE;
+
+    if (!admits(word, ticket)) {
+        refuse_to_wait_for_self(set, index, proc);
+        ARX_WAIT_UNTIL(admits(add(&place, index, 0), ticket), "a mutex", proc);
+    }
+    note_hold(set, index, proc, ticket);
+}
+
+static bool is_free(long word)
+{
+    return field(word, QUEUED) == 0 && field(word, TRYING) == 0;
+}
+
+bool arx_mutex_try(const arx_mutex_set *set, int index, int proc)
+{
+    const struct arx_place place = locate(set, index, proc);
+
+    /* Looking first keeps a stream of failing tries from starving a ticket. */
+    if (is_free(add(&place, index, 0))) {
+        if (is_free(add(&place, index, TRYING))) {
+            note_hold(set, index, proc, NO_TICKET);
+            return true;
+        }
+        add(&place, index, -TRYING);
+    }
+    /* Callers retry in a loop, and the holder may need this rank's MPI. */
+    arx_poll();
+    return false;
+}
+
+void arx_mutex_unlock(const arx_mutex_set *set, int index, int proc)
+{
+    const struct arx_place place = locate(set, index, proc);
+
+    arx_threads_exclude(&lock);
+    struct hold *hold = find_hold(set, index, proc);
+    if (ARX_UNLIKELY(hold == NULL))
+        arx_fail("mutex is %d on rank %d, which the caller does not hold", index, proc);
+    const long ticket = hold->ticket;
+    *hold = holds[--hold_count];
+    arx_threads_admit(&lock);
+
+    arx_fence_all();
+    if (ticket == NO_TICKET)
+        add(&place, index, -TRYING);
+    else
+        add(&place, index, ((ticket + 1) % FIELD_RANGE - ticket) * SERVING - QUEUED);
+}

@@ -1,0 +1,63 @@
+#include "engine/transfer.h"
+
+#include "engine/completion.h"
+#include "engine/profile.h"
+
+const struct arx_role arx_src_role = {"src", false};
+const struct arx_role arx_dst_role = {"dst", true};
+
+void arx_transfer_nothing(enum arx_op op, int proc)
+{
+    arx_world_require_rank(proc, "proc");
+    arx_profile_end_transfer(op, proc, 0, arx_profile_begin());
+}
+
+void arx_transfer_leave_rma(const struct arx_transfer *transfer, const struct arx_rma *rma)
+{
+    if (transfer->is_nonblocking) {
+        arx_handle_add(transfer->handle, transfer->proc);
+    } else if (rma->needs_local_flush) {
+        arx_dirty_complete(transfer->proc);
+    } else {
+        arx_dirty_settle(transfer->proc, transfer->op);
+    }
+    arx_threads_admit(&arx_rma_lock);
+}
+
+void arx_transfer_route(const struct arx_transfer *transfer, const struct arx_place *place,
+                        const struct arx_shape *shape)
+{
+    const double began = arx_profile_begin();
+    const enum arx_op op = transfer->op;
+    const size_t offset = arx_place_offset(place, arx_transfer_remote(transfer));
+    const struct arx_reach reach = arx_shape_reach(shape, arx_op_remote_side(op));
+
+    if (arx_route_is_direct(place, op)) {
+        arx_route_guard(op, place, offset, reach);
+        arx_transfer_directly(transfer, place, shape);
+    } else {
+        struct arx_rma rma = {.op = op, .scale = transfer->scale, .place = *place};
+
+        arx_route_enter_rma(place);
+        arx_dirty_order(op, place, offset, reach);
+        arx_rma_move_shape(&rma, offset, arx_transfer_local(transfer), shape);
+        arx_transfer_leave_rma(transfer, &rma);
+    }
+    arx_profile_end_transfer(op, transfer->proc, shape->bytes, began);
+}
+
+void arx_transfer_with_flag(const struct arx_transfer *transfer, const struct arx_shape *shape,
+                            int *flag, int value)
+{
+    static const struct arx_role role = {"flag", true};
+    struct arx_transfer signal = *transfer;
+
+    signal.src = &value;
+    signal.dst = flag;
+    /* A bad flag must stop the job before the data moves. */
+    arx_place_find(transfer->proc, flag, arx_reach_of_row(sizeof *flag), &role);
+    arx_transfer_shape(*transfer, shape);
+    arx_transfer_bytes(signal, sizeof value);
+    /* The target may spin on plain loads, and the caller may make no further call. */
+    arx_fence(transfer->proc);
+}

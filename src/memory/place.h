@@ -1,0 +1,90 @@
+/* From a rank and an address to the allocation that holds it. */
+#ifndef ARX_PLACE_H
+#define ARX_PLACE_H
+
+#include "memory/allocation.h"
+#include "shape/shape.h"
+
+/* One rank's part of an allocation, as the caller sees it. The caller's own private memory is a
+ * place too: it starts at address 0, and has no allocation. */
+struct arx_place {
+    uint64_t key; /* the rank, and the era in which this was looked up */
+    uintptr_t base;
+    size_t size;
+    uintptr_t mapped;
+    const struct arx_allocation *allocation;
+    int proc;
+    int member;
+    bool is_mapped;
+    bool has_rma; /* others may reach it through MPI */
+};
+
+/* How a message names an argument, and what the call does there. */
+struct arx_role {
+    const char *name;
+    bool is_written;
+};
+
+/* Each thread remembers its last place until the era ends, which any Free does. So a hit proves
+ * that the library runs, that the rank exists and that the allocation lives, and takes no lock. */
+ARX_EXTERN ARX_THREAD_LOCAL struct arx_place arx_last_place;
+ARX_EXTERN _Atomic uint64_t arx_place_era;
+
+static inline void arx_places_forget(void)
+{
+    atomic_fetch_add_explicit(&arx_place_era, UINT64_C(1) << 32, memory_order_relaxed);
+}
+
+ARX_INLINE uint64_t arx_place_key(int proc)
+{
+    return atomic_load_explicit(&arx_place_era, memory_order_relaxed) | (unsigned)proc;
+}
+
+ARX_INLINE size_t arx_place_offset(const struct arx_place *place, const void *address)
+{
+    return (uintptr_t)address - place->base;
+}
+
+ARX_INLINE char *arx_place_pointer(const struct arx_place *place, size_t offset)
+{
+    return (char *)(place->mapped + offset);
+}
+
+ARX_INLINE bool arx_place_holds(const struct arx_place *place, const void *address,
+                                struct arx_reach reach)
+{
+    const size_t offset = arx_place_offset(place, address);
+
+    return offset < place->size && (size_t)reach.high <= place->size - offset &&
+           -(size_t)reach.low <= offset;
+}
+
+/* For going on to another address without a lookup. Private memory holds every address, those of
+ * allocations too, so it covers none. */
+ARX_INLINE bool arx_place_covers(const struct arx_place *place, const void *address,
+                                 struct arx_reach reach)
+{
+    return place->allocation != NULL && arx_place_holds(place, address, reach);
+}
+
+void arx_place_search(int proc, const void *address, struct arx_reach reach,
+                      const struct arx_role *role);
+
+/* Ends the job unless the reach lies within one place. The result lasts until this thread's next
+ * lookup. */
+ARX_INLINE const struct arx_place *
+arx_place_find(int proc, const void *address, struct arx_reach reach, const struct arx_role *role)
+{
+    if (ARX_UNLIKELY(arx_last_place.key != arx_place_key(proc) ||
+                     !arx_place_holds(&arx_last_place, address, reach)))
+        arx_place_search(proc, address, reach, role);
+    return &arx_last_place;
+}
+
+/* A member's part of an allocation that is already known. */
+struct arx_place arx_place_of(const struct arx_allocation *allocation, int member);
+
+/* The allocation whose part on the caller starts at `address`, or NULL. */
+struct arx_allocation *arx_place_owned_at(const void *address);
+
+#endif

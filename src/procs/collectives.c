@@ -1,0 +1,138 @@
+#include "procs/collectives.h"
+
+#include <limits.h>
+#include <math.h>
+#include <string.h>
+#include <strings.h>
+
+enum preparation { AS_GIVEN, MAGNITUDE, TRUTH };
+
+struct reduction {
+    const char *name;
+    MPI_Op op;
+    enum preparation preparation;
+    bool integers_only;
+};
+
+union number {
+    int as_int;
+    long as_long;
+    float as_float;
+    double as_double;
+};
+
+static MPI_Datatype mpi_type_of(enum arx_number type)
+{
+    const MPI_Datatype types[ARX_NUMBERS] = {MPI_INT, MPI_LONG, MPI_LONG_LONG, MPI_FLOAT,
+                                             MPI_DOUBLE};
+
+    return types[type];
+}
+
+static size_t size_of(enum arx_number type)
+{
+    return type == ARX_NUMBER_INT || type == ARX_NUMBER_FLOAT ? 4 : 8;
+}
+
+/* Fortran passes names without a terminator, so only a prefix can be matched. */
+static struct reduction find_reduction(const char *name)
+{
+    const struct reduction reductions[] = {
+        {"+", MPI_SUM, AS_GIVEN, false},       {"*", MPI_PROD, AS_GIVEN, false},
+        {"max", MPI_MAX, AS_GIVEN, false},     {"min", MPI_MIN, AS_GIVEN, false},
+        {"absmax", MPI_MAX, MAGNITUDE, false}, {"absmin", MPI_MIN, MAGNITUDE, false},
+        {"&&", MPI_LAND, TRUTH, true},         {"land", MPI_LAND, TRUTH, true},
+        {"||", MPI_LOR, TRUTH, true},          {"lor", MPI_LOR, TRUTH, true},
+        {"&", MPI_BAND, AS_GIVEN, true},       {"band", MPI_BAND, AS_GIVEN, true},
+        {"|", MPI_BOR, AS_GIVEN, true},        {"bor", MPI_BOR, AS_GIVEN, true},
+        {"or", MPI_BOR, AS_GIVEN, true},
+    };
+
+    arx_require_pointer(name, "op");
+    while (*name == ' ')
+        name++;
+    for (size_t i = 0; i < ARX_COUNT_OF(reductions); i++)
+        if (strncasecmp(name, reductions[i].name, strlen(reductions[i].name)) == 0)
+            return reductions[i];
+    arx_fail("op is \"%.16s\", but must be +, *, max, min, absmax, absmin, &&, ||, & or |", name);
+}
+
+/* Done here and not by an MPI operator, which would never run on a single rank. */
+static void prepare(char *value, enum arx_number type, enum preparation preparation)
+{
+    union number n;
+
+    memcpy(&n, value, size_of(type));
+    if (type == ARX_NUMBER_FLOAT)
+        n.as_float = fabsf(n.as_float);
+    else if (type == ARX_NUMBER_DOUBLE)
+        n.as_double = fabs(n.as_double);
+    else if (type == ARX_NUMBER_INT && preparation == TRUTH)
+        n.as_int = n.as_int != 0;
+    else if (type == ARX_NUMBER_INT)
+        n.as_int = n.as_int < 0 ? (int)-(unsigned)n.as_int : n.as_int;
+    else if (preparation == TRUTH)
+        n.as_long = n.as_long != 0;
+    else
+        n.as_long = n.as_long < 0 ? (long)-(unsigned long)n.as_long : n.as_long;
+    memcpy(value, &n, size_of(type));
+}
+
+void arx_collective_combine(MPI_Comm comm, void *values, int count, const char *op,
+                            enum arx_number type)
+{
+    const struct reduction reduction = find_reduction(op);
+    const size_t length = arx_require_size(count, "n");
+
+    if (reduction.integers_only && type >= ARX_NUMBER_FLOAT)
+        arx_fail("op is \"%s\", which takes only integers", reduction.name);
+    if (comm == MPI_COMM_NULL || length == 0)
+        return;
+    arx_require_pointer(values, "x");
+    for (size_t i = 0; i < length && reduction.preparation != AS_GIVEN; i++)
+        prepare((char *)values + i * size_of(type), type, reduction.preparation);
+    ARX_MPI_COLLECTIVE(MPI_Allreduce, MPI_IN_PLACE, values, count, mpi_type_of(type), reduction.op,
+                       comm);
+}
+
+/* A long that orders as the key does. */
+static long ordinal_of(const void *key, enum arx_number type)
+{
+    union number n;
+
+    memcpy(&n, key, size_of(type));
+    if (type == ARX_NUMBER_INT)
+        return n.as_int;
+    if (type < ARX_NUMBER_FLOAT)
+        return n.as_long;
+    const double real = type == ARX_NUMBER_FLOAT ? (double)n.as_float : n.as_double;
+    n.as_double = fabs(real);
+    return real < 0 ? -n.as_long : n.as_long;
+}
+
+void arx_collective_select(MPI_Comm comm, void *record, int bytes, const char *op,
+                           enum arx_number type, bool contribute)
+{
+    const struct reduction reduction = find_reduction(op);
+    struct {
+        long ordinal;
+        int rank;
+    } best = {LONG_MAX, INT_MAX};
+
+    if (reduction.preparation != AS_GIVEN || (reduction.op != MPI_MIN && reduction.op != MPI_MAX))
+        arx_fail("op is \"%s\", but must be min or max", reduction.name);
+    if (arx_require_size(bytes, "nbytes") < size_of(type))
+        arx_fail("nbytes is %d, which is less than the key's %zu", bytes, size_of(type));
+    if (comm == MPI_COMM_NULL)
+        return;
+    arx_require_pointer(record, "x");
+    if (contribute) {
+        const long ordinal = ordinal_of(record, type);
+
+        best.ordinal = reduction.op == MPI_MIN ? ordinal : ~ordinal;
+        ARX_MPI(MPI_Comm_rank, comm, &best.rank);
+    }
+    ARX_MPI_COLLECTIVE(MPI_Allreduce, MPI_IN_PLACE, &best, 1, MPI_LONG_INT, MPI_MINLOC, comm);
+    if (best.rank != INT_MAX)
+        ARX_MPI_COLLECTIVE(MPI_Bcast, record, bytes, MPI_BYTE, best.rank, comm);
+}

@@ -1,0 +1,191 @@
+#include "procs/group.h"
+
+#include "base/locks.h"
+#include "procs/world.h"
+
+#include <stdlib.h>
+
+#define WORLD_SERIAL 1
+
+/* Newest first. The groups of scopes belong to their parents, and are not listed. */
+static struct arx_group *groups;
+static uintptr_t last_serial = WORLD_SERIAL;
+
+static struct arx_group *describe(int *world_ranks, int size)
+{
+    struct arx_group *group = arx_table_new(1, sizeof *group);
+
+    *group = (struct arx_group){
+        .size = size, .comm = MPI_COMM_NULL, .public_comm = MPI_COMM_NULL, .node = MPI_COMM_NULL};
+    group->world_ranks = world_ranks;
+    group->rank = arx_group_rank_of(group, arx_world.rank);
+    return group;
+}
+
+static struct arx_group *enlist(struct arx_group *group, uintptr_t serial, MPI_Comm like)
+{
+    MPI_Errhandler handler;
+
+    group->serial = serial;
+    if (group->rank != ARX_NOT_A_MEMBER) {
+        ARX_MPI_COLLECTIVE(MPI_Comm_dup, group->comm, &group->public_comm);
+        ARX_MPI(MPI_Comm_get_errhandler, like, &handler);
+        ARX_MPI(MPI_Comm_set_errhandler, group->public_comm, handler);
+        ARX_MPI(MPI_Errhandler_free, &handler);
+    }
+    arx_tables_write();
+    group->next = groups;
+    groups = group;
+    arx_tables_release();
+    return group;
+}
+
+struct arx_group *arx_group_make_world(MPI_Comm comm)
+{
+    int *ranks = arx_table_new((size_t)arx_world.size, sizeof *ranks);
+
+    for (int rank = 0; rank < arx_world.size; rank++)
+        ranks[rank] = rank;
+    struct arx_group *group = describe(ranks, arx_world.size);
+    group->comm = arx_mpi_private_copy(comm);
+    return enlist(group, WORLD_SERIAL, comm);
+}
+
+/* The tag keeps a scope's first use apart from the making of a group with the same members. */
+static struct arx_group *join(int *world_ranks, int size, int tag)
+{
+    struct arx_group *group = describe(world_ranks, size);
+    MPI_Group everybody;
+    MPI_Group members;
+
+    if (group->rank == ARX_NOT_A_MEMBER)
+        return group;
+    group->on_one_node = true;
+    for (int member = 0; member < size; member++)
+        group->on_one_node &= arx_world_is_on_node(world_ranks[member]);
+    ARX_MPI(MPI_Comm_group, arx_world.group->comm, &everybody);
+    ARX_MPI(MPI_Group_incl, everybody, size, world_ranks, &members);
+    ARX_MPI_COLLECTIVE(MPI_Comm_create_group, arx_world.group->comm, members, tag, &group->comm);
+    ARX_MPI(MPI_Comm_set_errhandler, group->comm, MPI_ERRORS_RETURN);
+    ARX_MPI(MPI_Group_free, &members);
+    ARX_MPI(MPI_Group_free, &everybody);
+    return group;
+}
+
+struct arx_group *arx_group_make(int *world_ranks, int size)
+{
+    return enlist(join(world_ranks, size, ARX_SCOPE_ALL), ++last_serial,
+                  arx_world.group->public_comm);
+}
+
+struct arx_group *arx_group_split(const struct arx_group *parent, int color, int key)
+{
+    MPI_Comm part;
+    int size = 0;
+
+    ARX_MPI_COLLECTIVE(MPI_Comm_split, parent->comm, color, key, &part);
+    if (part != MPI_COMM_NULL)
+        ARX_MPI(MPI_Comm_size, part, &size);
+    int *ranks = arx_table_new((size_t)size, sizeof *ranks);
+    if (part != MPI_COMM_NULL) {
+        ARX_MPI_COLLECTIVE(MPI_Allgather, &arx_world.rank, 1, MPI_INT, ranks, 1, MPI_INT, part);
+        ARX_MPI(MPI_Comm_free, &part);
+    }
+    return arx_group_make(ranks, size);
+}
+
+static void release(struct arx_group *group)
+{
+    MPI_Comm *comms[] = {&group->node, &group->public_comm, &group->comm};
+
+    for (size_t i = 0; i < ARX_COUNT_OF(comms); i++)
+        if (*comms[i] != MPI_COMM_NULL)
+            ARX_MPI(MPI_Comm_free, comms[i]);
+    arx_table_free(group->world_ranks);
+    arx_table_free(group);
+}
+
+void arx_group_free(struct arx_group *group)
+{
+    struct arx_group **link = &groups;
+
+    arx_tables_write();
+    while (*link != group)
+        link = &(*link)->next;
+    *link = group->next;
+    arx_tables_release();
+    for (int scope = 0; scope < ARX_SCOPES; scope++)
+        if (group->scopes[scope] != NULL)
+            release(group->scopes[scope]);
+    release(group);
+}
+
+void arx_group_free_all(void)
+{
+    while (groups != NULL)
+        arx_group_free(groups);
+}
+
+struct arx_group *arx_group_find(uintptr_t serial)
+{
+    if (serial == WORLD_SERIAL)
+        return arx_world.group;
+    arx_tables_read();
+    struct arx_group *group = groups;
+    while (group != NULL && group->serial != serial)
+        group = group->next;
+    arx_tables_release();
+    return group;
+}
+
+int arx_group_rank_of(const struct arx_group *group, int world_rank)
+{
+    if (world_rank >= 0 && world_rank < group->size && group->world_ranks[world_rank] == world_rank)
+        return world_rank;
+    for (int member = 0; member < group->size; member++)
+        if (group->world_ranks[member] == world_rank)
+            return member;
+    return ARX_NOT_A_MEMBER;
+}
+
+MPI_Comm arx_group_node(struct arx_group *group)
+{
+    if (group->node == MPI_COMM_NULL) {
+        ARX_MPI_COLLECTIVE(MPI_Comm_split_type, group->comm, MPI_COMM_TYPE_SHARED, group->rank,
+                           MPI_INFO_NULL, &group->node);
+        ARX_MPI(MPI_Comm_set_errhandler, group->node, MPI_ERRORS_RETURN);
+    }
+    return group->node;
+}
+
+int *arx_group_list_scope(const struct arx_group *group, enum arx_scope scope, int *size)
+{
+    int *ranks = arx_table_new((size_t)group->size, sizeof *ranks);
+    bool *domain_seen = arx_new((size_t)arx_world.size, sizeof *domain_seen);
+
+    *size = 0;
+    for (int member = 0; member < group->size; member++) {
+        const int domain = arx_world_domain_of(group->world_ranks[member]);
+
+        if (scope == ARX_SCOPE_ALL ||
+            (scope == ARX_SCOPE_NODE && domain == arx_world_domain_of(arx_world.rank)) ||
+            (scope == ARX_SCOPE_MASTERS && !domain_seen[domain]))
+            ranks[(*size)++] = group->world_ranks[member];
+        domain_seen[domain] = true;
+    }
+    free(domain_seen);
+    return arx_table_resize(ranks, (size_t)*size, sizeof *ranks);
+}
+
+struct arx_group *arx_group_scope(struct arx_group *group, enum arx_scope scope)
+{
+    if (scope == ARX_SCOPE_ALL)
+        return group;
+    if (group->scopes[scope] == NULL) {
+        int size;
+        int *ranks = arx_group_list_scope(group, scope, &size);
+
+        group->scopes[scope] = join(ranks, size, (int)scope);
+    }
+    return group->scopes[scope];
+}

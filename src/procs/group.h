@@ -1,0 +1,56 @@
+/* Groups of ranks, and the table that finds one from a caller's copy of its handle. */
+#ifndef ARX_GROUP_H
+#define ARX_GROUP_H
+
+#include "procs/mpi_calls.h"
+
+#define ARX_NOT_A_MEMBER (-1)
+
+enum arx_scope { ARX_SCOPE_ALL, ARX_SCOPE_NODE, ARX_SCOPE_MASTERS, ARX_SCOPES };
+
+struct arx_group {
+    uintptr_t serial; /* never 0, and never used twice except for the world */
+    int rank;
+    int size;
+    int *world_ranks;
+    bool on_one_node;
+
+    /* All MPI_COMM_NULL outside the group. */
+    MPI_Comm comm;
+    MPI_Comm public_comm; /* the application's */
+    MPI_Comm node;        /* made on first use */
+
+    struct arx_group *scopes[ARX_SCOPES]; /* made on first use */
+    long allocations_made;
+    long allocations_alive;
+    struct arx_group *next;
+};
+
+struct arx_group *arx_group_make_world(MPI_Comm comm);
+
+/* Collective over the members only. Takes ownership of `world_ranks`, from arx_table_new. */
+struct arx_group *arx_group_make(int *world_ranks, int size);
+
+/* As MPI_Comm_split; the colour MPI_UNDEFINED gives an empty group. */
+struct arx_group *arx_group_split(const struct arx_group *parent, int color, int key);
+
+void arx_group_free(struct arx_group *group);
+void arx_group_free_all(void);
+
+/* NULL if there is no such group. */
+struct arx_group *arx_group_find(uintptr_t serial);
+
+/* The group rank of a world rank, or ARX_NOT_A_MEMBER. */
+int arx_group_rank_of(const struct arx_group *group, int world_rank);
+
+/* The members on the caller's node. The first call is collective. */
+MPI_Comm arx_group_node(struct arx_group *group);
+
+/* The world ranks of the members in the caller's scope, from arx_table_new. Not collective. */
+int *arx_group_list_scope(const struct arx_group *group, enum arx_scope scope, int *size);
+
+/* Those members as a group, which the caller may lie outside. The first call is collective over
+ * them. */
+struct arx_group *arx_group_scope(struct arx_group *group, enum arx_scope scope);
+
+#endif

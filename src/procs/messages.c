@@ -1,0 +1,124 @@
+#include "procs/messages.h"
+
+#include "base/locks.h"
+#include "procs/polling.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* A message to the caller itself waits here, because MPI_Send need not buffer. */
+struct note {
+    struct note *next;
+    int tag;
+    int bytes;
+    char data[];
+};
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static struct note *notes;
+
+/* Returns the caller's rank. */
+static int check_envelope(MPI_Comm comm, int tag, const void *data, size_t bytes)
+{
+    int *largest_tag;
+    int found;
+    int rank;
+
+    ARX_MPI(MPI_Comm_get_attr, MPI_COMM_WORLD, MPI_TAG_UB, &largest_tag, &found);
+    if (tag < 0 || tag > *largest_tag)
+        arx_fail("tag is %d, but must be 0 to %d", tag, *largest_tag);
+    if (bytes > 0)
+        arx_require_pointer(data, "buf");
+    ARX_MPI(MPI_Comm_rank, comm, &rank);
+    return rank;
+}
+
+void arx_message_send(MPI_Comm comm, int tag, const void *data, int bytes, int to)
+{
+    const size_t length = arx_require_size(bytes, "len");
+
+    if (to != check_envelope(comm, tag, data, length)) {
+        ARX_MPI_WITH(to, MPI_Send, data, bytes, MPI_BYTE, to, tag, comm);
+        return;
+    }
+    struct note *note = arx_new(1, sizeof *note + length);
+    struct note **link = &notes;
+
+    note->tag = tag;
+    note->bytes = bytes;
+    if (length > 0)
+        memcpy(note->data, data, length);
+    arx_threads_exclude(&lock);
+    while (*link != NULL)
+        link = &(*link)->next;
+    *link = note;
+    arx_threads_admit(&lock);
+}
+
+static struct note *take_note(int tag)
+{
+    struct note **link = &notes;
+
+    arx_threads_exclude(&lock);
+    while (*link != NULL && (*link)->tag != tag)
+        link = &(*link)->next;
+    struct note *note = *link;
+    if (note != NULL)
+        *link = note->next;
+    arx_threads_admit(&lock);
+    return note;
+}
+
+/* A message that has been claimed but not yet read: a note, or one of MPI's. */
+struct arrival {
+    struct note *note;
+    MPI_Message message;
+    int sender;
+    int bytes;
+};
+
+static bool claim(MPI_Comm comm, int tag, int from, int me, struct arrival *arrival)
+{
+    MPI_Status status;
+    int found;
+
+    arrival->note = from == me || from == MPI_ANY_SOURCE ? take_note(tag) : NULL;
+    if (arrival->note != NULL) {
+        arrival->sender = me;
+        arrival->bytes = arrival->note->bytes;
+        return true;
+    }
+    ARX_MPI(MPI_Improbe, from, tag, comm, &found, &arrival->message, &status);
+    if (found) {
+        arrival->sender = status.MPI_SOURCE;
+        ARX_MPI(MPI_Get_count, &status, MPI_BYTE, &arrival->bytes);
+    }
+    return found;
+}
+
+int arx_message_receive(MPI_Comm comm, int tag, void *data, int capacity, int *bytes, int from)
+{
+    const int me = check_envelope(comm, tag, data, arx_require_size(capacity, "capacity"));
+    struct arrival arrival = {.note = NULL};
+
+    ARX_WAIT_UNTIL(claim(comm, tag, from, me, &arrival), "a message",
+                   from == MPI_ANY_SOURCE ? ARX_NO_PEER : from);
+    if (arrival.bytes > capacity)
+        arx_fail("capacity is %d, but the message from rank %d has %d bytes", capacity,
+                 arrival.sender, arrival.bytes);
+    if (arrival.note == NULL)
+        ARX_MPI_WITH(arrival.sender, MPI_Mrecv, data, arrival.bytes, MPI_BYTE, &arrival.message,
+                     MPI_STATUS_IGNORE);
+    else if (arrival.bytes > 0)
+        memcpy(data, arrival.note->data, (size_t)arrival.bytes);
+    free(arrival.note);
+    if (bytes != NULL)
+        *bytes = arrival.bytes;
+    return arrival.sender;
+}
+
+void arx_messages_discard(void)
+{
+    while (notes != NULL)
+        free(take_note(notes->tag));
+}

@@ -1,0 +1,75 @@
+#include "procs/mpi_calls.h"
+
+#include "base/clock.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+
+void arx_mpi_fail(int code, const char *function)
+{
+    char text[MPI_MAX_ERROR_STRING] = "";
+    int length = 0;
+
+    if (MPI_Error_string(code, text, &length) != MPI_SUCCESS)
+        arx_fail("%s failed with code %d", function, code);
+    arx_fail("%s failed: %s", function, text);
+}
+
+bool arx_mpi_is_running(void)
+{
+    int started = 0;
+    int ended = 0;
+
+    return MPI_Initialized(&started) == MPI_SUCCESS && MPI_Finalized(&ended) == MPI_SUCCESS &&
+           started && !ended;
+}
+
+void arx_mpi_start(int *argc, char ***argv, int level)
+{
+    int ended = 0;
+    int provided;
+
+    if (arx_mpi_is_running())
+        return;
+    ARX_MPI(MPI_Finalized, &ended);
+    if (ended)
+        arx_fail("called after MPI_Finalize");
+    /* Only MPI_Init lets the MPI's own settings choose the level. */
+    if (level == MPI_THREAD_SINGLE)
+        ARX_MPI(MPI_Init, argc, argv);
+    else
+        ARX_MPI(MPI_Init_thread, argc, argv, level, &provided);
+}
+
+MPI_Comm arx_mpi_private_copy(MPI_Comm comm)
+{
+    MPI_Comm copy;
+
+    ARX_MPI_COLLECTIVE(MPI_Comm_dup, comm, &copy);
+    ARX_MPI(MPI_Comm_set_errhandler, copy, MPI_ERRORS_RETURN);
+    return copy;
+}
+
+bool arx_mpi_all(bool holds, MPI_Comm comm)
+{
+    int all = holds;
+
+    ARX_MPI_COLLECTIVE(MPI_Allreduce, MPI_IN_PLACE, &all, 1, MPI_INT, MPI_LAND, comm);
+    return all;
+}
+
+void arx_mpi_fail_together(MPI_Comm comm, const char *format, ...)
+{
+    char text[1024];
+    va_list arguments;
+    int rank;
+
+    va_start(arguments, format);
+    vsnprintf(text, sizeof text, format, arguments);
+    va_end(arguments);
+    ARX_MPI(MPI_Comm_rank, comm, &rank);
+    /* The first rank's abort normally ends the others before they speak. */
+    if (rank != 0)
+        arx_clock_sleep(5);
+    arx_fail("%s", text);
+}

@@ -1,0 +1,52 @@
+/* Calling MPI: every return code is checked, and every call that may block is a recorded wait. */
+#ifndef ARX_MPI_CALLS_H
+#define ARX_MPI_CALLS_H
+
+#include "base/counters.h"
+#include "base/fail.h"
+#include "base/waits.h"
+
+#include <mpi.h>
+
+/* Calls an MPI function that may wait for `peer`, and gives its return code. */
+#define ARX_MPI_TRY(peer, function, ...)            \
+    __extension__({                                 \
+        struct arx_wait mpi_wait;                   \
+        arx_wait_begin(&mpi_wait, #function, peer); \
+        const int mpi_code = function(__VA_ARGS__); \
+        arx_wait_end(&mpi_wait);                    \
+        mpi_code;                                   \
+    })
+
+/* These end the job on an error: a local call, one that involves `peer`, and a collective. */
+#define ARX_MPI(function, ...) arx_mpi_check(function(__VA_ARGS__), #function)
+#define ARX_MPI_WITH(peer, function, ...) \
+    arx_mpi_check(ARX_MPI_TRY(peer, function, __VA_ARGS__), #function)
+#define ARX_MPI_COLLECTIVE(function, ...) \
+    (arx_counter_add(ARX_COLLECTIVES, 1), ARX_MPI_WITH(ARX_NO_PEER, function, __VA_ARGS__))
+
+ARX_COLD _Noreturn void arx_mpi_fail(int code, const char *function);
+
+static inline void arx_mpi_check(int code, const char *function)
+{
+    if (ARX_UNLIKELY(code != MPI_SUCCESS))
+        arx_mpi_fail(code, function);
+}
+
+/* Whether MPI has been started and not ended. */
+bool arx_mpi_is_running(void);
+
+/* Starts MPI at `level` unless it is running. */
+void arx_mpi_start(int *argc, char ***argv, int level);
+
+/* A duplicate whose errors come back to the library, whatever handler the application chose. */
+MPI_Comm arx_mpi_private_copy(MPI_Comm comm);
+
+/* Whether `holds` is true on every rank of `comm`. */
+bool arx_mpi_all(bool holds, MPI_Comm comm);
+
+/* Ends the job over something that all of `comm` found at once, with a line from its first rank. */
+ARX_COLD ARX_PRINTF(2, 3) _Noreturn void arx_mpi_fail_together(MPI_Comm comm, const char *format,
+                                                               ...);
+
+#endif

@@ -1,0 +1,106 @@
+/* The one place that knows vendors. Defects that the library steers clear of on every MPI need no
+ * row; doc/mpi.md lists both sorts. */
+#include "procs/quirks.h"
+
+#include "procs/mpi_calls.h"
+
+#include <ctype.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define VERSION(major, minor) ((major)*100 + (minor))
+
+struct arx_quirks arx_quirks;
+
+struct row {
+    const char *vendor; /* how its version string begins */
+    int from, before;
+    void (*apply)(struct arx_quirks *quirks);
+};
+
+/* Measured with armci-bench. MPICH sends from inside the call, and its local flush of an accumulate
+ * waits for the target. */
+static void tune_mpich(struct arx_quirks *quirks)
+{
+    quirks->sends_at_once = true;
+    quirks->accumulate_piece = 64 * ARX_KIB;
+}
+
+/* open-mpi/ompi issue 6275: wrong sums with derived datatypes. */
+static void avoid_typed_accumulates(struct arx_quirks *quirks)
+{
+    quirks->typed_accumulates = false;
+}
+
+/* Seen on Debian's 4.1.4, whose configuration file disables pt2pt and ucx. */
+static void name_open_mpi_4_cure(struct arx_quirks *quirks)
+{
+    quirks->window_cure = "set OMPI_MCA_osc=sm,rdma,pt2pt (mpiexec --mca osc sm,rdma,pt2pt), or "
+                          "with MPI_THREAD_MULTIPLE, which pt2pt refuses, OMPI_MCA_osc=sm,ucx";
+}
+
+static void name_open_mpi_5_cure(struct arx_quirks *quirks)
+{
+    quirks->window_cure = "set OMPI_MCA_osc=sm,rdma,ucx (mpiexec --mca osc sm,rdma,ucx)";
+}
+
+static const struct row rows[] = {
+    {"MPICH", 0, INT_MAX, tune_mpich},
+    {"Open MPI", 0, VERSION(4, 1), avoid_typed_accumulates},
+    {"Open MPI", 0, VERSION(5, 0), name_open_mpi_4_cure},
+    {"Open MPI", VERSION(5, 0), INT_MAX, name_open_mpi_5_cure},
+};
+
+static int version_in(const char *text)
+{
+    char *rest;
+    const long major = strtol(text + strcspn(text, "0123456789"), &rest, 10);
+    const long minor = *rest == '.' ? strtol(rest + 1, NULL, 10) : 0;
+
+    return major < 10000 && minor >= 0 && minor < 100 ? (int)VERSION(major, minor) : 0;
+}
+
+/* Keeps the text up to its first comma or line end, with single spaces. */
+static void copy_first_phrase(char *phrase, size_t size, const char *text)
+{
+    size_t length = 0;
+
+    for (; *text != '\0' && *text != '\n' && *text != ',' && length + 1 < size; text++)
+        if (!isspace((unsigned char)*text))
+            phrase[length++] = *text;
+        else if (length > 0 && phrase[length - 1] != ' ')
+            phrase[length++] = ' ';
+    phrase[length] = '\0';
+}
+
+struct arx_quirks arx_quirks_of(const char *library_version, int standard)
+{
+    const int version = version_in(library_version);
+    struct arx_quirks quirks = {
+        .window_cure = "check that this MPI's one-sided support is enabled for your network",
+        .typed_accumulates = true,
+        .shares_allocated = standard >= VERSION(4, 1),
+        .accumulate_piece = SIZE_MAX,
+        .long_row = 32 * ARX_KIB,
+    };
+
+    copy_first_phrase(quirks.library, sizeof quirks.library, library_version);
+    for (const struct row *row = rows; row < rows + ARX_COUNT_OF(rows); row++)
+        if (strncmp(library_version, row->vendor, strlen(row->vendor)) == 0 &&
+            row->from <= version && version < row->before)
+            row->apply(&quirks);
+    return quirks;
+}
+
+void arx_quirks_detect(void)
+{
+    char text[MPI_MAX_LIBRARY_VERSION_STRING];
+    int length;
+    int major;
+    int minor;
+
+    ARX_MPI(MPI_Get_library_version, text, &length);
+    ARX_MPI(MPI_Get_version, &major, &minor);
+    arx_quirks = arx_quirks_of(text, VERSION(major, minor));
+}

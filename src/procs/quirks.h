@@ -1,0 +1,26 @@
+/* What differs between MPI libraries: their defects, and what each is quick at. */
+#ifndef ARX_QUIRKS_H
+#define ARX_QUIRKS_H
+
+#include "base/compiler.h"
+
+struct arx_quirks {
+    char library[80];        /* its name and version, on one line */
+    const char *window_cure; /* what to try when no window can be made */
+
+    bool typed_accumulates; /* accumulates with derived datatypes are right */
+    bool sends_at_once;     /* a small operation leaves without any flush */
+    bool shares_allocated;  /* MPI_Win_shared_query may be tried on MPI_Win_allocate */
+
+    size_t accumulate_piece; /* a longer accumulate goes faster in pieces this long */
+    size_t long_row;         /* rows this long go faster one by one than under a datatype */
+};
+
+ARX_EXTERN struct arx_quirks arx_quirks;
+
+/* From what MPI_Get_library_version and MPI_Get_version (3.1 as 301) say. */
+struct arx_quirks arx_quirks_of(const char *library_version, int standard);
+
+void arx_quirks_detect(void);
+
+#endif

@@ -1,0 +1,129 @@
+#include "procs/world.h"
+
+#include "base/settings.h"
+
+#include <limits.h>
+#include <stdlib.h>
+
+struct arx_world arx_world;
+
+/* The watchdog asks too, and then the world's rank is known without calling MPI. */
+static int rank_for_messages(void)
+{
+    int rank;
+
+    if (arx_world.running)
+        return arx_world.rank;
+    return arx_mpi_is_running() && MPI_Comm_rank(MPI_COMM_WORLD, &rank) == MPI_SUCCESS ? rank : -1;
+}
+
+static void abort_job(int status)
+{
+    if (arx_mpi_is_running())
+        MPI_Abort(MPI_COMM_WORLD, status);
+}
+
+/* Errors can come before ARMCI_Init. */
+__attribute__((constructor)) static void install_job_hooks(void)
+{
+    arx_job_hooks = (struct arx_job_hooks){rank_for_messages, abort_job};
+}
+
+void arx_world_fail_rank(int rank, const char *name)
+{
+    if (!arx_world.running)
+        arx_fail("called before ARMCI_Init, or after ARMCI_Finalize");
+    arx_fail("%s is %d, but the ranks are 0 to %d", name, rank, arx_world.size - 1);
+}
+
+/* Launchers often export a variable on the first node only, so rank 0's value is the likely wish.
+ */
+static void agree_on_settings(MPI_Comm comm)
+{
+    long long first[ARX_SETTING_COUNT];
+    int dissenter[ARX_SETTING_COUNT];
+
+    for (int id = 0; id < ARX_SETTING_COUNT; id++)
+        first[id] = arx_settings[id];
+    ARX_MPI_COLLECTIVE(MPI_Bcast, first, ARX_SETTING_COUNT, MPI_LONG_LONG, 0, comm);
+    for (int id = 0; id < ARX_SETTING_COUNT; id++) {
+        const bool differs = arx_setting_table[id].collective && arx_settings[id] != first[id];
+
+        dissenter[id] = differs ? arx_world.rank : INT_MAX;
+        if (differs)
+            arx_settings[id] = first[id];
+    }
+    ARX_MPI_COLLECTIVE(MPI_Allreduce, MPI_IN_PLACE, dissenter, ARX_SETTING_COUNT, MPI_INT, MPI_MIN,
+                       comm);
+    for (int id = 0; id < ARX_SETTING_COUNT; id++) {
+        char value[32];
+
+        if (dissenter[id] != arx_world.rank)
+            continue;
+        arx_setting_format(&arx_setting_table[id], first[id], value, sizeof value);
+        arx_warn("%s differs between ranks; all use rank 0's value, %s", arx_setting_table[id].name,
+                 value);
+    }
+}
+
+static int greatest_common_divisor(int a, int b)
+{
+    while (b != 0) {
+        const int remainder = a % b;
+
+        a = b;
+        b = remainder;
+    }
+    return a;
+}
+
+static void find_nodes(struct arx_group *group)
+{
+    int *leaders = arx_new((size_t)group->size, sizeof *leaders);
+    int leader = group->rank;
+
+    ARX_MPI_COLLECTIVE(MPI_Bcast, &leader, 1, MPI_INT, 0, arx_group_node(group));
+    ARX_MPI_COLLECTIVE(MPI_Allgather, &leader, 1, MPI_INT, leaders, 1, MPI_INT, group->comm);
+    arx_world.node_ranks = arx_table_new((size_t)group->size, sizeof(int));
+    arx_world.even_run = group->size;
+    for (int rank = 0; rank < group->size; rank++) {
+        arx_world.node_ranks[rank] = leaders[rank] == leader ? arx_world.node_size++ : ARX_OFF_NODE;
+        arx_world.node_count += leaders[rank] == rank;
+        if (rank > 0 && leaders[rank] != leaders[rank - 1])
+            arx_world.even_run = greatest_common_divisor(arx_world.even_run, rank);
+    }
+    group->on_one_node = arx_world.node_count == 1;
+    free(leaders);
+}
+
+void arx_world_start(MPI_Comm comm)
+{
+    ARX_MPI(MPI_Comm_rank, comm, &arx_world.rank);
+    ARX_MPI(MPI_Comm_size, comm, &arx_world.size);
+    arx_world.running = true;
+    /* The watchdog covers start-up too, and it needs the rank to speak. */
+    arx_waits_watch((double)arx_settings[ARX_TIMEOUT] * 1e-6);
+    arx_world.idle = arx_mpi_private_copy(comm);
+    arx_world.messages = arx_mpi_private_copy(comm);
+    arx_world.group = arx_group_make_world(comm);
+    agree_on_settings(arx_world.group->comm);
+    find_nodes(arx_world.group);
+}
+
+void arx_world_set_sharing(bool sharing)
+{
+    const bool flat = arx_settings[ARX_TOPOLOGY] == ARX_TOPOLOGY_FLAT;
+
+    arx_world.sharing = sharing;
+    arx_world.domain_size = sharing && !flat ? arx_world.even_run : 1;
+}
+
+void arx_world_stop(void)
+{
+    arx_group_free_all();
+    ARX_MPI(MPI_Comm_free, &arx_world.messages);
+    ARX_MPI(MPI_Comm_free, &arx_world.idle);
+    arx_table_free(arx_world.node_ranks);
+    arx_waits_stop();
+    arx_world = (struct arx_world){.running = false};
+}

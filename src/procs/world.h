@@ -1,0 +1,59 @@
+/* The ranks of the job, and where they run. */
+#ifndef ARX_WORLD_H
+#define ARX_WORLD_H
+
+#include "procs/group.h"
+
+#define ARX_OFF_NODE (-1)
+
+struct arx_world {
+    bool running;
+    int rank;
+    int size; /* 0 while not running, so that one comparison checks a rank and the state */
+    struct arx_group *group;
+    MPI_Comm messages; /* for armci_msg_snd alone */
+    MPI_Comm idle;     /* for polling alone */
+
+    int *node_ranks; /* by world rank: its rank on the caller's node, or ARX_OFF_NODE */
+    int node_size;
+    int node_count;
+    int even_run; /* the longest run of ranks into which all nodes divide */
+
+    /* Settled by arx_world_set_sharing. */
+    bool sharing; /* ranks on a node map each other's memory */
+    int domain_size;
+};
+
+ARX_EXTERN struct arx_world arx_world;
+
+/* Collective. Also makes the ranks agree on the collective settings. */
+void arx_world_start(MPI_Comm comm);
+void arx_world_stop(void);
+
+void arx_world_set_sharing(bool sharing);
+
+ARX_COLD _Noreturn void arx_world_fail_rank(int rank, const char *name);
+
+static inline void arx_world_require_running(void)
+{
+    if (ARX_UNLIKELY(!arx_world.running))
+        arx_world_fail_rank(0, NULL);
+}
+
+static inline void arx_world_require_rank(int rank, const char *name)
+{
+    if (ARX_UNLIKELY((unsigned)rank >= (unsigned)arx_world.size))
+        arx_world_fail_rank(rank, name);
+}
+
+static inline bool arx_world_is_on_node(int rank)
+{
+    return arx_world.node_ranks[rank] != ARX_OFF_NODE;
+}
+
+static inline int arx_world_domain_of(int rank)
+{
+    return rank / arx_world.domain_size;
+}
+
+#endif

@@ -1,0 +1,74 @@
+#include "shape/kernels.h"
+
+#define PASTE(prefix, name) prefix##_##name
+#define NAMED(prefix, name) PASTE(prefix, name)
+
+/* Vector types make the loops wide at any optimisation level. */
+#define VECTOR(T, size) T __attribute__((vector_size(size)))
+#define LOAD(T, size, from)          \
+    __extension__({                  \
+        VECTOR(T, size) loaded;      \
+        memcpy(&loaded, from, size); \
+        loaded;                      \
+    })
+#define STORE(T, size, to, value) memcpy(to, &(value), size)
+
+#define SET portable
+#define SET_NAME "portable"
+#define WIDTH 16UL
+#define TARGET
+#include "shape/kernel_set.h"
+
+#if defined(__x86_64__)
+#define SET avx2
+#define SET_NAME "AVX2"
+#define WIDTH 32UL
+#define TARGET __attribute__((target("avx2")))
+#include "shape/kernel_set.h"
+
+#define SET avx512
+#define SET_NAME "AVX-512"
+#define WIDTH 64UL
+#define TARGET __attribute__((target("avx512f,avx512dq,avx512bw")))
+#include "shape/kernel_set.h"
+#endif
+
+const struct arx_kernels *arx_kernels = &portable_kernels;
+
+int arx_kernels_available(const struct arx_kernels *sets[ARX_MAX_KERNEL_SETS])
+{
+    int count = 0;
+
+    sets[count++] = &portable_kernels;
+#if defined(__x86_64__)
+    if (__builtin_cpu_supports("avx2"))
+        sets[count++] = &avx2_kernels;
+    if (__builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512bw"))
+        sets[count++] = &avx512_kernels;
+#endif
+    return count;
+}
+
+void arx_kernels_choose(void)
+{
+    const struct arx_kernels *sets[ARX_MAX_KERNEL_SETS];
+
+    arx_kernels = sets[arx_kernels_available(sets) - 1];
+}
+
+void arx_kernel_run(arx_kernel *kernel, const void *factor, const struct arx_shape *shape,
+                    char *dst, const char *src)
+{
+    struct arx_plane plane = arx_plane_of(shape, dst, src);
+
+    if (shape->levels <= 1) {
+        kernel(&plane, factor);
+        return;
+    }
+    struct arx_walk walk = arx_walk_start(shape, 2, 1);
+    do {
+        plane.dst = dst + walk.offset[ARX_DST];
+        plane.src = src + walk.offset[ARX_SRC];
+        kernel(&plane, factor);
+    } while (arx_walk_next(&walk));
+}

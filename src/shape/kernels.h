@@ -1,0 +1,80 @@
+/* The loops that touch data, over planes of rows with any alignment. */
+#ifndef ARX_KERNELS_H
+#define ARX_KERNELS_H
+
+#include "shape/scale.h"
+#include "shape/shape.h"
+
+/* `rows` rows of `bytes` each, handled in order. */
+struct arx_plane {
+    char *dst;
+    const char *src;
+    ptrdiff_t dst_stride, src_stride;
+    size_t bytes, rows;
+};
+
+typedef void arx_kernel(const struct arx_plane *plane, const void *factor);
+
+struct arx_kernels {
+    const char *name;
+    arx_kernel *copy;             /* a row may overlap its source */
+    arx_kernel *add[ARX_TYPES];   /* dst += factor * src */
+    arx_kernel *scale[ARX_TYPES]; /* dst = factor * src */
+};
+
+/* The best set for this processor, once arx_kernels_choose has run; before that, the portable. */
+ARX_EXTERN const struct arx_kernels *arx_kernels;
+void arx_kernels_choose(void);
+
+/* Stores the sets that this processor can run, the best last, and returns their number. */
+#define ARX_MAX_KERNEL_SETS 3
+int arx_kernels_available(const struct arx_kernels *sets[ARX_MAX_KERNEL_SETS]);
+
+/* The lowest two levels of a shape. */
+ARX_INLINE struct arx_plane arx_plane_of(const struct arx_shape *shape, char *dst, const char *src)
+{
+    if (shape->levels == 0)
+        return (struct arx_plane){dst, src, 0, 0, shape->count[0], 1};
+    return (struct arx_plane){dst,
+                              src,
+                              shape->stride[ARX_DST][1],
+                              shape->stride[ARX_SRC][1],
+                              shape->count[0],
+                              shape->count[1]};
+}
+
+/* Runs `kernel` on each plane of a shape. */
+void arx_kernel_run(arx_kernel *kernel, const void *factor, const struct arx_shape *shape,
+                    char *dst, const char *src);
+
+/* memmove, except that a word is moved by one load and one store: it may be a flag that its owner
+ * clears on sight, which the second of two overlapping stores would set again. */
+ARX_INLINE void arx_copy_row(char *dst, const char *src, size_t bytes)
+{
+    if (bytes == 8)
+        memmove(dst, src, 8);
+    else if (bytes == 4)
+        memmove(dst, src, 4);
+    else
+        memmove(dst, src, bytes);
+}
+
+/* One row of an accumulate. A lone double, the usual scattered element, needs no call. */
+ARX_INLINE void arx_add_row(char *dst, const char *src, size_t bytes, struct arx_scale scale)
+{
+    if (scale.type == ARX_DOUBLE && bytes == sizeof(double)) {
+        double sum;
+        double term;
+        double factor;
+
+        memcpy(&sum, dst, sizeof sum);
+        memcpy(&term, src, sizeof term);
+        memcpy(&factor, scale.factor, sizeof factor);
+        sum += factor * term;
+        memcpy(dst, &sum, sizeof sum);
+    } else {
+        arx_kernels->add[scale.type](&(struct arx_plane){dst, src, 0, 0, bytes, 1}, scale.factor);
+    }
+}
+
+#endif

@@ -1,0 +1,146 @@
+/* Strided shapes: normalising a caller's descriptor, and the one walker over the result. */
+#ifndef ARX_SHAPE_H
+#define ARX_SHAPE_H
+
+#include "base/fail.h"
+
+#define ARX_MAX_LEVELS 8
+
+enum arx_side { ARX_SRC, ARX_DST };
+
+/* count[0] bytes make a row; count[i] copies of level i - 1 lie stride[side][i] bytes apart.
+ * stride[side][0] is 1, and entries above `levels` are undefined. */
+struct arx_shape {
+    int levels;
+    size_t bytes;
+    size_t count[ARX_MAX_LEVELS + 1];
+    ptrdiff_t stride[2][ARX_MAX_LEVELS + 1];
+};
+
+/* The bytes that one side touches lie in [low, high), counted from its first byte. */
+struct arx_reach {
+    ptrdiff_t low, high;
+};
+
+ARX_INLINE struct arx_reach arx_reach_of_row(size_t bytes)
+{
+    return (struct arx_reach){0, (ptrdiff_t)bytes};
+}
+
+ARX_INLINE void arx_shape_set_row(struct arx_shape *shape, size_t bytes)
+{
+    shape->levels = 0;
+    shape->bytes = shape->count[0] = bytes;
+    shape->stride[ARX_SRC][0] = shape->stride[ARX_DST][0] = 1;
+}
+
+/* Adds a level on top, unless it has one element or merely continues the level below. */
+ARX_INLINE void arx_shape_repeat(struct arx_shape *shape, size_t count, ptrdiff_t src_stride,
+                                 ptrdiff_t dst_stride)
+{
+    const int top = shape->levels;
+    const ptrdiff_t below = (ptrdiff_t)shape->count[top];
+    ptrdiff_t bytes;
+
+    if (ARX_UNLIKELY(__builtin_mul_overflow(shape->bytes, count, &bytes)))
+        arx_fail("the product of count[] overflows 63 bits");
+    shape->bytes = (size_t)bytes;
+    if (count == 1)
+        return;
+    if (src_stride == shape->stride[ARX_SRC][top] * below &&
+        dst_stride == shape->stride[ARX_DST][top] * below) {
+        shape->count[top] *= count;
+        return;
+    }
+    shape->levels = top + 1;
+    shape->count[top + 1] = count;
+    shape->stride[ARX_SRC][top + 1] = src_stride;
+    shape->stride[ARX_DST][top + 1] = dst_stride;
+}
+
+/* Checks and normalises a caller's descriptor. If it moves nothing, `bytes` comes out as 0. */
+ARX_INLINE void arx_shape_describe(struct arx_shape *shape, const int *src_stride,
+                                   const int *dst_stride, const int *count, int levels)
+{
+    if (ARX_UNLIKELY(levels < 0 || levels > ARX_MAX_LEVELS))
+        arx_fail("levels is %d, but must be 0 to %d", levels, ARX_MAX_LEVELS);
+    arx_require_pointer(count, "count");
+    arx_shape_set_row(shape, arx_require_size(count[0], "count[0]"));
+    for (int level = 1; level <= levels; level++) {
+        arx_require_pointer(src_stride, "src_stride");
+        arx_require_pointer(dst_stride, "dst_stride");
+        if (ARX_UNLIKELY(count[level] < 0))
+            arx_fail("count[%d] is %d, but cannot be negative", level, count[level]);
+        arx_shape_repeat(shape, (size_t)count[level], src_stride[level - 1], dst_stride[level - 1]);
+    }
+}
+
+/* Needs a shape that moves something. */
+ARX_INLINE struct arx_reach arx_shape_reach(const struct arx_shape *shape, enum arx_side side)
+{
+    struct arx_reach reach = arx_reach_of_row(shape->count[0]);
+    bool overflow = false;
+
+    for (int level = 1; level <= shape->levels; level++) {
+        /* Two ints made this product, so it fits; only the sum may not. */
+        const ptrdiff_t span = shape->stride[side][level] * (ptrdiff_t)(shape->count[level] - 1);
+
+        if (span < 0)
+            overflow |= __builtin_add_overflow(reach.low, span, &reach.low);
+        else
+            overflow |= __builtin_add_overflow(reach.high, span, &reach.high);
+    }
+    if (ARX_UNLIKELY(overflow))
+        arx_fail("the strides times count[] overflow 63 bits");
+    return reach;
+}
+
+/* Whether all strides of the side are positive and no two rows can overlap. */
+bool arx_shape_is_regular(const struct arx_shape *shape, enum arx_side side);
+
+/* Whether the side is one unbroken run of bytes, in order. */
+bool arx_shape_is_dense(const struct arx_shape *shape, enum arx_side side);
+
+/* Makes the side dense, as a packed buffer is. */
+void arx_shape_pack_side(struct arx_shape *shape, enum arx_side side);
+
+/* Visits a shape in order, in pieces: each is up to `step` elements of level `level`. */
+struct arx_walk {
+    const struct arx_shape *shape;
+    int level;
+    size_t step;
+    ptrdiff_t offset[2];
+    size_t index[ARX_MAX_LEVELS + 1];
+};
+
+static inline struct arx_walk arx_walk_start(const struct arx_shape *shape, int level, size_t step)
+{
+    return (struct arx_walk){.shape = shape, .level = level, .step = step};
+}
+
+/* A walk in the largest pieces of at most `limit` bytes. Rows are cut at multiples of `limit`. */
+struct arx_walk arx_walk_start_bounded(const struct arx_shape *shape, size_t limit);
+
+/* Moves to the next piece; returns false after the last. */
+static inline bool arx_walk_next(struct arx_walk *walk)
+{
+    const struct arx_shape *shape = walk->shape;
+    size_t step = walk->step;
+
+    for (int level = walk->level; level <= shape->levels; level++, step = 1) {
+        const bool more = walk->index[level] + step < shape->count[level];
+        const ptrdiff_t move = more ? (ptrdiff_t)step : -(ptrdiff_t)walk->index[level];
+
+        walk->index[level] += (size_t)move;
+        walk->offset[ARX_SRC] += move * shape->stride[ARX_SRC][level];
+        walk->offset[ARX_DST] += move * shape->stride[ARX_DST][level];
+        if (more)
+            return true;
+    }
+    return false;
+}
+
+/* The current piece as a shape of its own. */
+void arx_walk_piece(const struct arx_walk *walk, struct arx_shape *piece);
+
+#endif
