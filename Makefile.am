@@ -7,3 +7,4 @@ CLEANFILES =
 EXTRA_DIST =
 
 include src/local.mk
+include tests/local.mk

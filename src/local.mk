@@ -4,6 +4,7 @@ include_HEADERS = include/armci.h include/armcix.h include/message.h include/par
 noinst_LTLIBRARIES = src/libinternal.la
 src_libinternal_la_CPPFLAGS = $(AM_CPPFLAGS) -I$(srcdir)/src
 src_libinternal_la_SHORTNAME = l
+src_libinternal_la_LDFLAGS =
 src_libinternal_la_SOURCES = \
 	src/base/clock.h \
 	src/base/compiler.h \

@@ -1,16 +1,27 @@
 #include "engine/memory.h"
 
 #include "engine/completion.h"
+#include "path/rma.h"
 #include "procs/world.h"
 
 #include <string.h>
+
+static void greet_once(struct arx_arena *arena)
+{
+    if (arena->window.queues && !arena->is_greeted)
+        arx_rma_greet_members(&arena->window);
+    arena->is_greeted = true;
+}
 
 static bool create(struct arx_group *group, size_t bytes, struct arx_allocation **result)
 {
     struct arx_reason why;
 
-    if (arx_allocation_create(group, bytes, result, &why))
+    if (arx_allocation_create(group, bytes, result, &why)) {
+        if (*result != NULL)
+            greet_once((*result)->arena);
         return true;
+    }
     if (group->rank == 0)
         arx_warn("cannot allocate (%zu bytes on this rank): %s", bytes, why.text);
     return false;

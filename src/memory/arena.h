@@ -9,6 +9,7 @@
 struct arx_arena {
     struct arx_window window;
     size_t capacity; /* the largest member's size */
+    bool is_greeted; /* by arx_rma_greet_members */
     bool is_pool;    /* otherwise it was cut to fit one allocation */
     struct arx_intervals slices;
     struct arx_arena *next;

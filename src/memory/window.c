@@ -2,6 +2,7 @@
 
 #include "base/settings.h"
 #include "memory/room.h"
+#include "procs/quirks.h"
 #include "procs/world.h"
 
 #include <limits.h>
@@ -74,6 +75,16 @@ static bool look_for_room(struct opening *opening)
     return all_is_well(opening);
 }
 
+static bool is_queueing(MPI_Win rma)
+{
+    const char *prefix = arx_quirks.queueing_windows;
+    char name[MPI_MAX_OBJECT_NAME];
+    int length;
+
+    ARX_MPI(MPI_Win_get_name, rma, name, &length);
+    return prefix != NULL && strncmp(name, prefix, strlen(prefix)) == 0;
+}
+
 /* Takes over a new RMA window, if every member has got it. */
 static bool adopt(const struct opening *opening, MPI_Win rma, int code, const char *function)
 {
@@ -93,6 +104,7 @@ static bool adopt(const struct opening *opening, MPI_Win rma, int code, const ch
     if (!all_is_well(opening))
         return false;
     opening->window->rma = rma;
+    opening->window->queues = is_queueing(rma);
     ARX_MPI(MPI_Win_set_errhandler, rma, MPI_ERRORS_RETURN);
     ARX_MPI_WITH(ARX_NO_PEER, MPI_Win_lock_all, MPI_MODE_NOCHECK, rma);
     ARX_MPI(MPI_Win_get_attr, rma, MPI_WIN_MODEL, &model, &found);

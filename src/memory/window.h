@@ -25,10 +25,16 @@ struct arx_member {
     MPI_Aint displacement; /* in `rma` */
 };
 
+static inline MPI_Aint arx_member_tail(const struct arx_member *member)
+{
+    return member->displacement + (MPI_Aint)member->size;
+}
+
 struct arx_window {
     struct arx_group *group;
     struct arx_member *members;
     MPI_Win rma; /* in a lock_all epoch for life; MPI_WIN_NULL for ARX_WINDOW_SHARED */
+    bool queues; /* see arx_quirks.queueing_windows */
     struct arx_node_memory node_memory;
 };
 

@@ -1,6 +1,7 @@
 #include "path/dirty.h"
 
 #include "base/settings.h"
+#include "procs/quirks.h"
 #include "procs/world.h"
 
 #include <stdlib.h>
@@ -114,7 +115,10 @@ struct arx_pending *arx_dirty_note(enum arx_op op, const struct arx_place *place
         record = add_record(place);
     record->operations++;
     pending_operations++;
+    record->distrusts_local_flush |=
+        op == ARX_PUT && record->needs_local_flush && arx_quirks.puts_hide_local_flush;
     record->needs_local_flush |= needs_local_flush;
+    record->has_results |= op == ARX_GET || op == ARX_RMW;
     if (op != ARX_GET) {
         offset += place->allocation->offset;
         record->low = arx_min(record->low, offset + (size_t)reach.low);
@@ -137,17 +141,27 @@ void arx_dirty_settle(int proc, enum arx_op op)
         add_settled(&arx_targets[proc], 1U << op);
 }
 
+static void flush_locally(const struct arx_pending *record, int proc)
+{
+    if (record->window->queues && arx_dirty_count > 1)
+        ARX_MPI_WITH(proc, MPI_Win_flush_local_all, record->window->rma);
+    else
+        ARX_MPI_WITH(proc, MPI_Win_flush_local, record->member, record->window->rma);
+    arx_counter_add(ARX_LOCAL_FLUSHES, 1);
+}
+
 static void flush_record(struct arx_pending *record, int proc, bool remotely)
 {
-    if (remotely && record->allocations != 0) {
+    if ((remotely || record->distrusts_local_flush) && record->allocations != 0) {
         ARX_MPI_WITH(proc, MPI_Win_flush, record->member, record->window->rma);
         arx_counter_add(ARX_FLUSHES, 1);
         record->allocations = 0;
-    } else if (record->needs_local_flush) {
-        ARX_MPI_WITH(proc, MPI_Win_flush_local, record->member, record->window->rma);
-        arx_counter_add(ARX_LOCAL_FLUSHES, 1);
+        record->needs_local_flush =
+            record->window->queues && record->has_results && proc != arx_world.rank;
     }
-    record->needs_local_flush = false;
+    if (record->needs_local_flush)
+        flush_locally(record, proc);
+    record->needs_local_flush = record->has_results = false;
     if (record->probe != MPI_REQUEST_NULL)
         ARX_MPI_WITH(proc, MPI_Wait, &record->probe, MPI_STATUS_IGNORE);
     record->operations_at_probe = 0;
@@ -222,8 +236,7 @@ static bool probe_record(struct arx_pending *record, int proc)
         const struct arx_member *owner = &record->window->members[record->member];
 
         ARX_MPI_WITH(proc, MPI_Rget, &record->probed, 1, MPI_BYTE, record->member,
-                     owner->displacement + (MPI_Aint)owner->size, 1, MPI_BYTE, record->window->rma,
-                     &record->probe);
+                     arx_member_tail(owner), 1, MPI_BYTE, record->window->rma, &record->probe);
         record->operations_at_probe = record->operations;
     }
     ARX_MPI_WITH(proc, MPI_Test, &record->probe, &is_back, MPI_STATUS_IGNORE);

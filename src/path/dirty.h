@@ -23,6 +23,8 @@ struct arx_pending {
     int member;
     size_t operations;
     bool needs_local_flush;
+    bool distrusts_local_flush;
+    bool has_results;
     struct arx_unpacking *unpackings, **last_unpacking;
 
     /* A cover of the writes: a range of the window, and one bit for each allocation modulo 64. */

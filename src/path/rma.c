@@ -163,3 +163,20 @@ long arx_rma_rmw(const struct arx_place *place, size_t offset, struct arx_rmw rm
     arx_dirty_flush(place->proc);
     return arx_word_load(&old, rmw.bytes);
 }
+
+void arx_rma_greet_members(const struct arx_window *window)
+{
+    const struct arx_group *group = window->group;
+    char ignored;
+
+    for (int step = 1; step < group->size; step++) {
+        const int member = (group->rank + step) % group->size;
+        const int proc = group->world_ranks[member];
+
+        ARX_MPI_WITH(proc, MPI_Get, &ignored, 1, MPI_BYTE, member,
+                     arx_member_tail(&window->members[member]), 1, MPI_BYTE, window->rma);
+        ARX_MPI_WITH(proc, MPI_Win_flush_local, member, window->rma);
+        arx_counter_add(ARX_RMA_OPERATIONS, 1);
+    }
+    ARX_MPI_COLLECTIVE(MPI_Barrier, group->comm);
+}

@@ -49,6 +49,10 @@ struct arx_cover {
 size_t arx_rma_move_segments(struct arx_rma *rma, void *const *remote, void *const *local,
                              size_t count, size_t bytes, struct arx_cover *covered);
 
+/* Collective, for a new window that queues: takes the locks that it would otherwise wait for at
+ * each target's first operation, ARMCI_Test's probe among them. Needs no arx_rma_lock. */
+void arx_rma_greet_members(const struct arx_window *window);
+
 /* Complete at the target on return. Returns the old content. */
 long arx_rma_rmw(const struct arx_place *place, size_t offset, struct arx_rmw rmw);
 

@@ -9,7 +9,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define VERSION(major, minor) ((major)*100 + (minor))
+#define RELEASE(major, minor) ((major)*100 + (minor))
 
 struct arx_quirks arx_quirks;
 
@@ -45,11 +45,26 @@ static void name_open_mpi_5_cure(struct arx_quirks *quirks)
     quirks->window_cure = "set OMPI_MCA_osc=sm,rdma,ucx (mpiexec --mca osc sm,rdma,ucx)";
 }
 
+/* Seen on 4.1.4 (tests/api/handles and busy_target), and plain from osc_pt2pt_passive_target.c. */
+static void beware_of_pt2pt(struct arx_quirks *quirks)
+{
+    quirks->queueing_windows = "pt2pt";
+}
+
+/* Seen on MPICH 4.0.2 (tests/api/handles), whose ucx_rma.h keeps one flag for a target. Its many
+ * derivatives go by many names, so only an MPI that is known to be none of them is trusted. */
+static void trust_local_flush(struct arx_quirks *quirks)
+{
+    quirks->puts_hide_local_flush = false;
+}
+
 static const struct row rows[] = {
+    {"Open MPI", 0, INT_MAX, trust_local_flush},
+    {"Open MPI", 0, RELEASE(5, 0), beware_of_pt2pt},
     {"MPICH", 0, INT_MAX, tune_mpich},
-    {"Open MPI", 0, VERSION(4, 1), avoid_typed_accumulates},
-    {"Open MPI", 0, VERSION(5, 0), name_open_mpi_4_cure},
-    {"Open MPI", VERSION(5, 0), INT_MAX, name_open_mpi_5_cure},
+    {"Open MPI", 0, RELEASE(4, 1), avoid_typed_accumulates},
+    {"Open MPI", 0, RELEASE(5, 0), name_open_mpi_4_cure},
+    {"Open MPI", RELEASE(5, 0), INT_MAX, name_open_mpi_5_cure},
 };
 
 static int version_in(const char *text)
@@ -58,7 +73,7 @@ static int version_in(const char *text)
     const long major = strtol(text + strcspn(text, "0123456789"), &rest, 10);
     const long minor = *rest == '.' ? strtol(rest + 1, NULL, 10) : 0;
 
-    return major < 10000 && minor >= 0 && minor < 100 ? (int)VERSION(major, minor) : 0;
+    return major < 10000 && minor >= 0 && minor < 100 ? (int)RELEASE(major, minor) : 0;
 }
 
 /* Keeps the text up to its first comma or line end, with single spaces. */
@@ -80,7 +95,8 @@ struct arx_quirks arx_quirks_of(const char *library_version, int standard)
     struct arx_quirks quirks = {
         .window_cure = "check that this MPI's one-sided support is enabled for your network",
         .typed_accumulates = true,
-        .shares_allocated = standard >= VERSION(4, 1),
+        .puts_hide_local_flush = true,
+        .shares_allocated = standard >= RELEASE(4, 1),
         .accumulate_piece = SIZE_MAX,
         .long_row = 32 * ARX_KIB,
     };
@@ -102,5 +118,5 @@ void arx_quirks_detect(void)
 
     ARX_MPI(MPI_Get_library_version, text, &length);
     ARX_MPI(MPI_Get_version, &major, &minor);
-    arx_quirks = arx_quirks_of(text, VERSION(major, minor));
+    arx_quirks = arx_quirks_of(text, RELEASE(major, minor));
 }

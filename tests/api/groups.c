@@ -1,0 +1,147 @@
+/* Groups, and memory that belongs to them. */
+#include "job.h"
+
+static int size_of(ARMCI_Group *group)
+{
+    int size = -1;
+
+    ARMCI_Group_size(group, &size);
+    return size;
+}
+
+static int rank_in(ARMCI_Group *group)
+{
+    int rank = -2;
+
+    EXPECT_EQ(ARMCI_Group_rank(group, &rank), group->comm == MPI_COMM_NULL);
+    return rank;
+}
+
+/* By value, as Global Arrays passes them. Every member adds to every member. */
+static void exercise(ARMCI_Group group)
+{
+    const int size = size_of(&group);
+    const int rank = rank_in(&group);
+    const long long arenas = ARMCIX_Counter("arenas");
+    void **bases = new_array(size, sizeof *bases);
+    long sum = me + 1;
+    int mpi_rank;
+
+    MPI_Comm_rank(armci_group_comm(&group), &mpi_rank);
+    EXPECT(mpi_rank == rank && armci_group_comm(&group) == group.comm);
+    EXPECT_EQ(ARMCI_Absolute_id(&group, rank), me);
+    EXPECT_EQ(ARMCI_Malloc_group(bases, sizeof(long), &group), 0);
+    *LONGS(bases[rank]) = 0;
+    armci_msg_group_barrier(&group);
+    for (int member = 0; member < size; member++)
+        accumulate_long(me + 1, bases[member], ARMCI_Absolute_id(&group, member));
+    ARMCI_GroupFence(&group);
+    armci_msg_group_barrier(&group);
+    armci_msg_group_lgop(&sum, 1, "+", &group);
+    EXPECT_EQ(*LONGS(bases[rank]), sum);
+    EXPECT_EQ(ARMCI_Free_group(bases[rank], &group), 0);
+    EXPECT_EQ(ARMCIX_Counter("arenas"), arenas);
+    free(bases);
+}
+
+/* Even and odd ranks pass different lists at the same time, highest rank first. */
+static void test_disjoint_groups_and_children(void)
+{
+    int *ranks = new_array(nproc, sizeof *ranks);
+    int count = 0;
+    int first = 0;
+    ARMCI_Group half;
+    ARMCI_Group child;
+    ARMCI_Group found;
+
+    for (int rank = nproc - 1; rank >= 0; rank--)
+        if (rank % 2 == me % 2)
+            ranks[count++] = rank;
+    ARMCI_Group_create(count, ranks, &half);
+    EXPECT(size_of(&half) == count && ARMCI_Absolute_id(&half, 0) == ranks[0]);
+    exercise(half);
+
+    ARMCI_Group_create_child(1, &first, &child, &half);
+    EXPECT_EQ(rank_in(&child), me == ranks[0] ? 0 : -1);
+    EXPECT_EQ(ARMCI_Absolute_id(&child, 0), ranks[0]);
+    ARMCI_Group_free(&child);
+
+    ARMCI_Group_set_default(&half);
+    ARMCI_Group_get_default(&found);
+    EXPECT(found.comm == half.comm);
+    ARMCI_Group_create(1, &first, &child);
+    EXPECT_EQ(ARMCI_Absolute_id(&child, 0), ranks[0]);
+    ARMCI_Group_free(&child);
+    /* The default group changes neither the ranks nor what the plain collectives span. */
+    count = 1;
+    armci_msg_igop(&count, 1, "+");
+    EXPECT(count == nproc && armci_msg_me() == me && armci_msg_nproc() == nproc);
+    ARMCI_Group_free(&half);
+    ARMCI_Group_get_default(&found);
+    EXPECT(found.comm == ARMCI_COMM_WORLD);
+    free(ranks);
+}
+
+static void test_only_members_take_part(void)
+{
+    int pair[] = {0, nproc - 1};
+    ARMCI_Group group;
+
+    if (me != 0 && me != nproc - 1)
+        return;
+    ARMCI_Group_create(nproc > 1 ? 2 : 1, pair, &group);
+    exercise(group);
+    ARMCI_Group_free(&group);
+}
+
+static void test_split_and_dup(int color)
+{
+    ARMCI_Group world;
+    ARMCI_Group part;
+    ARMCI_Group copy;
+
+    ARMCI_Group_get_world(&world);
+    EXPECT_EQ(ARMCIX_Group_split(&world, color, -me, &part), 0);
+    if (color == MPI_UNDEFINED) {
+        EXPECT_EQ(rank_in(&part), -1);
+    } else {
+        EXPECT(ARMCI_Absolute_id(&part, 0) >= me);
+        EXPECT_EQ(ARMCIX_Group_dup(&part, &copy), 0);
+        EXPECT(copy.comm != part.comm && rank_in(&copy) == rank_in(&part));
+        exercise(copy);
+        ARMCI_Group_free(&copy);
+    }
+    ARMCI_Group_free(&part);
+}
+
+/* The order in which Global Arrays destroys a read-only array. */
+static void test_group_freed_before_its_memory(void)
+{
+    void **bases = new_array(nproc, sizeof *bases);
+    ARMCI_Group world;
+    ARMCI_Group group;
+    MPI_Comm comm;
+
+    ARMCI_Group_get_world(&world);
+    ARMCIX_Get_world_comm(&comm);
+    EXPECT(comm == world.comm);
+    ARMCIX_Group_dup(&world, &group);
+    ARMCI_Malloc_group(bases, 8, &group);
+    ARMCI_Group_free(&group);
+    EXPECT_EQ(ARMCI_Free_group(bases[me], &group), 0);
+    exercise(group);
+    free(bases);
+}
+
+int main(void)
+{
+    job_start();
+    test_disjoint_groups_and_children();
+    test_only_members_take_part();
+    test_split_and_dup(job_node_of(me));
+    test_split_and_dup(me == 1 ? MPI_UNDEFINED : 7);
+    for (int round = 0; round < job_rounds(50); round++)
+        test_split_and_dup(me / 2);
+    test_group_freed_before_its_memory();
+    return job_finish();
+}

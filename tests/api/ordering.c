@@ -1,0 +1,205 @@
+/* The order in which operations land, and what completes them. Most of this can only fail under the
+ * strict MPI. Ranks are paced by MPI_Barrier, which completes nothing. */
+#include "job.h"
+
+enum write { PUT, PUT_AND_WAIT, STRIDED, VECTOR, ACC, ACC_AND_WAIT, FETCH_ADD, SWAP, WRITES };
+
+/* Two allocations in different windows. */
+static void **data, **flags;
+static long serial;
+
+/* Takes a word from `old` to `value`, and completes that locally. */
+static void write_by(enum write how, long *remote, long old, long value, int proc)
+{
+    long one = 1;
+    long difference = value - old;
+    armci_hdl_t handle = {{0, 0}};
+
+    if (how == PUT)
+        ARMCI_Put(&value, remote, sizeof value, proc);
+    else if (how == PUT_AND_WAIT)
+        ARMCI_NbPut(&value, remote, sizeof value, proc, &handle);
+    else if (how == STRIDED)
+        ARMCI_PutS(&value, (int[]){0}, remote, (int[]){16}, (int[]){8, 2}, 1, proc);
+    else if (how == VECTOR)
+        ARMCI_PutV(&(armci_giov_t){(void *[]){&value}, (void *[]){remote}, 8, 1}, 1, proc);
+    else if (how == ACC)
+        accumulate_long(difference, remote, proc);
+    else if (how == ACC_AND_WAIT)
+        ARMCI_NbAcc(ARMCI_ACC_LNG, &one, &difference, remote, sizeof value, proc, &handle);
+    else if (how == FETCH_ADD)
+        EXPECT_EQ(fetch_and_add((int)difference, remote, proc), old);
+    else
+        EXPECT(ARMCI_Rmw(ARMCI_SWAP_LONG, &value, remote, 0, proc) == 0 && value == old);
+    ARMCI_Wait(&handle);
+}
+
+static long read_by(int how, long *remote, int proc)
+{
+    long value[2] = {-1, -1};
+
+    if (how == 0)
+        return ARMCI_GetValueLong(remote, proc);
+    if (how == 1)
+        ARMCI_GetS(remote + 1, (int[]){-8}, value, (int[]){8}, (int[]){8, 2}, 1, proc);
+    else
+        ARMCI_GetV(&(armci_giov_t){(void *[]){remote}, (void *[]){&value[1]}, 8, 1}, 1, proc);
+    return value[1];
+}
+
+static void reset(void)
+{
+    ARMCI_Barrier();
+    *LONGS(data[me]) = *LONGS(flags[me]) = 0;
+    ARMCI_Barrier();
+    serial += 10;
+}
+
+static void test_overlapping_operations(enum write first, enum write second, int proc)
+{
+    long *word = LONGS(data[proc]) + 4L * (me + 1);
+    const long old = ARMCI_GetValueLong(word, proc);
+
+    write_by(first, word, old, old + 1, proc);
+    write_by(second, word, old + 1, old + 3, proc);
+    EXPECT_EQ(read_by((int)(first + second) % 3, word, proc), old + 3);
+}
+
+static bool is_accumulate(enum write how)
+{
+    return how == ACC || how == ACC_AND_WAIT;
+}
+
+/* Reading the flag back forces it to have landed, and then so must the data. */
+static void test_data_before_flag(enum write first, enum write second)
+{
+    if (is_accumulate(first) && is_accumulate(second) &&
+        !job_has_setting("ARMCI_ORDERING", "strict"))
+        return;
+    reset();
+    write_by(first, data[next], 0, serial, next);
+    write_by(second, flags[next], 0, serial, next);
+    MPI_Barrier(MPI_COMM_WORLD);
+    ARMCI_Access_begin(data[me]);
+    EXPECT_EQ(*LONGS(data[me]), serial);
+    ARMCI_Access_end(data[me]);
+}
+
+static void fence_by(int how)
+{
+    ARMCI_Group world;
+
+    ARMCI_Group_get_world(&world);
+    if (how == 0)
+        ARMCI_Fence(next);
+    else if (how == 1)
+        ARMCI_AllFence();
+    else if (how == 2)
+        ARMCI_GroupFence(&world);
+    else
+        ARMCI_Barrier();
+}
+
+static void test_fence_completes_everything(int how)
+{
+    long one = 1;
+
+    reset();
+    ARMCI_NbPut(&serial, data[next], sizeof serial, next, NULL);
+    ARMCI_NbAcc(ARMCI_ACC_LNG, &one, &serial, flags[next], sizeof serial, next, NULL);
+    fence_by(how);
+    armci_msg_barrier();
+    EXPECT_EQ(*LONGS(data[me]), serial);
+    EXPECT_EQ(*LONGS(flags[me]), serial);
+}
+
+static void test_writes_to_self_reach_plain_loads(enum write how)
+{
+    reset();
+    write_by(how, data[me], 0, serial, me);
+    EXPECT_EQ(*LONGS(data[me]), serial);
+}
+
+static void test_flag_put(int how)
+{
+    atomic_int *flag = flags[me];
+    int count[] = {8, 2};
+    int stride[] = {0};
+    int spacing[] = {16};
+
+    reset();
+    if (how == 0)
+        EXPECT_EQ(ARMCI_Put_flag(&serial, data[next], sizeof serial, flags[next], 7, next), 0);
+    else if (how == 1)
+        EXPECT_EQ(
+            ARMCI_PutS_flag(&serial, stride, data[next], spacing, count, 1, flags[next], 7, next),
+            0);
+    else
+        EXPECT_EQ(ARMCI_PutS_flag_dir(&serial, stride, data[next], spacing, count, 1, flags[next],
+                                      7, next),
+                  0);
+    /* The sender has returned, so the flag is there with no further help from anybody. */
+    MPI_Barrier(MPI_COMM_WORLD);
+    EXPECT_EQ(atomic_load(flag), 7);
+    EXPECT_EQ(*LONGS(data[me]), serial);
+}
+
+static void test_notify(void)
+{
+    int count = 0;
+
+    for (int signal = 1; signal <= 3; signal++) {
+        reset();
+        ARMCI_NbPut(&serial, flags[next], sizeof serial, next, NULL);
+        EXPECT_EQ(armci_notify(next), signal);
+        EXPECT_EQ(armci_notify_wait(previous, &count), signal);
+        EXPECT_EQ(count, signal);
+        EXPECT_EQ(*LONGS(flags[me]), serial);
+    }
+    armci_msg_barrier();
+    armci_notify(next);
+    armci_notify(next);
+    armci_msg_barrier();
+    EXPECT(armci_notify_wait(previous, &count) == 5 && count == 4);
+    EXPECT_EQ(armci_notify_wait(previous, NULL), 5);
+}
+
+/* A write that is still pending at Free must not land in the slice's next life. */
+static void test_free_completes_writes(void)
+{
+    void **doomed = shared_new(64);
+    void *address = doomed[me];
+
+    ARMCI_NbPut(&serial, doomed[next], sizeof serial, next, NULL);
+    shared_free(doomed);
+    void **reborn = shared_new(64);
+    EXPECT(reborn[me] == address);
+    EXPECT_EQ(*LONGS(reborn[me]), 0);
+    shared_free(reborn);
+}
+
+int main(void)
+{
+    job_start();
+    data = shared_new(32L * (nproc + 2));
+    flags = shared_new(5 * MIB);
+    for (enum write first = 0; first < WRITES; first++) {
+        for (enum write second = 0; second < WRITES; second++) {
+            for (int step = 0; step < nproc && step < 4; step++)
+                test_overlapping_operations(first, second, (me + step) % nproc);
+            test_data_before_flag(first, second);
+        }
+        test_writes_to_self_reach_plain_loads(first);
+    }
+    for (int how = 0; how < 4; how++)
+        test_fence_completes_everything(how);
+    for (int how = 0; how < 3; how++)
+        test_flag_put(how);
+    test_notify();
+    test_free_completes_writes();
+    /* Finalize has to complete this one, and free what is left. */
+    ARMCI_NbPut(&serial, data[next], sizeof serial, next, NULL);
+    free(flags);
+    free(data);
+    return job_finish();
+}

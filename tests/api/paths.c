@@ -1,0 +1,138 @@
+/* Counters prove which path a transfer took, and what it cost. MPI's own entry points are counted
+ * too, so that the library's word is not taken for it. */
+#include "job.h"
+
+#include <dlfcn.h>
+
+static long long mpi_rma_calls, mpi_flushes, mpi_commits;
+
+#define COUNT_CALLS(counter, name, parameters, arguments) \
+    int name parameters                                   \
+    {                                                     \
+        int(*real) parameters;                            \
+        *(void **)&real = dlsym(RTLD_NEXT, #name);        \
+        (counter)++;                                      \
+        return real arguments;                            \
+    }
+
+/* clang-format off */
+COUNT_CALLS(mpi_rma_calls, MPI_Put,
+    (const void *a, int b, MPI_Datatype c, int d, MPI_Aint e, int f, MPI_Datatype g, MPI_Win h),
+    (a, b, c, d, e, f, g, h))
+COUNT_CALLS(mpi_rma_calls, MPI_Get,
+    (void *a, int b, MPI_Datatype c, int d, MPI_Aint e, int f, MPI_Datatype g, MPI_Win h),
+    (a, b, c, d, e, f, g, h))
+COUNT_CALLS(mpi_rma_calls, MPI_Accumulate,
+    (const void *a, int b, MPI_Datatype c, int d, MPI_Aint e, int f, MPI_Datatype g, MPI_Op h,
+     MPI_Win i), (a, b, c, d, e, f, g, h, i))
+COUNT_CALLS(mpi_rma_calls, MPI_Fetch_and_op,
+    (const void *a, void *b, MPI_Datatype c, int d, MPI_Aint e, MPI_Op f, MPI_Win g),
+    (a, b, c, d, e, f, g))
+COUNT_CALLS(mpi_flushes, MPI_Win_flush, (int a, MPI_Win b), (a, b))
+COUNT_CALLS(mpi_commits, MPI_Type_commit, (MPI_Datatype *a), (a))
+/* clang-format on */
+
+static void **bases;
+static double tile[16][16];
+static double one = 1;
+
+static void move_tile(int how, int proc)
+{
+    int here[] = {sizeof tile[0]};
+    int there[] = {512};
+    int count[] = {sizeof tile[0], 16};
+
+    if (how == 0)
+        ARMCI_PutS(tile, here, bases[proc], there, count, 1, proc);
+    else if (how == 1)
+        ARMCI_GetS(bases[proc], there, tile, here, count, 1, proc);
+    else
+        ARMCI_AccS(ARMCI_ACC_DBL, &one, tile, here, bases[proc], there, count, 1, proc);
+}
+
+static void test_one_node_needs_no_mpi(void)
+{
+    armci_giov_t vector = {(void *[]){tile}, (void *[]){bases[next]}, 8, 1};
+
+    ARMCI_Create_mutexes(1);
+    const long long collectives = ARMCIX_Counter("collectives");
+    ARMCI_Lock(0, 0);
+    for (int how = 0; how < 3; how++)
+        move_tile(how, next);
+    ARMCI_AccV(ARMCI_ACC_DBL, &one, &vector, 1, next);
+    fetch_and_add(1, bases[next], next);
+    ARMCI_Unlock(0, 0);
+    ARMCI_Barrier();
+    EXPECT(mpi_rma_calls == 0 && mpi_flushes == 0 && mpi_commits == 0);
+    EXPECT_EQ(ARMCIX_Counter("collectives"), collectives);
+}
+
+static void test_one_shape_commits_once(int proc)
+{
+    const long long commits = mpi_commits;
+    const long long calls = mpi_rma_calls;
+    const long long hits = ARMCIX_Counter("datatype_hits");
+
+    for (int i = 0; i < 1000; i++)
+        move_tile(1, proc);
+    EXPECT_EQ(mpi_commits - commits, 1);
+    EXPECT_EQ(mpi_rma_calls - calls, 1000);
+    EXPECT_EQ(ARMCIX_Counter("datatype_hits") - hits, 999);
+}
+
+static void test_only_needed_flushes(int proc)
+{
+    const long long flushes = mpi_flushes;
+    const long long local_flushes = ARMCIX_Counter("local_flushes");
+
+    ARMCI_Fence(proc);
+    ARMCI_AllFence();
+    EXPECT(mpi_flushes == flushes && ARMCIX_Counter("local_flushes") == local_flushes);
+    /* Accumulates commute, and a get elsewhere does not overlap them. */
+    for (int i = 0; i < 10; i++)
+        move_tile(2, proc);
+    ARMCI_GetValueLong((char *)bases[proc] + 16 * KIB, proc);
+    ARMCI_Fence(me);
+    EXPECT_EQ(mpi_flushes, flushes);
+    ARMCI_Fence(proc);
+    ARMCI_AllFence();
+    EXPECT_EQ(mpi_flushes, flushes + 1);
+}
+
+static void test_vectors_are_batched(int proc)
+{
+    enum { SEGMENTS = 1000 };
+    void *local[SEGMENTS];
+    void *remote[SEGMENTS];
+    const long long calls = mpi_rma_calls;
+
+    for (long i = 0; i < SEGMENTS; i++) {
+        local[i] = tile;
+        remote[i] = LONGS(bases[proc]) + i * 37 % SEGMENTS * 2;
+    }
+    ARMCI_PutV(&(armci_giov_t){local, remote, 8, SEGMENTS}, 1, proc);
+    EXPECT_EQ(mpi_rma_calls - calls, 4);
+}
+
+int main(void)
+{
+    job_start();
+    bases = shared_new(32 * KIB);
+    const bool shares = !job_has_setting("ARMCI_SHM", "0");
+    if (nproc == 1 || (shares && job_node_count() == 1))
+        test_one_node_needs_no_mpi();
+    for (int proc = 1; me == 0 && proc < nproc; proc++)
+        if (!shares || job_node_of(proc) != job_node_of(0)) {
+            test_one_shape_commits_once(proc);
+            test_only_needed_flushes(proc);
+            test_vectors_are_batched(proc);
+            break;
+        }
+    ARMCI_Barrier();
+    EXPECT_EQ(ARMCIX_Counter("rma_operations"), mpi_rma_calls);
+    EXPECT_EQ(ARMCIX_Counter(" Flushes "), mpi_flushes);
+    EXPECT_EQ(ARMCIX_Counter("datatype_commits"), mpi_commits);
+    EXPECT_EQ(ARMCIX_Counter("nonsense"), -1);
+    shared_free(bases);
+    return job_finish();
+}

@@ -1,0 +1,34 @@
+/* A target that makes no call at all is served: by loads and stores on its node, and by the
+ * progress thread from other nodes. It stays away until the last operation has landed, so a failure
+ * is a hang, whatever the speed of the machine. */
+#include "job.h"
+
+#include <unistd.h>
+
+int main(void)
+{
+    /* Within one node the thread does not start by itself. */
+    if (job_has_setting("ARMCI_SHM", "0"))
+        setenv("ARMCI_PROGRESS_THREAD", "1", 1);
+    job_start_mpi(MPI_THREAD_MULTIPLE);
+    ARMCI_Init();
+    void **bases = shared_new(2 * sizeof(long));
+    ARMCI_Create_mutexes(1);
+    long *counter = bases[0];
+
+    if (me == 0) {
+        while (atomic_load((atomic_long *)counter + 1) < nproc - 1)
+            usleep(1000);
+        EXPECT_EQ(*counter, 2 * (nproc - 1));
+    } else {
+        accumulate_long(1, counter, 0);
+        ARMCI_Fence(0);
+        EXPECT(ARMCI_GetValueLong(counter, 0) >= 1);
+        ARMCI_Lock(0, 0);
+        EXPECT(fetch_and_add(1, counter, 0) >= 1);
+        ARMCI_Unlock(0, 0);
+        fetch_and_add(1, counter + 1, 0);
+    }
+    shared_free(bases);
+    return job_finish();
+}

@@ -1,0 +1,43 @@
+/* Trap 3: operations that nobody waits for must not pile up until MPI gives out.
+ * Usage: trap_flow_control [OPERATIONS]; the stress tests ask for a million. */
+#include "job.h"
+
+int main(int argc, char **argv)
+{
+    enum { CELLS = 4096 };
+    static long values[CELLS];
+    long one = 1;
+
+    job_start();
+    const long count = argc > 1 ? strtol(argv[1], NULL, 10) : job_rounds(30000);
+    void **bases = shared_new(sizeof(long) * (size_t)(count + 1));
+    long *remote = bases[next];
+    long *seen = new_array(count, sizeof *seen);
+    memset(seen, 1, sizeof(long) * (size_t)count);
+    for (long i = 0; i < CELLS; i++)
+        values[i] = i + 1;
+    const long memory = job_memory();
+    const double began = armci_timer();
+
+    for (long i = 0; i < count; i++)
+        ARMCI_NbPut(&values[i % CELLS], remote + i, sizeof(long), next, NULL);
+    ARMCI_WaitAll();
+    for (long i = 0; i < count; i++)
+        ARMCI_NbAcc(ARMCI_ACC_LNG, &one, &values[i % CELLS], remote + i, sizeof(long), next, NULL);
+    ARMCI_WaitAll();
+    for (long i = 0; i < count; i++)
+        ARMCI_NbGet(remote + i, &seen[i], sizeof(long), next, NULL);
+    ARMCI_WaitAll();
+
+    const long growth = job_peak_memory() - memory;
+    for (long i = 0; i < count; i++)
+        EXPECT_EQ(seen[i], 2 * values[i % CELLS]);
+    /* A sanitizer holds on to freed memory. */
+    EXPECT(growth < 64 * MIB || getenv("ASAN_OPTIONS") != NULL);
+    if (me == 0)
+        printf("MEASURED 3 x %ld operations: %.2f s, %ld KiB of growth\n", count,
+               armci_timer() - began, growth / KIB);
+    free(seen);
+    shared_free(bases);
+    return job_finish();
+}

@@ -1,0 +1,146 @@
+#include "job.h"
+
+#include <sys/resource.h>
+#include <unistd.h>
+
+int me, nproc, next, previous;
+
+static int *node_leaders;
+
+static void find_nodes(void)
+{
+    MPI_Comm node;
+    int leader = me;
+
+    node_leaders = new_array(nproc, sizeof *node_leaders);
+    MPI_Comm_split_type(MPI_COMM_WORLD, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &node);
+    MPI_Bcast(&leader, 1, MPI_INT, 0, node);
+    MPI_Allgather(&leader, 1, MPI_INT, node_leaders, 1, MPI_INT, MPI_COMM_WORLD);
+    MPI_Comm_free(&node);
+}
+
+static void expect_promise(const char *name, int actual)
+{
+    const char *promised = getenv(name);
+
+    if (promised != NULL)
+        EXPECT_EQ(actual, strtol(promised, NULL, 10));
+}
+
+void job_start_mpi(int thread_level)
+{
+    int provided = MPI_THREAD_SINGLE;
+
+    MPI_Initialized(&provided);
+    if (!provided)
+        MPI_Init_thread(NULL, NULL, thread_level, &provided);
+    MPI_Query_thread(&provided);
+    EXPECT(provided >= thread_level);
+    MPI_Comm_rank(MPI_COMM_WORLD, &me);
+    MPI_Comm_size(MPI_COMM_WORLD, &nproc);
+    next = (me + 1) % nproc;
+    previous = (me + nproc - 1) % nproc;
+    find_nodes();
+    expect_promise("TEST_RANKS", nproc);
+    expect_promise("TEST_NODES", job_node_count());
+    expectations_met = 0;
+    snprintf(test_context, sizeof test_context, "on rank %d", me);
+}
+
+void job_start(void)
+{
+    job_start_mpi(getenv("TEST_THREADS") != NULL ? MPI_THREAD_MULTIPLE : MPI_THREAD_SINGLE);
+    if (ARMCI_Init() != 0)
+        EXPECT(!"ARMCI_Init returns 0");
+}
+
+int job_finish(void)
+{
+    long met = expectations_met;
+
+    ARMCI_Finalize();
+    MPI_Allreduce(MPI_IN_PLACE, &met, 1, MPI_LONG, MPI_SUM, MPI_COMM_WORLD);
+    if (me == 0)
+        report_success(met);
+    free(node_leaders);
+    MPI_Finalize();
+    return 0;
+}
+
+int job_node_count(void)
+{
+    int count = 0;
+
+    for (int rank = 0; rank < nproc; rank++)
+        count += node_leaders[rank] == rank;
+    return count;
+}
+
+int job_node_of(int rank)
+{
+    return node_leaders[rank];
+}
+
+int job_rounds(int usual)
+{
+    return getenv("TEST_CROWDED") != NULL ? (usual + 9) / 10 : usual;
+}
+
+bool job_has_setting(const char *name, const char *value)
+{
+    const char *actual = getenv(name);
+
+    return actual != NULL && strcmp(actual, value) == 0;
+}
+
+long job_memory(void)
+{
+    char line[128] = "";
+    FILE *file = fopen("/proc/self/statm", "r");
+
+    EXPECT(file != NULL && fgets(line, sizeof line, file) != NULL);
+    fclose(file);
+    return strtol(line + strcspn(line, " "), NULL, 10) * sysconf(_SC_PAGESIZE);
+}
+
+long job_peak_memory(void)
+{
+    struct rusage usage;
+
+    getrusage(RUSAGE_SELF, &usage);
+    return usage.ru_maxrss * KIB;
+}
+
+void **shared_new(long bytes)
+{
+    void **bases = new_array(armci_msg_nproc(), sizeof *bases);
+
+    if (ARMCI_Malloc(bases, bytes) != 0)
+        EXPECT(!"ARMCI_Malloc succeeds");
+    if (bytes > 0)
+        memset(bases[armci_msg_me()], 0, (size_t)bytes);
+    ARMCI_Barrier();
+    return bases;
+}
+
+void shared_free(void **bases)
+{
+    if (ARMCI_Free(bases[armci_msg_me()]) != 0)
+        EXPECT(!"ARMCI_Free succeeds");
+    free(bases);
+}
+
+void accumulate_long(long amount, long *remote, int proc)
+{
+    long one = 1;
+
+    ARMCI_Acc(ARMCI_ACC_LNG, &one, &amount, remote, sizeof amount, proc);
+}
+
+long fetch_and_add(int amount, long *remote, int proc)
+{
+    long old = -1;
+
+    ARMCI_Rmw(ARMCI_FETCH_AND_ADD_LONG, &old, remote, amount, proc);
+    return old;
+}

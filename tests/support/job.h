@@ -1,0 +1,48 @@
+/* What the tests that run under a launcher share. */
+#ifndef JOB_H
+#define JOB_H
+
+#include "expect.h"
+
+#include <armcix.h>
+#include <string.h>
+
+/* The caller, the number of ranks, and the caller's neighbours in a ring. */
+extern int me, nproc, next, previous;
+
+/* Starts MPI at `thread_level`, and insists on the ranks and nodes that the launcher promised. */
+void job_start_mpi(int thread_level);
+
+/* The same, and ARMCI too. */
+void job_start(void);
+
+/* Ends ARMCI and MPI, and reports success if every rank has come this far. */
+int job_finish(void);
+
+/* Found through MPI alone. */
+int job_node_count(void);
+int job_node_of(int rank);
+
+/* A number of repetitions: fewer where ranks share cores. */
+int job_rounds(int usual);
+
+/* Whether the environment has a variable with this value. */
+bool job_has_setting(const char *name, const char *value);
+
+/* The caller's resident memory in bytes, now and at its peak. */
+long job_memory(void);
+long job_peak_memory(void);
+
+/* Zeroed ARMCI memory of the world, ready on every rank; the result holds the bases. */
+void **shared_new(long bytes);
+void shared_free(void **bases);
+
+#define INTS(base) ((int *)(base))
+#define LONGS(base) ((long *)(base))
+#define DOUBLES(base) ((double *)(base))
+
+/* Adds `amount` to a remote long by an accumulate, or by a fetch-and-add. */
+void accumulate_long(long amount, long *remote, int proc);
+long fetch_and_add(int amount, long *remote, int proc);
+
+#endif

@@ -1,0 +1,78 @@
+# shellcheck shell=bash
+# What the test scripts share. Each result is one line of TAP, and details go to the log.
+
+: "${srcdir:?run the tests through make}"
+launch=$srcdir/tests/support/launch
+scratch=$(mktemp -d)
+output=$scratch/output
+results=0
+status=0
+trap 'rm -rf "$scratch"; echo "1..$results"' EXIT
+
+pass() { echo "ok $((results += 1)) - $1"; }
+skip() { echo "ok $((results += 1)) - $1 # SKIP $2"; }
+fail() {
+    echo "not ok $((results += 1)) - $1"
+    if [[ -f $output ]]; then sed 's/^/  | /' "$output" | tail -n 60; fi
+}
+
+# check NAME COMMAND...: passes if the command does.
+check() {
+    local name=$1
+    shift
+    if "$@" >"$scratch/check" 2>&1; then
+        pass "$name"
+    elif ((status == 77)); then
+        skip "$name" "$(tail -n 1 "$output")"
+    else
+        fail "$name"
+        sed 's/^/  > /' "$scratch/check" | tail -n 60
+    fi
+}
+
+# run LAYOUT PROGRAM...: leaves $output and $status.
+run() {
+    status=0
+    "$launch" "$@" >"$output" 2>&1 || status=$?
+}
+
+printed() { grep -qE -- "$1" "$output"; }
+
+# The job ended well. MPI's own hang in MPI_Finalize (see simulation.c) makes no difference.
+ended_well() { ((status == 0)) || { ((status != 124)) && printed '^simulation: MPI_Finalize hung'; }; }
+
+# succeeds PATTERN LAYOUT PROGRAM...
+succeeds() {
+    local pattern=$1
+    shift
+    run "$@"
+    ended_well && printed "$pattern" && ! printed '^FAILED|^strict MPI:|runtime error|Sanitizer'
+}
+
+# passes LAYOUT PROGRAM...: a test program checked some data, and found it right.
+passes() { succeeds '^PASSED [1-9]' "$@"; }
+
+# stops PATTERN LAYOUT PROGRAM...: the job ended itself, in time, with a failure and that message.
+stops() {
+    local pattern=$1
+    shift
+    run "$@"
+    ((status != 0 && status != 124)) && printed "$pattern" && ! printed '^PASSED|^FAILED'
+}
+
+# For scripts that depend on exact layouts.
+needs_simulated_nodes() {
+    if [[ -n ${MPIEXEC:-} ]]; then
+        skip "$1" "it needs layouts of its own, but MPIEXEC is set"
+        exit 0
+    fi
+}
+
+# link COMPILER OUTPUT ARGUMENT...: builds against this build's libarmci, never the system's.
+link() {
+    local compiler=$1 program=$2
+    shift 2
+    # shellcheck disable=SC2086
+    ./libtool --quiet --tag=CC --mode=link $compiler $TEST_CFLAGS -I"$srcdir/include" -no-install \
+        -o "$program" "$@"
+}
