@@ -7,4 +7,6 @@ CLEANFILES =
 EXTRA_DIST =
 
 include src/local.mk
+include packaging/local.mk
+include tools/local.mk
 include tests/local.mk

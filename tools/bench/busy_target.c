@@ -1,0 +1,79 @@
+/* A target that computes: how long others wait for it, and what serving them costs it. */
+#include "rows.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+double time_computing(void)
+{
+    double best = INFINITY;
+
+    for (int sample = 0; sample < (bench.quick ? 1 : 15); sample++) {
+        const double began = MPI_Wtime();
+        volatile double value = 1;
+
+        for (long step = 0; step < 4000000; step++)
+            value = value * 0.999 + 1;
+        const double seconds = MPI_Wtime() - began;
+        best = seconds < best ? seconds : best;
+    }
+    return best;
+}
+
+static double time_against_busy_target(int bytes, double *buffer, const char *name)
+{
+    double *remote = space[bench.target];
+    double seconds = 0;
+    double one = 1;
+    long old = 0;
+
+    ((double *)space[bench.me])[1] = 2;
+    ((long *)space[bench.me])[bytes / 8] = 7;
+    ARMCI_Barrier();
+    if (bench.me == 0) {
+        /* By then the target has left the barrier. */
+        bench_compute(0.005);
+        const double began = MPI_Wtime();
+        ARMCI_Get(remote, buffer, bytes, bench.target);
+        ARMCI_AccS(ARMCI_ACC_DBL, &one, buffer, &bytes, remote, &bytes, &bytes, 0, bench.target);
+        ARMCI_Fence(bench.target);
+        ARMCI_Rmw(ARMCI_FETCH_AND_ADD_LONG, &old, remote + bytes / 8, 1, bench.target);
+        seconds = MPI_Wtime() - began;
+        bench_require(buffer[1] == 2 && old == 7, name);
+    } else if (bench.me == bench.target) {
+        bench_compute(0.2);
+    }
+    bench_join();
+    ARMCI_Barrier();
+    bench_require(bench.me != bench.target || remote[1] == 4, name);
+    ARMCI_Barrier();
+    return seconds;
+}
+
+static void measure_busy_target(const struct row *row)
+{
+    double times[3];
+
+    if (!bench_wants(row->name))
+        return;
+    double *buffer = bench_allocate(row->bytes, 1);
+    for (int i = 0; i < 3; i++)
+        times[i] = bench.quick && i > 0
+                       ? times[0]
+                       : time_against_busy_target((int)row->bytes, buffer, row->name);
+    const double low = times[0] < times[1] ? times[0] : times[1];
+    const double high = times[0] + times[1] - low;
+    bench_report(row, times[2] < low ? low : times[2] > high ? high : times[2], 0);
+    free(buffer);
+}
+
+void run_busy_target_rows(double undisturbed)
+{
+    /* Each is a get, an accumulate, a fence and a fetch-and-add, while the target computes 200 ms.
+     */
+    measure_busy_target(&(struct row){.name = "busy target 4 KiB", .bytes = 4 * KIB});
+    measure_busy_target(&(struct row){.name = "busy target 1 MiB", .bytes = MIB});
+    if (undisturbed > 0)
+        bench_report(&(struct row){.name = "computing on every rank", .limit_name = "before Init"},
+                     time_computing(), undisturbed);
+}

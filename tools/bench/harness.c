@@ -1,0 +1,271 @@
+#ifndef _GNU_SOURCE
+#define _GNU_SOURCE
+#endif
+#include "harness.h"
+
+#include <errno.h>
+#include <getopt.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+#include <unistd.h>
+
+#define MOST_SAMPLES 15
+
+struct bench bench = {.target = -1};
+
+static const char *program, *only, *csv_path;
+static bool target_sleeps;
+static FILE *csv;
+static int rows_reported;
+
+static _Noreturn void quit(int status, const char *what, const char *detail)
+{
+    int rank;
+
+    MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+    if (rank != 0)
+        sleep(2);
+    fprintf(stderr, "%s: %s%s\n", program, what, detail);
+    usleep(100000);
+    MPI_Abort(MPI_COMM_WORLD, status);
+    exit(status);
+}
+
+static _Noreturn void print_usage(FILE *to, int status)
+{
+    fprintf(to,
+            "Usage: mpiexec -n 2 %s [OPTION]...\n"
+            "  --only TEXT        only the rows whose name contains TEXT\n"
+            "  --csv FILE         also save the rows as CSV\n"
+            "  --target RANK      the rank that rank 0 aims at (the last)\n"
+            "  --threads          start MPI with MPI_THREAD_MULTIPLE\n"
+            "  --sleeping-target  the target sleeps, for an ARMCI whose server needs its core\n"
+            "  --quick            few samples: checks the data, but times roughly\n",
+            program);
+    exit(status);
+}
+
+static int rank_option(const char *text)
+{
+    char *end;
+    const long rank = strtol(text, &end, 10);
+
+    if (end == text || end[strspn(end, " ")] != '\0' || rank < 0 || rank > 1L << 30) {
+        fprintf(stderr, "%s: --target is \"%s\", but takes a rank\n", program, text);
+        exit(2);
+    }
+    return (int)rank;
+}
+
+void bench_start_mpi(int *argc, char ***argv, const char *usage_name)
+{
+    static const struct option options[] = {{"only", required_argument, NULL, 'o'},
+                                            {"csv", required_argument, NULL, 'c'},
+                                            {"target", required_argument, NULL, 't'},
+                                            {"threads", no_argument, NULL, 'm'},
+                                            {"sleeping-target", no_argument, NULL, 's'},
+                                            {"quick", no_argument, NULL, 'q'},
+                                            {"help", no_argument, NULL, 'h'},
+                                            {NULL, 0, NULL, 0}};
+    bool threads = false;
+    int provided;
+
+    program = usage_name;
+    for (int option; (option = getopt_long(*argc, *argv, "h", options, NULL)) != -1;) {
+        if (option == 'h' || option == '?')
+            print_usage(option == 'h' ? stdout : stderr, option == 'h' ? 0 : 2);
+        only = option == 'o' ? optarg : only;
+        csv_path = option == 'c' ? optarg : csv_path;
+        bench.target = option == 't' ? rank_option(optarg) : bench.target;
+        threads |= option == 'm';
+        target_sleeps |= option == 's';
+        bench.quick |= option == 'q';
+    }
+    if (optind < *argc)
+        print_usage(stderr, 2);
+    if (threads)
+        MPI_Init_thread(argc, argv, MPI_THREAD_MULTIPLE, &provided);
+    else
+        MPI_Init(argc, argv);
+}
+
+static bool is_on_rank_0s_node(int rank)
+{
+    MPI_Comm node;
+    int first = bench.me;
+
+    MPI_Comm_split_type(bench.comm, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &node);
+    MPI_Bcast(&first, 1, MPI_INT, 0, node);
+    MPI_Bcast(&first, 1, MPI_INT, rank, bench.comm);
+    MPI_Comm_free(&node);
+    return first == 0;
+}
+
+void bench_begin(const int *ranks, int count)
+{
+    MPI_Group world;
+    MPI_Group group;
+
+    MPI_Comm_group(MPI_COMM_WORLD, &world);
+    MPI_Group_incl(world, count, ranks, &group);
+    MPI_Comm_create_group(MPI_COMM_WORLD, group, 0, &bench.comm);
+    MPI_Group_free(&group);
+    MPI_Group_free(&world);
+    MPI_Comm_rank(bench.comm, &bench.me);
+    bench.nproc = count;
+    if (bench.target >= count)
+        quit(2, "--target is beyond the last rank", "");
+    if (bench.target < 0)
+        bench.target = count - 1;
+    bench.target_is_near = is_on_rank_0s_node(bench.target);
+    if (bench.me != 0)
+        return;
+    if (csv_path != NULL && (csv = fopen(csv_path, "w")) == NULL)
+        quit(2, "cannot write the file of --csv: ", strerror(errno));
+    if (csv != NULL)
+        fputs("row,placement,bytes,ns,limit,limit_ns\n", csv);
+    printf("%d ranks; rank 0 aims at rank %d, on %s node\n", count, bench.target,
+           bench.target_is_near ? "the same" : "another");
+    printf("%-38s %12s %9s   %-14s %12s %7s\n", "row", "ns", "GB/s", "limit", "ns", "ratio");
+}
+
+int bench_end(void)
+{
+    int status = 0;
+
+    if (bench.me == 0 && rows_reported == 0) {
+        fprintf(stderr, "%s: no row has \"%s\" in its name\n", program, only ? only : "");
+        status = 2;
+    } else if (csv != NULL && fclose(csv) != 0) {
+        fprintf(stderr, "%s: cannot write %s: %s\n", program, csv_path, strerror(errno));
+        status = 2;
+    } else if (bench.me == 0) {
+        printf("%d rows, and all data was right\n", rows_reported);
+    }
+    fflush(stdout);
+    MPI_Comm_free(&bench.comm);
+    /* MPICH 4.0 can hang while closing TCP connections that are still busy. */
+    usleep(bench.target_is_near ? 0 : 200000);
+    MPI_Finalize();
+    return status;
+}
+
+bool bench_wants(const char *name)
+{
+    return only == NULL || strcasestr(name, only) != NULL;
+}
+
+void bench_join(void)
+{
+    const bool sleeps = bench.me != 0 && (bench.me != bench.target || target_sleeps);
+    MPI_Request request;
+    int done = 0;
+
+    MPI_Ibarrier(bench.comm, &request);
+    while (MPI_Test(&request, &done, MPI_STATUS_IGNORE), !done)
+        if (sleeps)
+            usleep(2000);
+}
+
+static double time_once(const struct row *row, action *run, long repeats)
+{
+    if (row->is_collective)
+        MPI_Barrier(bench.comm);
+    const double began = MPI_Wtime();
+    run(repeats);
+    double seconds = MPI_Wtime() - began;
+    if (row->is_collective)
+        MPI_Allreduce(MPI_IN_PLACE, &seconds, 1, MPI_DOUBLE, MPI_MAX, bench.comm);
+    return seconds;
+}
+
+static long repeats_for(const struct row *row, action *run)
+{
+    long repeats = 1;
+
+    time_once(row, run, 1);
+    while (time_once(row, run, repeats) < (bench.quick ? 1e-4 : 2e-3))
+        repeats *= 2;
+    return repeats;
+}
+
+static int by_value(const void *a, const void *b)
+{
+    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
+}
+
+void bench_measure(const struct row *row)
+{
+    action *const runs[] = {row->run, row->limit};
+    const int contestants = row->limit != NULL ? 2 : 1;
+    const int samples = bench.quick ? 1 : MOST_SAMPLES;
+    double times[2][MOST_SAMPLES] = {{0}};
+    long repeats[2];
+
+    if (!bench_wants(row->name))
+        return;
+    if (row->is_collective || bench.me == 0) {
+        for (int i = 0; i < contestants; i++)
+            repeats[i] = repeats_for(row, runs[i]);
+        for (int sample = 0; sample < samples; sample++)
+            for (int i = 0; i < contestants; i++)
+                times[i][sample] = time_once(row, runs[i], repeats[i]) / (double)repeats[i];
+    }
+    for (int i = 0; i < contestants; i++)
+        qsort(times[i], (size_t)samples, sizeof(double), by_value);
+    bench_report(row, times[0][samples / 2], times[1][samples / 2]);
+    bench_join();
+}
+
+void bench_report(const struct row *row, double seconds, double limit_seconds)
+{
+    if (bench.me != 0)
+        return;
+    rows_reported++;
+    printf("%-38s %12.1f ", row->name, seconds * 1e9);
+    if (row->bytes > 0)
+        printf("%9.3f", (double)row->bytes / seconds * 1e-9);
+    else
+        printf("%9s", "");
+    if (limit_seconds > 0)
+        printf("   %-14s %12.1f %7.2f", row->limit_name, limit_seconds * 1e9,
+               seconds / limit_seconds);
+    putchar('\n');
+    fflush(stdout);
+    if (csv != NULL)
+        fprintf(csv, "\"%s\",%s,%ld,%.2f,%s,%.2f\n", row->name,
+                bench.target_is_near ? "node" : "network", row->bytes, seconds * 1e9,
+                limit_seconds > 0 ? row->limit_name : "", limit_seconds * 1e9);
+}
+
+void bench_require(bool is_right, const char *name)
+{
+    if (!is_right)
+        quit(1, "WRONG DATA in row: ", name);
+}
+
+void *bench_allocate(long count, size_t size)
+{
+    const size_t bytes = ((size_t)count * size + 4096) / 4096 * 4096;
+    void *memory = aligned_alloc(4096, bytes);
+
+    if (memory == NULL)
+        quit(2, "out of memory", "");
+    return memset(memory, 0, bytes);
+}
+
+static double now(void)
+{
+    struct timespec time;
+
+    clock_gettime(CLOCK_MONOTONIC, &time);
+    return (double)time.tv_sec + 1e-9 * (double)time.tv_nsec;
+}
+
+void bench_compute(double seconds)
+{
+    for (const double end = now() + seconds; now() < end;)
+        continue;
+}

@@ -1,0 +1,158 @@
+/* Fetch-and-add, mutexes, barriers, many ranks on one target, and allocations. */
+#include "rows.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#define LIVE 200
+#define LIVE_BYTES (64 * KIB)
+#define TILE 512
+
+/* How many updates this rank has made since the target was cleared. */
+static long updates;
+static long tile[TILE];
+static long tile_offset;
+
+static void run_fetch_and_add(long repeats)
+{
+    long old;
+
+    for (updates += repeats; repeats > 0; repeats--)
+        ARMCI_Rmw(ARMCI_FETCH_AND_ADD_LONG, &old, space[bench.target], 1, bench.target);
+}
+
+static void run_plain_fetch_and_add(long repeats)
+{
+    long one = 1;
+    long old;
+
+    for (; repeats > 0; repeats--) {
+        MPI_Fetch_and_op(&one, &old, MPI_LONG, bench.target, 0, MPI_SUM, plain_window);
+        MPI_Win_flush(bench.target, plain_window);
+    }
+}
+
+static void run_accumulate(long repeats)
+{
+    int bytes = sizeof tile;
+
+    for (updates += repeats; repeats > 0; repeats--)
+        ARMCI_AccS(ARMCI_ACC_LNG, tile, tile, &bytes, (char *)space[bench.target] + tile_offset,
+                   &bytes, &bytes, 0, bench.target);
+    ARMCI_Fence(bench.target);
+}
+
+/* The first words of the target's parts must add up to the number of updates. */
+static void measure_updates(const struct row *row)
+{
+    long counted = 0;
+
+    if (!bench_wants(row->name))
+        return;
+    memset(space[bench.me], 0, SPACE);
+    updates = 0;
+    ARMCI_Barrier();
+    bench_measure(row);
+    ARMCI_Barrier();
+    armci_msg_lgop(&updates, 1, "+");
+    for (long part = 0; part < SPACE; part += MIB)
+        counted += *(long *)((char *)space[bench.me] + part);
+    bench_require(bench.me != bench.target || counted == updates, row->name);
+}
+
+static void run_lock(long repeats)
+{
+    for (; repeats > 0; repeats--) {
+        ARMCI_Lock(0, bench.target);
+        ARMCI_Unlock(0, bench.target);
+    }
+}
+
+static void run_barrier(long repeats)
+{
+    for (; repeats > 0; repeats--)
+        ARMCI_Barrier();
+}
+
+static void run_mpi_barrier(long repeats)
+{
+    for (; repeats > 0; repeats--)
+        MPI_Barrier(bench.comm);
+}
+
+void run_synchronisation_rows(void)
+{
+    for (int i = 0; i < TILE; i++)
+        tile[i] = 1;
+    measure_updates(&(struct row){"fetch-and-add", 0, false, run_fetch_and_add, "plain MPI",
+                                  bench.target_is_near ? NULL : run_plain_fetch_and_add});
+    measure_updates(&(struct row){"fetch-and-add by all", 0, true, run_fetch_and_add, NULL, NULL});
+    measure_updates(&(struct row){"acc 4 KiB by all to one tile", sizeof tile, true, run_accumulate,
+                                  NULL, NULL});
+    tile_offset = bench.me * MIB % SPACE;
+    measure_updates(&(struct row){"acc 4 KiB by all to own tiles", sizeof tile, true,
+                                  run_accumulate, NULL, NULL});
+
+    ARMCI_Create_mutexes(1);
+    bench_measure(&(struct row){"lock and unlock", 0, false, run_lock, NULL, NULL});
+    ARMCI_Destroy_mutexes();
+    bench_measure(&(struct row){"barrier", 0, true, run_barrier, "MPI_Barrier", run_mpi_barrier});
+}
+
+static void **live[LIVE];
+static long *picks[4096]; /* addresses to get from, each holding its allocation's number */
+static long picked[COUNT_OF(picks)];
+
+static void run_malloc(long repeats)
+{
+    for (; repeats > 0; repeats--) {
+        bench_require(ARMCI_Malloc(live[0], LIVE_BYTES) == 0, "malloc and free");
+        ARMCI_Free(live[0][bench.me]);
+    }
+}
+
+static void run_random_get(long repeats)
+{
+    bool right = true;
+
+    for (long seen = 0; repeats > 0; repeats--) {
+        const size_t pick = (size_t)repeats % (size_t)COUNT_OF(picks);
+
+        ARMCI_Get(picks[pick], &seen, sizeof seen, bench.target);
+        right &= seen == picked[pick];
+    }
+    bench_require(right, "get from a random allocation");
+}
+
+static void allocate_up_to(int from, int count)
+{
+    unsigned state = 1;
+
+    for (int i = from; i < count; i++) {
+        bench_require(ARMCI_Malloc(live[i], LIVE_BYTES) == 0, "200 allocations");
+        *(long *)live[i][bench.me] = i;
+    }
+    for (int pick = 0; pick < COUNT_OF(picks); pick++) {
+        state = state * 1103515245 + 12345;
+        picked[pick] = (state >> 16) % (unsigned)count;
+        picks[pick] = live[picked[pick]][bench.target];
+    }
+    ARMCI_Barrier();
+}
+
+void run_allocation_rows(void)
+{
+    for (int i = 0; i < LIVE; i++)
+        live[i] = bench_allocate(bench.nproc, sizeof(void *));
+    bench_measure(&(struct row){"malloc and free", 0, true, run_malloc, NULL, NULL});
+    allocate_up_to(0, 1);
+    bench_measure(&(struct row){"get with 1 allocation", 8, false, run_random_get, NULL, NULL});
+    bench_measure(&(struct row){"barrier with 1 allocation", 0, true, run_barrier, NULL, NULL});
+    allocate_up_to(1, LIVE);
+    bench_measure(&(struct row){"get with 200 allocations", 8, false, run_random_get, NULL, NULL});
+    bench_measure(&(struct row){"barrier with 200 allocations", 0, true, run_barrier, NULL, NULL});
+    for (int i = 0; i < LIVE; i++) {
+        ARMCI_Free(live[i][bench.me]);
+        free(live[i]);
+    }
+}

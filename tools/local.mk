@@ -1,0 +1,22 @@
+bin_PROGRAMS = tools/armci-bench tools/armci-check
+
+bench_sources = \
+	tools/bench/busy_target.c tools/bench/harness.c tools/bench/harness.h tools/bench/main.c \
+	tools/bench/rows.h tools/bench/synchronisation.c tools/bench/transfers.c
+tools_armci_bench_SOURCES = $(bench_sources)
+tools_armci_bench_LDADD = libarmci.la
+tools_armci_bench_LDFLAGS =
+tools_armci_check_LDADD = libarmci.la
+tools_armci_check_LDFLAGS =
+
+# armci-bench-compare builds these against each ARMCI.
+benchdir = $(pkgdatadir)/bench
+dist_bench_DATA = $(bench_sources) tools/bench/global_arrays.c
+
+dist_bin_SCRIPTS = tools/armci-heatmap
+bin_SCRIPTS = tools/armci-config tools/armci-bench-compare
+$(bin_SCRIPTS): %: %.in Makefile
+	$(substitute) && chmod +x $@
+
+CLEANFILES += $(bin_SCRIPTS)
+EXTRA_DIST += tools/armci-config.in tools/armci-bench-compare.in
