@@ -68,6 +68,15 @@ int PARMCI_PutS_flag_dir(void *src, int src_stride[], void *dst, int dst_stride[
     return put_with_flag(src, src_stride, dst, dst_stride, count, levels, flag, value, proc);
 }
 
+/* Inlined for each width. */
+ARX_INLINE void update_word(bool swaps, size_t bytes, void *ploc, void *prem, int value, int proc)
+{
+    const struct arx_rmw rmw = {swaps ? ARX_FETCH_SWAP : ARX_FETCH_ADD, bytes,
+                                swaps ? arx_word_load(ploc, bytes) : value};
+
+    arx_word_store(ploc, bytes, arx_atomic_update(proc, prem, rmw));
+}
+
 int PARMCI_Rmw(int op, void *ploc, void *prem, int value, int proc)
 {
     static const int legacy[] = {12, 13, 10, 11};
@@ -76,12 +85,10 @@ int PARMCI_Rmw(int op, void *ploc, void *prem, int value, int proc)
     op =
         arx_constant(op, legacy, ARX_COUNT_OF(legacy), "op", "ARMCI_FETCH_AND_ADD* or ARMCI_SWAP*");
     arx_require_pointer(ploc, "ploc");
-    const bool is_long = op == ARMCI_FETCH_AND_ADD_LONG || op == ARMCI_SWAP_LONG;
-    struct arx_rmw rmw = {ARX_FETCH_ADD, is_long ? sizeof(long) : sizeof(int), value};
-
-    if (op == ARMCI_SWAP || op == ARMCI_SWAP_LONG)
-        rmw = (struct arx_rmw){ARX_FETCH_SWAP, rmw.bytes, arx_word_load(ploc, rmw.bytes)};
-    arx_word_store(ploc, rmw.bytes, arx_atomic_update(proc, prem, rmw));
+    if (op == ARMCI_FETCH_AND_ADD_LONG || op == ARMCI_SWAP_LONG)
+        update_word(op == ARMCI_SWAP_LONG, sizeof(long), ploc, prem, value, proc);
+    else
+        update_word(op == ARMCI_SWAP, sizeof(int), ploc, prem, value, proc);
     return 0;
 }
 

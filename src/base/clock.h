@@ -4,12 +4,17 @@
 
 #include <time.h>
 
-static inline double arx_clock_now(void)
+static inline double arx_clock_read(clockid_t clock)
 {
     struct timespec now;
 
-    clock_gettime(CLOCK_MONOTONIC, &now);
+    clock_gettime(clock, &now);
     return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
+}
+
+static inline double arx_clock_now(void)
+{
+    return arx_clock_read(CLOCK_MONOTONIC);
 }
 
 static inline struct timespec arx_clock_timespec(double seconds)

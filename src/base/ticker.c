@@ -10,21 +10,30 @@ static void *run(void *argument)
 {
     struct arx_ticker *ticker = argument;
 
-    while (atomic_load(&ticker->running)) {
-        ticker->tick();
-        arx_clock_sleep(ticker->interval);
+    for (bool running = true; running;) {
+        const double pause = ticker->tick();
+        const struct timespec until = arx_clock_timespec(arx_clock_now() + pause);
+
+        pthread_mutex_lock(&ticker->lock);
+        if (ticker->running)
+            pthread_cond_timedwait(&ticker->stopping, &ticker->lock, &until);
+        running = ticker->running;
+        pthread_mutex_unlock(&ticker->lock);
     }
     return NULL;
 }
 
-void arx_ticker_start(struct arx_ticker *ticker, void (*tick)(void), double interval)
+void arx_ticker_start(struct arx_ticker *ticker, double (*tick)(void))
 {
+    pthread_condattr_t monotonic;
     sigset_t every;
     sigset_t before;
 
-    ticker->tick = tick;
-    ticker->interval = interval;
-    atomic_store(&ticker->running, true);
+    *ticker = (struct arx_ticker){.tick = tick, .running = true, .lock = PTHREAD_MUTEX_INITIALIZER};
+    pthread_condattr_init(&monotonic);
+    pthread_condattr_setclock(&monotonic, CLOCK_MONOTONIC);
+    pthread_cond_init(&ticker->stopping, &monotonic);
+    pthread_condattr_destroy(&monotonic);
     /* The application's signal handlers expect to run on its own threads. */
     sigfillset(&every);
     pthread_sigmask(SIG_SETMASK, &every, &before);
@@ -36,6 +45,12 @@ void arx_ticker_start(struct arx_ticker *ticker, void (*tick)(void), double inte
 
 void arx_ticker_stop(struct arx_ticker *ticker)
 {
-    if (atomic_exchange(&ticker->running, false))
-        pthread_join(ticker->thread, NULL);
+    if (!ticker->running)
+        return;
+    pthread_mutex_lock(&ticker->lock);
+    ticker->running = false;
+    pthread_cond_signal(&ticker->stopping);
+    pthread_mutex_unlock(&ticker->lock);
+    pthread_join(ticker->thread, NULL);
+    pthread_cond_destroy(&ticker->stopping);
 }

@@ -1,22 +1,22 @@
-/* A background thread that calls one function at intervals, and sleeps in between. */
+/* A background thread that calls one function again and again, and sleeps in between. */
 #ifndef ARX_TICKER_H
 #define ARX_TICKER_H
 
 #include "base/compiler.h"
 
 #include <pthread.h>
-#include <stdatomic.h>
 
 struct arx_ticker {
-    void (*tick)(void);
-    double interval;
+    double (*tick)(void); /* returns the seconds to sleep */
+    bool running;
     pthread_t thread;
-    atomic_bool running;
+    pthread_mutex_t lock;
+    pthread_cond_t stopping;
 };
 
-void arx_ticker_start(struct arx_ticker *ticker, void (*tick)(void), double interval);
+void arx_ticker_start(struct arx_ticker *ticker, double (*tick)(void));
 
-/* Waits for up to one interval. Does nothing if the ticker is not running. */
+/* Does nothing if the ticker is not running. */
 void arx_ticker_stop(struct arx_ticker *ticker);
 
 #endif

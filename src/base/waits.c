@@ -66,7 +66,7 @@ static _Noreturn void give_up(const struct arx_wait *wait)
     _exit(1);
 }
 
-static void look_for_stuck_threads(void)
+static double look_for_stuck_threads(void)
 {
     const double deadline = arx_clock_now() - limit;
 
@@ -75,6 +75,7 @@ static void look_for_stuck_threads(void)
         if (wait->since < deadline)
             give_up(wait);
     pthread_mutex_unlock(&lock);
+    return limit / 10 + 0.01;
 }
 
 void arx_waits_watch(double timeout)
@@ -83,7 +84,7 @@ void arx_waits_watch(double timeout)
         return;
     arx_waits_recorded = true;
     limit = timeout;
-    arx_ticker_start(&watchdog, look_for_stuck_threads, 0.05);
+    arx_ticker_start(&watchdog, look_for_stuck_threads);
 }
 
 void arx_waits_stop(void)

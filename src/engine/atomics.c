@@ -3,18 +3,14 @@
 #include "engine/profile.h"
 #include "path/rma.h"
 
-long arx_atomic_update(int proc, void *remote, struct arx_rmw rmw)
+long arx_atomic_route(const struct arx_place *place, size_t offset, struct arx_rmw rmw)
 {
-    static const struct arx_role role = {"prem", true};
     const double began = arx_profile_begin();
     const struct arx_reach reach = arx_reach_of_row(rmw.bytes);
-    const struct arx_place *place = arx_place_find(proc, remote, reach, &role);
-    const size_t offset = arx_place_offset(place, remote);
     long old;
 
     if (arx_route_is_direct(place, ARX_RMW)) {
-        if (arx_route_is_guarded)
-            arx_route_guard(ARX_RMW, place, offset, reach);
+        arx_route_guard(ARX_RMW, place, offset, reach);
         old = arx_shm_rmw(place, offset, rmw);
     } else {
         arx_route_enter_rma(place);
@@ -22,7 +18,7 @@ long arx_atomic_update(int proc, void *remote, struct arx_rmw rmw)
         old = arx_rma_rmw(place, offset, rmw);
         arx_threads_admit(&arx_rma_lock);
     }
-    arx_profile_end_transfer(ARX_RMW, proc, rmw.bytes, began);
+    arx_profile_end_transfer(ARX_RMW, place->proc, rmw.bytes, began);
     return old;
 }
 

@@ -4,8 +4,19 @@
 
 #include "engine/route.h"
 
+long arx_atomic_route(const struct arx_place *place, size_t offset, struct arx_rmw rmw);
+
 /* Returns the old content of `remote`. */
-long arx_atomic_update(int proc, void *remote, struct arx_rmw rmw);
+ARX_INLINE long arx_atomic_update(int proc, void *remote, struct arx_rmw rmw)
+{
+    static const struct arx_role role = {"prem", true};
+    const struct arx_place *place =
+        arx_place_find(proc, remote, arx_reach_of_row(rmw.bytes), &role);
+    const size_t offset = arx_place_offset(place, remote);
+
+    return arx_route_is_fast(place, ARX_RMW) ? arx_shm_rmw(place, offset, rmw)
+                                             : arx_atomic_route(place, offset, rmw);
+}
 
 long arx_atomic_add_by_rma(const struct arx_place *place, size_t offset, long amount);
 

@@ -7,8 +7,10 @@
 #include "procs/polling.h"
 #include "procs/world.h"
 
-struct inbox {
-    _Alignas(ARX_CACHE_LINE) atomic_ulong signals;
+/* Both directions share a line, so that the rank that signals last gets the other's signal with it.
+ */
+struct pair {
+    _Alignas(ARX_CACHE_LINE) atomic_ulong signals[2];
 };
 
 struct neighbour {
@@ -19,27 +21,29 @@ struct neighbour {
 static struct neighbour *neighbours; /* by node rank; NULL if the node shares no memory */
 static MPI_Win home_window = MPI_WIN_NULL;
 
-static atomic_ulong *inbox_of(const struct arx_allocation *inboxes, int owner, int sender)
+/* A pair lives with its lower rank. */
+static atomic_ulong *counter_of(const struct arx_allocation *pairs, int sender, int receiver)
 {
-    struct inbox *boxes = (struct inbox *)arx_place_of(inboxes, owner).mapped;
+    const bool upward = sender < receiver;
+    struct pair *of_lower = (struct pair *)arx_place_of(pairs, upward ? sender : receiver).mapped;
 
-    return &boxes[arx_world.node_ranks[sender]].signals;
+    return &of_lower[arx_world.node_ranks[upward ? receiver : sender]].signals[upward];
 }
 
 void arx_barrier_start(void)
 {
-    const struct arx_allocation *inboxes =
-        arx_memory_require((size_t)arx_world.node_size * sizeof(struct inbox), "barriers");
+    const struct arx_allocation *pairs =
+        arx_memory_require((size_t)arx_world.node_size * sizeof(struct pair), "barriers");
 
-    home_window = inboxes->arena->window.rma;
+    home_window = pairs->arena->window.rma;
     if (!arx_world.sharing)
         return;
     neighbours = arx_table_new((size_t)arx_world.node_size, sizeof *neighbours);
     for (int rank = 0; rank < arx_world.size; rank++)
         if (arx_world_is_on_node(rank))
             neighbours[arx_world.node_ranks[rank]] =
-                (struct neighbour){.to = inbox_of(inboxes, rank, arx_world.rank),
-                                   .from = inbox_of(inboxes, arx_world.rank, rank)};
+                (struct neighbour){.to = counter_of(pairs, arx_world.rank, rank),
+                                   .from = counter_of(pairs, rank, arx_world.rank)};
 }
 
 void arx_barrier_stop(void)

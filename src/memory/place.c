@@ -6,6 +6,10 @@
 ARX_THREAD_LOCAL struct arx_place arx_last_place;
 _Atomic uint64_t arx_place_era;
 
+/* Behind the last place stands a cache of places by rank and 64 KiB of address, for programs that
+ * go round several arrays. Threads would have to share it, so they do without. */
+static struct arx_place recent_places[1024];
+
 ARX_INLINE void describe(struct arx_place *place, const struct arx_arena *arena,
                          const struct arx_allocation *allocation, size_t member, int proc)
 {
@@ -55,8 +59,10 @@ ARX_COLD static _Noreturn void fail_overrun(const struct arx_place *place, const
              (ptrdiff_t)arx_place_offset(place, address) + reach.low, role->name, address);
 }
 
-void arx_place_search(int proc, const void *address, struct arx_reach reach,
-                      const struct arx_role *role)
+__attribute__((noinline)) static void search_tables(int proc, const void *address,
+                                                    struct arx_reach reach,
+                                                    const struct arx_role *role,
+                                                    struct arx_place *recent)
 {
     struct arx_place *place = &arx_last_place;
     const struct arx_interval *arena;
@@ -67,6 +73,8 @@ void arx_place_search(int proc, const void *address, struct arx_reach reach,
     if (ARX_LIKELY(allocation != NULL)) {
         describe(place, arena->owner, allocation, arena->index, proc);
         place->key = arx_place_key(proc);
+        if (!arx_threaded)
+            *recent = *place;
     }
     arx_tables_release();
 
@@ -83,6 +91,18 @@ void arx_place_search(int proc, const void *address, struct arx_reach reach,
     }
     if (ARX_UNLIKELY(!arx_place_holds(place, address, reach)))
         fail_overrun(place, address, reach, role);
+}
+
+void arx_place_search(int proc, const void *address, struct arx_reach reach,
+                      const struct arx_role *role)
+{
+    struct arx_place *recent = &recent_places[(((uintptr_t)address >> 16) + (size_t)proc * 397) %
+                                              ARX_COUNT_OF(recent_places)];
+
+    if (recent->key == arx_place_key(proc) && arx_place_holds(recent, address, reach))
+        arx_last_place = *recent;
+    else
+        search_tables(proc, address, reach, role, recent);
 }
 
 struct arx_allocation *arx_place_owned_at(const void *address)

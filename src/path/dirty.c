@@ -54,6 +54,13 @@ static struct arx_pending *find_record(const struct arx_place *place)
     return record;
 }
 
+bool arx_dirty_has_request(const struct arx_place *place)
+{
+    const struct arx_pending *record = find_record(place);
+
+    return record != NULL && record->request != MPI_REQUEST_NULL;
+}
+
 static bool may_overlap_a_write(const struct arx_place *place, size_t offset,
                                 struct arx_reach reach)
 {
@@ -95,7 +102,7 @@ static struct arx_pending *add_record(const struct arx_place *place)
                                    .member = place->member,
                                    .last_unpacking = &record->unpackings,
                                    .low = SIZE_MAX,
-                                   .probe = MPI_REQUEST_NULL};
+                                   .request = MPI_REQUEST_NULL};
     if (target->windows == NULL) {
         target->position = arx_dirty_count;
         dirty_targets[target->position] = place->proc;
@@ -118,7 +125,7 @@ struct arx_pending *arx_dirty_note(enum arx_op op, const struct arx_place *place
     record->distrusts_local_flush |=
         op == ARX_PUT && record->needs_local_flush && arx_quirks.puts_hide_local_flush;
     record->needs_local_flush |= needs_local_flush;
-    record->has_results |= op == ARX_GET || op == ARX_RMW;
+    record->has_results |= op == ARX_GET;
     if (op != ARX_GET) {
         offset += place->allocation->offset;
         record->low = arx_min(record->low, offset + (size_t)reach.low);
@@ -162,8 +169,8 @@ static void flush_record(struct arx_pending *record, int proc, bool remotely)
     if (record->needs_local_flush)
         flush_locally(record, proc);
     record->needs_local_flush = record->has_results = false;
-    if (record->probe != MPI_REQUEST_NULL)
-        ARX_MPI_WITH(proc, MPI_Wait, &record->probe, MPI_STATUS_IGNORE);
+    if (record->request != MPI_REQUEST_NULL)
+        ARX_MPI_WITH(proc, MPI_Wait, &record->request, MPI_STATUS_IGNORE);
     record->operations_at_probe = 0;
     for (; record->unpackings != NULL; record->unpackings = record->unpackings->next)
         record->unpackings->run(record->unpackings);
@@ -230,17 +237,20 @@ void arx_dirty_flush_all(void)
 /* The probe only says when to flush: some MPIs complete requests before their data. */
 static bool probe_record(struct arx_pending *record, int proc)
 {
+    const bool needs_probe =
+        record->needs_local_flush && record->operations_at_probe != record->operations;
     int is_back;
 
-    if (record->probe == MPI_REQUEST_NULL && record->operations_at_probe != record->operations) {
-        const struct arx_member *owner = &record->window->members[record->member];
-
+    ARX_MPI_WITH(proc, MPI_Test, &record->request, &is_back, MPI_STATUS_IGNORE);
+    if (is_back && needs_probe) {
         ARX_MPI_WITH(proc, MPI_Rget, &record->probed, 1, MPI_BYTE, record->member,
-                     arx_member_tail(owner), 1, MPI_BYTE, record->window->rma, &record->probe);
+                     arx_member_tail(&record->window->members[record->member]), 1, MPI_BYTE,
+                     record->window->rma, &record->request);
+        arx_counter_add(ARX_RMA_OPERATIONS, 1);
         record->operations_at_probe = record->operations;
+        ARX_MPI_WITH(proc, MPI_Test, &record->request, &is_back, MPI_STATUS_IGNORE);
     }
-    ARX_MPI_WITH(proc, MPI_Test, &record->probe, &is_back, MPI_STATUS_IGNORE);
-    return is_back && record->operations_at_probe == record->operations;
+    return is_back;
 }
 
 bool arx_dirty_probe(int proc)
@@ -248,7 +258,7 @@ bool arx_dirty_probe(int proc)
     bool ready = true;
 
     for (struct arx_pending *record = arx_targets[proc].windows; record; record = record->next)
-        if (record->needs_local_flush && proc != arx_world.rank)
+        if (proc != arx_world.rank)
             ready &= probe_record(record, proc);
     return ready;
 }

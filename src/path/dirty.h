@@ -31,8 +31,9 @@ struct arx_pending {
     size_t low, high;
     uint64_t allocations;
 
-    /* A small get behind the others, whose return tells that a local flush would not wait. */
-    MPI_Request probe;
+    /* That of a get which needs no flush, or of a probe: a small get behind the others, whose
+     * return tells that a local flush would not wait. */
+    MPI_Request request;
     size_t operations_at_probe;
     char probed;
 };
@@ -80,6 +81,8 @@ void arx_dirty_order(enum arx_op op, const struct arx_place *place, size_t offse
 
 /* Flushes everything if one more operation would exceed the cap. */
 void arx_dirty_throttle(void);
+
+bool arx_dirty_has_request(const struct arx_place *place);
 
 /* Notes an operation that is about to be issued. */
 struct arx_pending *arx_dirty_note(enum arx_op op, const struct arx_place *place, size_t offset,

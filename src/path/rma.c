@@ -29,12 +29,19 @@ struct arx_pending *arx_rma_issue(struct arx_rma *rma, const struct arx_rma_oper
     /* A staged write frees the caller's buffer at once, but some MPIs hold it until a flush. */
     const bool needs_local_flush = rma->op == ARX_GET || !operation->is_staged ||
                                    !arx_quirks.sends_at_once || place->proc == arx_world.rank;
-    struct arx_pending *record =
-        arx_dirty_note(rma->op, place, operation->offset, operation->reach, needs_local_flush);
+    /* A request never vouches for a derived datatype, and the record has room for one request. */
+    const bool by_request = rma->op == ARX_GET && arx_quirks.gets_by_request &&
+                            from.type == MPI_BYTE && to.type == MPI_BYTE &&
+                            !arx_dirty_has_request(place);
+    struct arx_pending *record = arx_dirty_note(rma->op, place, operation->offset, operation->reach,
+                                                needs_local_flush && !by_request);
     MPI_Win window = record->window->rma;
 
     rma->needs_local_flush |= needs_local_flush;
-    if (rma->op == ARX_GET)
+    if (by_request)
+        ARX_MPI_WITH(place->proc, MPI_Rget, operation->origin, from.count, from.type, place->member,
+                     at, to.count, to.type, window, &record->request);
+    else if (rma->op == ARX_GET)
         ARX_MPI_WITH(place->proc, MPI_Get, operation->origin, from.count, from.type, place->member,
                      at, to.count, to.type, window);
     else if (rma->op == ARX_PUT)
@@ -104,8 +111,8 @@ static void move_in_pieces(struct arx_rma *rma, size_t offset, char *local,
     const bool staged = needs_staging(rma, shape);
     size_t limit = staged ? ARX_STAGING_PIECE : LARGEST_OPERATION;
 
-    if (rma->op == ARX_ACC)
-        limit = arx_min(limit, arx_quirks.accumulate_piece);
+    if (rma->op == ARX_ACC || shape->levels > 0)
+        limit = arx_min(limit, arx_quirks.message_piece);
     if (shape->bytes <= limit) {
         move_piece(rma, offset, local, shape, staged);
         return;
@@ -155,8 +162,11 @@ long arx_rma_rmw(const struct arx_place *place, size_t offset, struct arx_rmw rm
 
     arx_word_store(&operand, rmw.bytes, rmw.operand);
     arx_dirty_throttle();
-    const struct arx_pending *record =
-        arx_dirty_note(ARX_RMW, place, offset, arx_reach_of_row(rmw.bytes), true);
+    /* Where the target's MPI does the work and then answers, the answer proves completion just as a
+     * get's does, and a full flush would be a second round trip. */
+    const bool is_like_a_get = place->allocation->arena->window.queues;
+    const struct arx_pending *record = arx_dirty_note(is_like_a_get ? ARX_GET : ARX_RMW, place,
+                                                      offset, arx_reach_of_row(rmw.bytes), true);
     ARX_MPI_WITH(place->proc, MPI_Fetch_and_op, &operand, &old,
                  rmw.bytes == sizeof(long) ? MPI_LONG : MPI_INT, place->member,
                  displacement_of(place, offset), ops[rmw.update], record->window->rma);

@@ -3,17 +3,15 @@
 
 #include "base/settings.h"
 #include "path/staging.h"
+#include "procs/quirks.h"
 #include "shape/kernels.h"
 #include "shape/segments.h"
 
 /* The segments that are sorted together. */
 #define ROUND 4096
 
-/* pmodels/mpich issue 7886: an accumulate with more than about 450 blocks overflows a header. */
-#define MAX_BLOCKS 256
-
 /* Fetching this much for nothing costs less than describing one more block. */
-#define GAP_WORTH_FETCHING 512
+#define GAP_WORTH_FETCHING 64
 
 /* Where the pieces of a staged get belong. It stands in the staging buffer, before the data. */
 struct gathering {
@@ -31,8 +29,8 @@ struct batch {
     size_t bytes;  /* of each segment */
     size_t packed; /* of the operation */
     int blocks;
-    int lengths[MAX_BLOCKS];
-    MPI_Aint displacements[MAX_BLOCKS];
+    int lengths[ROUND];
+    MPI_Aint displacements[ROUND];
 };
 
 static struct arx_segment round_segments[ROUND], spare_segments[ROUND];
@@ -52,7 +50,8 @@ static void fill_batch(struct batch *batch, size_t available, size_t *positions,
         const bool joins = i > 0 && start <= end + gap;
         const size_t growth = joins ? start + batch->bytes - end : batch->bytes;
 
-        if (batch->packed + growth > ARX_STAGING_PIECE || (!joins && batch->blocks == MAX_BLOCKS))
+        if (batch->packed + growth > ARX_STAGING_PIECE ||
+            (!joins && batch->blocks == arx_quirks.most_blocks))
             break;
         if (!joins) {
             batch->displacements[batch->blocks] = (MPI_Aint)start;
@@ -107,13 +106,20 @@ static char *stage_write(const struct arx_rma *rma, const struct batch *batch,
 static struct arx_layout describe_blocks(struct batch *batch, struct arx_element element)
 {
     struct arx_layout layout = {.count = 1};
+    bool is_even = true;
 
     if (batch->blocks == 1)
         return arx_layout_of_row(batch->packed, element);
-    for (int block = 0; block < batch->blocks; block++)
+    for (int block = 0; block < batch->blocks; block++) {
         batch->lengths[block] /= (int)element.size;
-    ARX_MPI(MPI_Type_create_hindexed, batch->blocks, batch->lengths, batch->displacements,
-            element.type, &layout.type);
+        is_even &= batch->lengths[block] == batch->lengths[0];
+    }
+    if (is_even)
+        ARX_MPI(MPI_Type_create_hindexed_block, batch->blocks, batch->lengths[0],
+                batch->displacements, element.type, &layout.type);
+    else
+        ARX_MPI(MPI_Type_create_hindexed, batch->blocks, batch->lengths, batch->displacements,
+                element.type, &layout.type);
     ARX_MPI(MPI_Type_commit, &layout.type);
     arx_counter_add(ARX_DATATYPE_COMMITS, 1);
     return layout;

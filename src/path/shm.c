@@ -11,32 +11,6 @@ void arx_stripe_wait(atomic_int *lock)
                    "another rank's accumulate", ARX_NO_PEER);
 }
 
-/* The locks of one element, which needs two if it straddles stripes. Nobody else holds two, and
- * they are taken in address order, so waiting cannot go round in a circle. */
-struct element_locks {
-    atomic_int *lower, *upper;
-};
-
-ARX_INLINE struct element_locks lock_element(struct arx_stripes stripes, size_t offset,
-                                             size_t bytes)
-{
-    atomic_int *first = arx_stripe_lock_at(stripes, offset);
-    atomic_int *last = arx_stripe_lock_at(stripes, offset + bytes - 1);
-    const struct element_locks locks = {first < last ? first : last, first < last ? last : first};
-
-    arx_stripe_acquire(locks.lower);
-    if (ARX_UNLIKELY(locks.upper != locks.lower))
-        arx_stripe_acquire(locks.upper);
-    return locks;
-}
-
-ARX_INLINE void unlock_element(struct element_locks locks)
-{
-    if (ARX_UNLIKELY(locks.upper != locks.lower))
-        arx_stripe_release(locks.upper);
-    arx_stripe_release(locks.lower);
-}
-
 static size_t rest_of_stripe(struct arx_stripes stripes, size_t offset)
 {
     const size_t length = (size_t)1 << stripes.shift;
@@ -53,10 +27,10 @@ void arx_shm_add_split_row(const struct arx_place *place, size_t offset, const c
     while (bytes > 0) {
         const size_t whole_elements = rest_of_stripe(stripes, offset) & ~(element - 1);
         const size_t part = arx_min(bytes, arx_max(whole_elements, element));
-        const struct element_locks locks = lock_element(stripes, offset, part);
+        const struct arx_span_locks locks = arx_span_lock(stripes, offset, part);
 
         arx_add_row(arx_place_pointer(place, offset), src, part, scale);
-        unlock_element(locks);
+        arx_span_unlock(locks);
         offset += part;
         src += part;
         bytes -= part;
@@ -160,20 +134,4 @@ size_t arx_shm_move_segments(enum arx_op op, const struct arx_place *place, void
                                          : MOVE(ARX_ACC);
     arx_shm_after(op);
     return moved;
-}
-
-long arx_shm_rmw(const struct arx_place *place, size_t offset, struct arx_rmw rmw)
-{
-    char *word = arx_place_pointer(place, offset);
-
-    arx_shm_before(ARX_RMW);
-    const struct element_locks locks = lock_element(arx_stripes_of(place), offset, rmw.bytes);
-    const long old = arx_word_load(word, rmw.bytes);
-    if (rmw.update == ARX_FETCH_ADD)
-        arx_word_store(word, rmw.bytes, (long)((unsigned long)old + (unsigned long)rmw.operand));
-    else if (rmw.update == ARX_FETCH_SWAP)
-        arx_word_store(word, rmw.bytes, rmw.operand);
-    unlock_element(locks);
-    arx_shm_after(ARX_RMW);
-    return old;
 }

@@ -56,6 +56,32 @@ ARX_INLINE void arx_stripe_release(atomic_int *lock)
     atomic_store_explicit(lock, 0, memory_order_release);
 }
 
+/* The locks of a short span, which needs two if it straddles stripes. Nobody else holds two, and
+ * they are taken in address order, so waiting cannot go round in a circle. */
+struct arx_span_locks {
+    atomic_int *lower, *upper;
+};
+
+ARX_INLINE struct arx_span_locks arx_span_lock(struct arx_stripes stripes, size_t offset,
+                                               size_t bytes)
+{
+    atomic_int *first = arx_stripe_lock_at(stripes, offset);
+    atomic_int *last = arx_stripe_lock_at(stripes, offset + bytes - 1);
+    const struct arx_span_locks locks = {first < last ? first : last, first < last ? last : first};
+
+    arx_stripe_acquire(locks.lower);
+    if (ARX_UNLIKELY(locks.upper != locks.lower))
+        arx_stripe_acquire(locks.upper);
+    return locks;
+}
+
+ARX_INLINE void arx_span_unlock(struct arx_span_locks locks)
+{
+    if (ARX_UNLIKELY(locks.upper != locks.lower))
+        arx_stripe_release(locks.upper);
+    arx_stripe_release(locks.lower);
+}
+
 /* A write becomes visible after everything that came before it, so data needs no fence before its
  * flag; and what comes after a read happens after it, so a flag needs none before its data. */
 ARX_INLINE void arx_shm_before(enum arx_op op)
@@ -118,6 +144,18 @@ size_t arx_shm_move_segments(enum arx_op op, const struct arx_place *place, void
                              struct arx_scale scale);
 
 /* Returns the old content. Takes the accumulates' lock, to be atomic against them too. */
-long arx_shm_rmw(const struct arx_place *place, size_t offset, struct arx_rmw rmw);
+ARX_INLINE long arx_shm_rmw(const struct arx_place *place, size_t offset, struct arx_rmw rmw)
+{
+    char *word = arx_place_pointer(place, offset);
+
+    arx_shm_before(ARX_RMW);
+    const struct arx_span_locks locks = arx_span_lock(arx_stripes_of(place), offset, rmw.bytes);
+    const long old = arx_word_load(word, rmw.bytes);
+    const unsigned long kept = rmw.update == ARX_FETCH_SWAP ? 0 : (unsigned long)old;
+    arx_word_store(word, rmw.bytes, (long)(kept + (unsigned long)rmw.operand));
+    arx_span_unlock(locks);
+    arx_shm_after(ARX_RMW);
+    return old;
+}
 
 #endif

@@ -24,7 +24,8 @@ struct row {
 static void tune_mpich(struct arx_quirks *quirks)
 {
     quirks->sends_at_once = true;
-    quirks->accumulate_piece = 64 * ARX_KIB;
+    quirks->gets_by_request = true;
+    quirks->message_piece = 64 * ARX_KIB;
 }
 
 /* open-mpi/ompi issue 6275: wrong sums with derived datatypes. */
@@ -58,7 +59,16 @@ static void trust_local_flush(struct arx_quirks *quirks)
     quirks->puts_hide_local_flush = false;
 }
 
+/* pmodels/mpich issue 7886: more than about 450 blocks overflow the header of ucp_am_send_nbx on
+ * InfiniBand. These MPIs do not send datatypes that way. */
+static void allow_many_blocks(struct arx_quirks *quirks)
+{
+    quirks->most_blocks = INT_MAX;
+}
+
 static const struct row rows[] = {
+    {"MPICH", 0, RELEASE(4, 1), allow_many_blocks},
+    {"Open MPI", 0, INT_MAX, allow_many_blocks},
     {"Open MPI", 0, INT_MAX, trust_local_flush},
     {"Open MPI", 0, RELEASE(5, 0), beware_of_pt2pt},
     {"MPICH", 0, INT_MAX, tune_mpich},
@@ -97,7 +107,8 @@ struct arx_quirks arx_quirks_of(const char *library_version, int standard)
         .typed_accumulates = true,
         .puts_hide_local_flush = true,
         .shares_allocated = standard >= RELEASE(4, 1),
-        .accumulate_piece = SIZE_MAX,
+        .most_blocks = 256,
+        .message_piece = SIZE_MAX,
         .long_row = 32 * ARX_KIB,
     };
 

@@ -11,15 +11,17 @@ struct arx_quirks {
     bool typed_accumulates;     /* accumulates with derived datatypes are right */
     bool puts_hide_local_flush; /* after a put, a local flush may forget what came before it */
     bool sends_at_once;         /* a small operation leaves without any flush */
-    bool shares_allocated;      /* MPI_Win_shared_query may be tried on MPI_Win_allocate */
+    bool gets_by_request;  /* a contiguous MPI_Rget is right, and quicker than a get and a flush */
+    bool shares_allocated; /* MPI_Win_shared_query may be tried on MPI_Win_allocate */
 
     /* How the names of windows begin that queue their operations as messages, or NULL. There, a
      * local flush of one target waits for the unsent gets to all others, a full flush does not wait
      * for results, and the first operation on a target waits for a lock. */
     const char *queueing_windows;
 
-    size_t accumulate_piece; /* a longer accumulate goes faster in pieces this long */
-    size_t long_row;         /* rows this long go faster one by one than under a datatype */
+    int most_blocks;      /* in one indexed datatype */
+    size_t message_piece; /* accumulates and typed transfers go faster in pieces this long */
+    size_t long_row;      /* rows this long go faster one by one than under a datatype */
 };
 
 ARX_EXTERN struct arx_quirks arx_quirks;

@@ -22,6 +22,9 @@ COUNT_CALLS(mpi_rma_calls, MPI_Put,
 COUNT_CALLS(mpi_rma_calls, MPI_Get,
     (void *a, int b, MPI_Datatype c, int d, MPI_Aint e, int f, MPI_Datatype g, MPI_Win h),
     (a, b, c, d, e, f, g, h))
+COUNT_CALLS(mpi_rma_calls, MPI_Rget,
+    (void *a, int b, MPI_Datatype c, int d, MPI_Aint e, int f, MPI_Datatype g, MPI_Win h,
+     MPI_Request *i), (a, b, c, d, e, f, g, h, i))
 COUNT_CALLS(mpi_rma_calls, MPI_Accumulate,
     (const void *a, int b, MPI_Datatype c, int d, MPI_Aint e, int f, MPI_Datatype g, MPI_Op h,
      MPI_Win i), (a, b, c, d, e, f, g, h, i))
@@ -111,7 +114,8 @@ static void test_vectors_are_batched(int proc)
         remote[i] = LONGS(bases[proc]) + i * 37 % SEGMENTS * 2;
     }
     ARMCI_PutV(&(armci_giov_t){local, remote, 8, SEGMENTS}, 1, proc);
-    EXPECT_EQ(mpi_rma_calls - calls, 4);
+    /* The most cautious row of the MPI table allows 256 blocks in an operation. */
+    EXPECT(mpi_rma_calls - calls >= 1 && mpi_rma_calls - calls <= 4);
 }
 
 int main(void)

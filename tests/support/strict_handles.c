@@ -71,6 +71,8 @@ COUNTED(Type_create_hvector, STRICT_TYPE, 1,
 COUNTED(Type_create_hindexed, STRICT_TYPE, 1,
         (int a, const int b[], const MPI_Aint c[], MPI_Datatype d, MPI_Datatype *out),
         (a, b, c, d, out))
+COUNTED(Type_create_hindexed_block, STRICT_TYPE, 1,
+        (int a, int b, const MPI_Aint c[], MPI_Datatype d, MPI_Datatype *out), (a, b, c, d, out))
 COUNTED(Type_free, STRICT_TYPE, -1, (MPI_Datatype *a), (a))
 COUNTED(Info_create, STRICT_INFO, 1, (MPI_Info *out), (out))
 COUNTED(Info_free, STRICT_INFO, -1, (MPI_Info *a), (a))

@@ -4,18 +4,23 @@
 #include <math.h>
 #include <stdlib.h>
 
+/* A fixed piece of arithmetic would mostly show the drift of the processor's speed. So this watches
+ * the clock, and counts only the time between readings that nothing came between. */
 double time_computing(void)
 {
     double best = INFINITY;
 
-    for (int sample = 0; sample < (bench.quick ? 1 : 15); sample++) {
+    for (int sample = 0; sample < (bench.quick ? 1 : 5); sample++) {
         const double began = MPI_Wtime();
-        volatile double value = 1;
+        double last = began;
 
-        for (long step = 0; step < 4000000; step++)
-            value = value * 0.999 + 1;
-        const double seconds = MPI_Wtime() - began;
-        best = seconds < best ? seconds : best;
+        for (double computed = 0; computed < 0.05;) {
+            const double now = MPI_Wtime();
+
+            computed += now - last < 1e-6 ? now - last : 1e-7;
+            last = now;
+        }
+        best = last - began < best ? last - began : best;
     }
     return best;
 }

@@ -17,7 +17,7 @@ void run_transfer_rows(void);
 void run_synchronisation_rows(void);
 void run_allocation_rows(void);
 
-/* The time of a fixed piece of arithmetic on every rank at once. */
+/* The wall time that 50 ms of computing takes, on every rank at once. */
 double time_computing(void);
 void run_busy_target_rows(double undisturbed);
 
