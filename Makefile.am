@@ -1,6 +1,6 @@
 ACLOCAL_AMFLAGS = -I m4
 
-AM_CPPFLAGS = -D_GNU_SOURCE -I$(srcdir)/include
+AM_CPPFLAGS = -D_GNU_SOURCE -I$(srcdir)/include -I$(srcdir)/src
 AM_CFLAGS = -std=c11 -Wall -Wextra
 
 CLEANFILES =
@@ -9,4 +9,5 @@ EXTRA_DIST =
 include src/local.mk
 include packaging/local.mk
 include tools/local.mk
+include examples/local.mk
 include tests/local.mk

@@ -2,8 +2,6 @@ include_HEADERS = include/armci.h include/armcix.h include/message.h include/par
 
 # The unit tests link this one, whose internal names are still visible.
 noinst_LTLIBRARIES = src/libinternal.la
-src_libinternal_la_CPPFLAGS = $(AM_CPPFLAGS) -I$(srcdir)/src
-src_libinternal_la_SHORTNAME = l
 src_libinternal_la_LDFLAGS =
 src_libinternal_la_SOURCES = \
 	src/base/clock.h \

@@ -33,8 +33,37 @@ api_tests = \
 	tests/api/trap_put_then_get \
 	tests/api/trap_shared_pointers
 
-check_PROGRAMS = $(api_tests)
-TESTS = $(api_tests)
+# These need no launcher.
+unit_tests = \
+	tests/unit/arenas tests/unit/cache tests/unit/kernels tests/unit/quirks tests/unit/settings \
+	tests/unit/shapes
+unit_libraries = tests/support/libsupport.la src/libinternal.la
+tests_unit_arenas_LDADD = $(unit_libraries)
+tests_unit_cache_LDADD = $(unit_libraries)
+tests_unit_kernels_LDADD = $(unit_libraries)
+tests_unit_quirks_LDADD = $(unit_libraries)
+tests_unit_settings_LDADD = $(unit_libraries)
+tests_unit_shapes_LDADD = $(unit_libraries)
+
+script_tests = \
+	tests/abi/interface.sh tests/clients/global_arrays.sh tests/scripts/containers.sh \
+	tests/scripts/examples.sh tests/scripts/hangs.sh tests/scripts/layers.sh \
+	tests/scripts/manual.sh tests/scripts/mistakes.sh tests/scripts/settings.sh \
+	tests/scripts/tools.sh tests/scripts/windows.sh
+stress_tests = tests/stress/load.sh tests/stress/mutants.sh tests/stress/soak.sh
+
+check_PROGRAMS = $(unit_tests) tests/abi/layout $(api_tests) \
+	tests/scripts/allocate tests/scripts/make_mistake tests/stress/load
+TESTS = $(unit_tests) tests/abi/layout $(api_tests) $(script_tests)
+EXTRA_DIST += $(script_tests) $(stress_tests) tests/scripts/installed.sh \
+	tests/abi/legacy_source.c tests/abi/names.txt \
+	tests/clients/ga_client.c tests/clients/ga_client.F90 tests/clients/ga_profiled.c
+
+.PHONY: check-strict check-stress
+check-strict:
+	$(MAKE) $(AM_MAKEFLAGS) check TESTS='$(api_tests)' STRICT_MPI=$${STRICT_MPI:-1}
+check-stress:
+	$(MAKE) $(AM_MAKEFLAGS) check TESTS='$(stress_tests)'
 
 # Preloaded, so they are built without libtool, also when the library is static only.
 preloads = tests/support/simulation.so tests/support/strict.so
@@ -55,3 +84,9 @@ LOG_COMPILER = $(srcdir)/tests/support/run-test
 AM_TESTS_ENVIRONMENT = export srcdir='$(abs_srcdir)' LAUNCHER='$(LAUNCHER)' MPICC='$(MPICC)' \
 	MPICXX='$(MPICXX)' MPIFC='$(MPIFC)' TEST_CFLAGS='$(CFLAGS) $(LDFLAGS)';
 EXTRA_DIST += tests/support/launch tests/support/node-agent tests/support/run-test tests/support/tap.sh
+
+installcheck-local: $(preloads)
+	@$(AM_TESTS_ENVIRONMENT) bindir='$(DESTDIR)$(bindir)' libdir='$(DESTDIR)$(libdir)' \
+	    includedir='$(DESTDIR)$(includedir)' pkgdatadir='$(DESTDIR)$(pkgdatadir)' \
+	    $(srcdir)/tests/scripts/installed.sh | awk '{print} /^not ok/ {bad = 1} /^ok/ {ran = 1} \
+	    END {exit bad || !ran}'

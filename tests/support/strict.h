@@ -4,6 +4,7 @@
  *   STRICT_MPI_FAULTS=A+B...  fail-allocate, fail-create, fail-shared: that call fails everywhere
  *                             fail-on-one: but only on rank 1;  fail-later: but not the first time
  *                             misplace-allocate, misplace-create: data lands 16 bytes off
+ *                             drop-typed: accumulates with a derived type are lost
  *                             separate: windows report MPI_WIN_SEPARATE
  */
 #ifndef STRICT_H
@@ -22,6 +23,8 @@ enum strict_handle {
 };
 
 _Noreturn void strict_reject(const char *what);
+
+bool strict_has_fault(const char *verb, const char *object);
 
 /* Counts a handle made or freed. MPI_Finalize rejects any that are left. */
 void strict_count(enum strict_handle kind, int change);

@@ -78,7 +78,7 @@ COUNTED(Info_create, STRICT_INFO, 1, (MPI_Info *out), (out))
 COUNTED(Info_free, STRICT_INFO, -1, (MPI_Info *a), (a))
 /* clang-format on */
 
-static bool has_fault(const char *verb, const char *object)
+bool strict_has_fault(const char *verb, const char *object)
 {
     const char *faults = getenv("STRICT_MPI_FAULTS");
     char name[64];
@@ -96,16 +96,16 @@ static int deliver(int code, const char *function, MPI_Comm comm, MPI_Win *windo
     if (code != MPI_SUCCESS)
         return code;
     PMPI_Comm_rank(comm, &rank);
-    if (has_fault("fail-", function) && (!has_fault("fail-", "later") || made > 0)) {
+    if (strict_has_fault("fail-", function) && (!strict_has_fault("fail-", "later") || made > 0)) {
         /* The other ranks get a window that they must never touch. */
-        if (has_fault("fail-", "on-one"))
+        if (strict_has_fault("fail-", "on-one"))
             return rank == 1 ? MPI_ERR_WIN : MPI_SUCCESS;
         PMPI_Win_free(window);
         return MPI_ERR_WIN;
     }
     made++;
     strict_count(STRICT_WIN, 1);
-    strict_adopt_window(*window, has_fault("misplace-", function) ? 16 : 0);
+    strict_adopt_window(*window, strict_has_fault("misplace-", function) ? 16 : 0);
     return MPI_SUCCESS;
 }
 
@@ -132,7 +132,7 @@ int MPI_Win_get_attr(MPI_Win win, int key, void *value, int *found)
     static int separate = MPI_WIN_SEPARATE;
     const int code = PMPI_Win_get_attr(win, key, value, found);
 
-    if (key == MPI_WIN_MODEL && has_fault("", "separate"))
+    if (key == MPI_WIN_MODEL && strict_has_fault("", "separate"))
         *(int **)value = &separate;
     return code;
 }

@@ -115,6 +115,9 @@ static int hold(MPI_Win handle, struct operation operation)
 {
     struct window *window = find(handle, true);
 
+    if (operation.verb == ACCUMULATE && is_derived(operation.target_type) &&
+        strict_has_fault("drop-", "typed"))
+        return MPI_SUCCESS;
     if (operation.verb == GET)
         reject_overlap(operation.origin_count, operation.origin_type);
     else

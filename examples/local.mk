@@ -1,0 +1,9 @@
+examples = examples/halo examples/node_matrix examples/put_get examples/task_counter
+noinst_PROGRAMS = $(examples)
+examples_halo_LDADD = libarmci.la
+examples_node_matrix_LDADD = libarmci.la
+examples_put_get_LDADD = libarmci.la
+examples_task_counter_LDADD = libarmci.la
+
+nobase_dist_pkgdata_DATA = $(examples:=.c) examples/global_arrays.c examples/profiler.c \
+	examples/cmake/CMakeLists.txt

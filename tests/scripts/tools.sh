@@ -1,0 +1,74 @@
+#!/usr/bin/env bash
+# armci-check, armci-bench, armci-config, the profile and its heat map.
+# shellcheck source=tests/support/tap.sh
+. "${srcdir:?}/tests/support/tap.sh"
+
+exits_with() {
+    local wanted=$1 pattern=$2
+    shift 2
+    status=0
+    "$@" >"$output" 2>&1 || status=$?
+    ((status == wanted)) && printed "$pattern"
+}
+
+check "armci-config" exits_with 0 '^-I/.* -L/.* -larmci' tools/armci-config --cppflags --LDFLAGS --network_libs --libs
+check "armci-config, bad option" exits_with 2 'no option --nonsense' tools/armci-config --nonsense
+check "armci-bench, bad option" exits_with 2 'takes a rank' tools/armci-bench --target two
+needs_simulated_nodes "the tools under a launcher"
+
+bench_writes_csv() {
+    succeeds 'rows, and all data was right' "$1" tools/armci-bench --quick --csv "$scratch/rows.csv" &&
+        grep -qE "^\"get 8 B\",$2,8,[0-9.]+,$3,[0-9.]+$" "$scratch/rows.csv"
+}
+
+slow_target_is_told() {
+    run 2x1 tools/armci-check --strict
+    printed 'NOT SERVED' && printed 'try ARMCI_PROGRESS_THREAD=1' && ((status == 3))
+}
+
+wrong_data_is_told() {
+    run 2x1,STRICT_MPI=1,STRICT_MPI_FAULTS=drop-typed tools/armci-check
+    printed '^strided .*WRONG' && printed 'try ARMCI_STRIDED_METHOD=iov' && ((status == 1)) &&
+        succeeds '^verdict: all right' \
+            2x1,STRICT_MPI=1,STRICT_MPI_FAULTS=drop-typed,ARMCI_STRIDED_METHOD=iov,ARMCI_IOV_METHOD=batched tools/armci-check
+}
+
+check "armci-check, 1x2" succeeds '^verdict: all right$' 1x2 tools/armci-check --strict
+check "armci-check, 2x2" succeeds '^mutexes +right +right' 2x2 tools/armci-check
+check "armci-check, progress thread" succeeds '^verdict: all right$' 2x1,TEST_THREADS=1,ARMCI_PROGRESS_THREAD=1 tools/armci-check
+check "armci-check, slow target" slow_target_is_told
+check "armci-check, wrong data" wrong_data_is_told
+if grep -qs '^osc = ^ucx,pt2pt' /etc/openmpi/openmpi-mca-params.conf && [[ $LAUNCHER == /usr/bin/* ]] &&
+    $LAUNCHER --version | grep -q OpenRTE; then
+    check "armci-check, Debian's Open MPI as it comes" stops 'no kind of window works.*OMPI_MCA_osc=sm,rdma,pt2pt' \
+        2x1,TEST_STOCK_MPI=1 tools/armci-check
+    check "armci-check, after that cure" succeeds '^verdict: all right' \
+        2x1,TEST_STOCK_MPI=1 env OMPI_MCA_osc=sm,rdma,pt2pt tools/armci-check
+fi
+check "armci-bench, 1x2" bench_writes_csv 1x2 node memcpy
+check "armci-bench, 2x1" bench_writes_csv 2x1 network 'plain MPI'
+
+# Each of four ranks puts one long to the next and gets it back.
+profile="$scratch/a \"profile\".json"
+profile_counts_the_example() {
+    succeeds '^ARMCI profile: 4 ranks on 2 nodes' "2x2,ARMCI_PROFILE=$profile" examples/put_get &&
+        printed '^  put +node +2 +16 ' && printed '^  get +network +2 +16 ' && printed '^ +8 +4 +4 +0 +0$' &&
+        printed 'waiting: mean .* imbalance' && printed 'MPI: 4 RMA operations, 2 flushes' &&
+        grep -q '^ \[3, 0, 2, 16, ' "$profile"
+}
+check "the profile" profile_counts_the_example
+check "a profile that cannot be saved" stops 'ARMCI_PROFILE is "/no/such/folder", which cannot be written' \
+    1x2,ARMCI_PROFILE=/no/such/folder examples/put_get
+
+heatmap=$srcdir/tools/armci-heatmap
+draws() { "$python" "$heatmap" "$profile" --measure ' Calls' -o "$scratch/map.svg" && grep -q 'traffic in calls' "$scratch/map.svg"; }
+for python in python3 /usr/bin/python3 ""; do
+    if "$python" -c 'import matplotlib' 2>/dev/null; then break; fi
+done
+if [[ -z $python ]]; then
+    skip "the heat map" "it needs Python and Matplotlib"
+    exit
+fi
+check "the heat map" draws
+head -c 200 "$profile" >"$scratch/cut.json"
+check "the heat map of a damaged file" exits_with 1 'cut.json is not JSON' "$python" "$heatmap" "$scratch/cut.json"

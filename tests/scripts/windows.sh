@@ -1,0 +1,35 @@
+#!/usr/bin/env bash
+# The self-test, and the fallback between kinds of window, under injected faults.
+# shellcheck source=tests/support/tap.sh
+. "${srcdir:?}/tests/support/tap.sh"
+needs_simulated_nodes "window faults"
+
+faulty() { echo "$1,ARMCI_VERBOSE=1,STRICT_MPI=1,STRICT_MPI_FAULTS=$2"; }
+
+# settles_on KIND LAYOUT FAULTS
+settles_on() { passes "$(faulty "$2" "$3")" tests/api/trap_lock_is_held && printed "window kind: $1$"; }
+
+gives_up() { stops "no kind of window works .*$3" "$(faulty "$1" "$2")" tests/api/trap_lock_is_held; }
+
+self_test_finds_misplaced_data() { settles_on create 2x1 misplace-allocate && printed 'gave wrong data'; }
+
+later_failure_fails_the_malloc() {
+    passes "$(faulty 2x1 fail-allocate+fail-later)" tests/scripts/allocate 8 refused &&
+        printed 'ARMCI_Malloc: cannot allocate .* MPI_Win_allocate failed'
+}
+
+# A window that the other ranks have got cannot be freed, and MPI may say so when it ends.
+one_rank_fails() {
+    run "$(faulty 2x1 fail-allocate+fail-on-one)" tests/api/trap_lock_is_held
+    printed '^PASSED [1-9]' && printed 'failed on rank 1' && printed 'window kind: create$'
+}
+
+check "allocate fails" settles_on create 2x1 fail-allocate
+check "allocate fails on one rank" one_rank_fails
+check "allocate misplaces data" self_test_finds_misplaced_data
+check "create fails" settles_on 'allocate(\+shared)?' 2x2,ARMCI_USE_WIN_ALLOCATE=0 fail-create
+check "no shared window, so anonymous memory" settles_on shared 1x2 fail-shared
+check "the same under create" settles_on 'create\+shared' 2x2,ARMCI_USE_WIN_ALLOCATE=0 fail-shared
+check "everything fails" gives_up 2x1 fail-allocate+fail-create 'MPI_Win_create failed'
+check "the separate model" gives_up 2x1 separate MPI_WIN_SEPARATE
+check "a later failure" later_failure_fails_the_malloc

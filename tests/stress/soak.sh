@@ -1,0 +1,12 @@
+#!/usr/bin/env bash
+# The random model on fresh seeds, for SOAK_SECONDS on each layout. A failure names its seed, which
+# `tests/api/model SEED` repeats.
+# shellcheck source=tests/support/tap.sh
+. "${srcdir:?}/tests/support/tap.sh"
+seconds=${SOAK_SECONDS:-20}
+export TEST_LIMIT=$((seconds + 300))
+
+for layout in 1x1 1x2 1x3 1x2,ARMCI_SHM=0 2x1 2x2; do
+    check "$layout" passes $layout tests/api/model $((RANDOM * 32768 + RANDOM)) "$seconds"
+    sed -n 's/^seeds/# &/p' "$output"
+done

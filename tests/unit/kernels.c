@@ -1,0 +1,62 @@
+/* Every kernel that this processor can run, at every length and misalignment. */
+#include "shape/kernels.h"
+#include "expect.h"
+#include "reference.h"
+
+enum { ROWS = 3, STRIDE = 720, LENGTH = ROWS * STRIDE + 64 };
+
+static void test_copy(arx_kernel *copy, size_t bytes, ptrdiff_t distance)
+{
+    char actual[LENGTH];
+    char expected[LENGTH];
+
+    for (int i = 0; i < LENGTH; i++)
+        actual[i] = expected[i] = (char)random_below(127);
+    /* Mostly the rows overlap their sources. */
+    copy(&(struct arx_plane){actual + 30 + distance, actual + 30, STRIDE, STRIDE, bytes, ROWS},
+         NULL);
+    for (long row = 0; row < ROWS; row++)
+        memmove(expected + 30 + distance + row * STRIDE, expected + 30 + row * STRIDE, bytes);
+    EXPECT(memcmp(actual, expected, LENGTH) == 0);
+}
+
+static void test_arithmetic(arx_kernel *kernel, bool adds, int type, size_t bytes)
+{
+    char memory[3][LENGTH + 8];
+    char *source = memory[0] + bytes % 7;
+    char *actual = memory[1] + bytes % 5;
+    char *expected = memory[2];
+    double factor[2];
+
+    reference_fill(type, source, LENGTH);
+    reference_fill(type, actual, LENGTH);
+    reference_fill(type, factor, sizeof factor);
+    memcpy(expected, actual, LENGTH);
+    kernel(&(struct arx_plane){actual, source, STRIDE, STRIDE - 16, bytes, ROWS}, factor);
+    for (long row = 0; row < ROWS; row++) {
+        if (!adds)
+            memset(expected + row * STRIDE, 0, bytes);
+        reference_add(type, factor, source + row * (STRIDE - 16), expected + row * STRIDE, bytes);
+    }
+    EXPECT_EQ(reference_compare(type, actual, expected, LENGTH), -1);
+}
+
+int main(void)
+{
+    static const ptrdiff_t distances[] = {-29, -8, -1, 0, 3, 16, 330};
+    const struct arx_kernels *sets[ARX_MAX_KERNEL_SETS];
+
+    for (int set = arx_kernels_available(sets) - 1; set >= 0; set--) {
+        snprintf(test_context, sizeof test_context, "in the %s kernels", sets[set]->name);
+        for (size_t bytes = 1; bytes <= 330; bytes++) {
+            for (int i = 0; i < COUNT_OF(distances); i++)
+                test_copy(sets[set]->copy, bytes, distances[i]);
+            for (int type = 0; type < ACC_TYPES; type++)
+                if (bytes % reference_size(type) == 0) {
+                    test_arithmetic(sets[set]->add[type], true, type, bytes);
+                    test_arithmetic(sets[set]->scale[type], false, type, bytes);
+                }
+        }
+    }
+    return report_success(expectations_met);
+}

@@ -1,0 +1,30 @@
+/* Choosing rows of the MPI table by version string. */
+#include "procs/quirks.h"
+#include "expect.h"
+
+#include <string.h>
+
+int main(void)
+{
+    struct arx_quirks mpi = arx_quirks_of("MPICH Version:\t4.0.2\nMPICH Release date: 2022", 400);
+    EXPECT(strcmp(mpi.library, "MPICH Version: 4.0.2") == 0);
+    EXPECT(mpi.puts_hide_local_flush && mpi.sends_at_once && !mpi.shares_allocated);
+
+    mpi = arx_quirks_of("MPICH Version:      5.0.1\n", 500);
+    EXPECT(mpi.shares_allocated && mpi.most_blocks == 256 && mpi.queueing_windows == NULL);
+
+    mpi = arx_quirks_of("Open MPI v4.0.7, package: Open MPI", 301);
+    EXPECT(strcmp(mpi.library, "Open MPI v4.0.7") == 0 && !mpi.typed_accumulates);
+
+    mpi = arx_quirks_of("Open MPI v4.1.4, package: Debian OpenMPI", 301);
+    EXPECT(mpi.typed_accumulates && !mpi.puts_hide_local_flush && !mpi.gets_by_request);
+    EXPECT(strcmp(mpi.queueing_windows, "pt2pt") == 0 && strstr(mpi.window_cure, "pt2pt") != NULL);
+
+    mpi = arx_quirks_of("Open MPI v5.0.11, package: Open MPI", 301);
+    EXPECT(mpi.queueing_windows == NULL && strstr(mpi.window_cure, "pt2pt") == NULL);
+
+    /* A stranger gets the cautious choices. */
+    mpi = arx_quirks_of("Some MPI", 300);
+    EXPECT(mpi.puts_hide_local_flush && !mpi.sends_at_once && mpi.most_blocks == 256);
+    return report_success(expectations_met);
+}

@@ -1,0 +1,99 @@
+/* Reading settings, and the manual's table of them. */
+#include "base/settings.h"
+#include "expect.h"
+
+#include <string.h>
+
+#define REFUSED (-1)
+
+static const struct {
+    enum arx_setting_id id;
+    const char *text;
+    long long value;
+} cases[] = {
+    {ARX_SHM, "0", ARX_OFF},
+    {ARX_SHM, " No ", ARX_OFF},
+    {ARX_SHM, "FALSE\r", ARX_OFF},
+    {ARX_SHM, "\toFf", ARX_OFF},
+    {ARX_SHM, "  ", ARX_ON},
+    {ARX_SHM, "maybe", REFUSED},
+    {ARX_SHM, "auto", REFUSED},
+    {ARX_SHM, "-1", REFUSED},
+    {ARX_VERBOSE, "Yes", ARX_ON},
+    {ARX_VERBOSE, "T", ARX_ON},
+    {ARX_VERBOSE, "2", ARX_ON},
+    {ARX_PROGRESS_THREAD, "AUTO", ARX_AUTO},
+    {ARX_PROGRESS_THREAD, "true", ARX_ON},
+    {ARX_ORDERING, " Strict", ARX_ORDERING_STRICT},
+    {ARX_ORDERING, "stric", REFUSED},
+    {ARX_IOV_METHOD, "BATCHED", 3},
+    {ARX_MEMGET_HEAP, "64M", 64 * MIB},
+    {ARX_MEMGET_HEAP, " 64 mb ", 64 * MIB},
+    {ARX_MEMGET_HEAP, "1.5GiB", 1536 * MIB},
+    {ARX_MEMGET_HEAP, "4096", 4096},
+    {ARX_MEMGET_HEAP, "1,024", REFUSED},
+    {ARX_MEMGET_HEAP, "M", REFUSED},
+    {ARX_MEMGET_HEAP, "-5M", REFUSED},
+    {ARX_MEMGET_HEAP, "99999999999T", REFUSED},
+    {ARX_TIMEOUT, "30", 30000000},
+    {ARX_TIMEOUT, ".5 S", 500000},
+    {ARX_TIMEOUT, "5min", 300000000},
+    {ARX_TIMEOUT, "Off", 0},
+    {ARX_TIMEOUT, "soon", REFUSED},
+    {ARX_PROGRESS_USLEEP, "2ms", 2000},
+    {ARX_PROGRESS_USLEEP, "70", 70},
+};
+
+static void test_values(void)
+{
+    for (int i = 0; i < COUNT_OF(cases); i++) {
+        const struct arx_setting *setting = &arx_setting_table[cases[i].id];
+        long long value;
+
+        snprintf(test_context, sizeof test_context, "%s=%s", setting->name, cases[i].text);
+        if (cases[i].value == REFUSED) {
+            EXPECT(!arx_setting_parse(setting, cases[i].text, &value));
+            continue;
+        }
+        setenv(setting->name, cases[i].text, 1);
+        arx_settings_read();
+        EXPECT_EQ(arx_settings[cases[i].id], cases[i].value);
+    }
+    setenv("ARMCI_PROFILE", " My Run.json ", 1);
+    arx_settings_read();
+    EXPECT(arx_settings[ARX_PROFILE] == ARX_ON && strcmp(arx_profile_file, "My Run.json") == 0);
+    setenv("ARMCI_PROFILE", "On", 1);
+    arx_settings_read();
+    EXPECT(arx_settings[ARX_PROFILE] == ARX_ON && arx_profile_file == NULL);
+}
+
+static void test_manual(void)
+{
+    static char manual[32768];
+    char text[512];
+    int rows = 0;
+
+    snprintf(text, sizeof text, "%s/doc/settings.md", getenv("srcdir") ? getenv("srcdir") : ".");
+    FILE *file = fopen(text, "r");
+    EXPECT(file != NULL && fread(manual, 1, sizeof manual - 1, file) > 0);
+    fclose(file);
+    for (const struct arx_setting *s = arx_setting_table; s < arx_setting_table + ARX_SETTING_COUNT;
+         s++) {
+        char takes[64];
+
+        arx_setting_describe(s, takes, sizeof takes);
+        snprintf(test_context, sizeof test_context, "| `%s` | %s | %s | %s | %s |", s->name, takes,
+                 s->preset, s->collective ? "rank 0's" : "its own", s->effect);
+        EXPECT(strstr(manual, test_context) != NULL);
+    }
+    for (const char *at = manual; (at = strstr(at, "\n| `ARMCI_")) != NULL; at++)
+        rows++;
+    EXPECT_EQ(rows, ARX_SETTING_COUNT);
+}
+
+int main(void)
+{
+    test_values();
+    test_manual();
+    return report_success(expectations_met);
+}
