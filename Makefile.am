@@ -10,4 +10,5 @@ include src/local.mk
 include packaging/local.mk
 include tools/local.mk
 include examples/local.mk
+include doc/local.mk
 include tests/local.mk

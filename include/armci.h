@@ -153,8 +153,8 @@ void ARMCI_Access_end(void *ptr);
 void ARMCI_Copy(void *src, void *dst, int bytes);
 
 /* Make a remotely accessible segment without involving other ranks, out of a heap whose size is
- * ARMCI_MEMGET_HEAP. `flags` is ignored. Ranks on other nodes address it as `armci_addr` on rank
- * `cpid`, and ranks on the same node by the result of ARMCI_Memat. */
+ * ARMCI_MEMGET_HEAP. `flags` is ignored. On rank `cpid`, any rank can address it by the result
+ * of ARMCI_Memat, and a rank of another domain also as `armci_addr`. */
 void ARMCI_Memget(size_t bytes, armci_meminfo_t *info, int flags);
 
 /* Return the caller's name for the byte that `info->addr` names. `offset` is not added to it. */
@@ -171,7 +171,8 @@ void ARMCI_Memctl(armci_meminfo_t *info);
 /* Copy to or from `proc`, or add `*scale` times `src` to `dst` there, atomically per element. The
  * remote side must lie within one allocation, unless `proc` is the caller. On return the local
  * buffer is free for reuse or holds the result. A later operation on the same rank sees this one,
- * and a later write there becomes visible after it; only two accumulates may change places. */
+ * and a later write there becomes visible after it; only two accumulates may change places. An
+ * accumulate's source and destination must be the same or disjoint. */
 int ARMCI_Put(void *src, void *dst, int bytes, int proc);
 int ARMCI_Get(void *src, void *dst, int bytes, int proc);
 int ARMCI_Acc(int type, void *scale, void *src, void *dst, int bytes, int proc);

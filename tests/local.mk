@@ -83,7 +83,8 @@ SH_LOG_DRIVER = $(LOG_DRIVER)
 LOG_COMPILER = $(srcdir)/tests/support/run-test
 AM_TESTS_ENVIRONMENT = export srcdir='$(abs_srcdir)' LAUNCHER='$(LAUNCHER)' MPICC='$(MPICC)' \
 	MPICXX='$(MPICXX)' MPIFC='$(MPIFC)' TEST_CFLAGS='$(CFLAGS) $(LDFLAGS)';
-EXTRA_DIST += tests/support/launch tests/support/node-agent tests/support/run-test tests/support/tap.sh
+EXTRA_DIST += tests/support/launch tests/support/node-agent tests/support/run-test \
+	tests/support/tap.sh tests/support/thread-sanitizer.txt
 
 installcheck-local: $(preloads)
 	@$(AM_TESTS_ENVIRONMENT) bindir='$(DESTDIR)$(bindir)' libdir='$(DESTDIR)$(libdir)' \

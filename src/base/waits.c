@@ -4,6 +4,7 @@
 #include "base/fail.h"
 #include "base/ticker.h"
 
+#include <signal.h>
 #include <stdio.h>
 #include <unistd.h>
 
@@ -52,7 +53,7 @@ double arx_waits_seconds(void)
 }
 
 /* The stuck thread may be inside MPI, so this makes no MPI call: the launcher ends the other ranks
- * when it sees this one exit. */
+ * when this one is killed. A plain exit does not make MPICH's end those on other nodes. */
 static _Noreturn void give_up(const struct arx_wait *wait)
 {
     char peer[32] = "";
@@ -63,6 +64,7 @@ static _Noreturn void give_up(const struct arx_wait *wait)
     arx_warn("waited longer than ARMCI_TIMEOUT (%g s) for %s%s", limit, wait->what, peer);
     /* Ranks that got stuck a moment later should have their say too. */
     arx_clock_sleep(1);
+    kill(getpid(), SIGKILL);
     _exit(1);
 }
 

@@ -15,7 +15,7 @@ long arx_atomic_route(const struct arx_place *place, size_t offset, struct arx_r
     } else {
         arx_route_enter_rma(place);
         arx_dirty_order(ARX_RMW, place, offset, reach);
-        old = arx_rma_rmw(place, offset, rmw);
+        old = arx_rma_rmw(place, offset, rmw, false);
         arx_threads_admit(&arx_rma_lock);
     }
     arx_profile_end_transfer(ARX_RMW, place->proc, rmw.bytes, began);
@@ -27,7 +27,7 @@ long arx_atomic_add_by_rma(const struct arx_place *place, size_t offset, long am
     const struct arx_rmw rmw = {amount != 0 ? ARX_FETCH_ADD : ARX_FETCH, sizeof(long), amount};
 
     arx_route_enter_rma(place);
-    const long old = arx_rma_rmw(place, offset, rmw);
+    const long old = arx_rma_rmw(place, offset, rmw, true);
     arx_threads_admit(&arx_rma_lock);
     return old;
 }

@@ -17,10 +17,13 @@ void arx_heap_start(void)
 {
     capacity = (size_t)arx_settings[ARX_MEMGET_HEAP];
     heap = arx_memory_require(capacity, "ARMCI_MEMGET_HEAP");
+    /* Clients use `armci_addr` for every rank outside their domain, even one on the same node. */
+    arx_place_advertised = heap;
 }
 
 void arx_heap_stop(void)
 {
+    arx_place_advertised = NULL;
     arx_intervals_clear(&segments);
 }
 

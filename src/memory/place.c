@@ -5,6 +5,7 @@
 
 ARX_THREAD_LOCAL struct arx_place arx_last_place;
 _Atomic uint64_t arx_place_era;
+const struct arx_allocation *arx_place_advertised;
 
 /* Behind the last place stands a cache of places by rank and 64 KiB of address, for programs that
  * go round several arrays. Threads would have to share it, so they do without. */
@@ -59,6 +60,28 @@ ARX_COLD static _Noreturn void fail_overrun(const struct arx_place *place, const
              (ptrdiff_t)arx_place_offset(place, address) + reach.low, role->name, address);
 }
 
+/* Such a place gets a key from the past, so that it never hides an allocation. */
+static struct arx_place place_outside_the_tables(int proc, const void *address, bool is_in_an_arena,
+                                                 const struct arx_role *role)
+{
+    const struct arx_allocation *advertised = arx_place_advertised;
+    struct arx_place place = {.size = PTRDIFF_MAX, .proc = proc, .is_mapped = true};
+
+    arx_require_pointer(address, role->name);
+    if (proc != arx_world.rank || is_in_an_arena) {
+        place.size = 0;
+        if (advertised != NULL) {
+            place = arx_place_of(advertised, proc);
+            place.base = advertised->arena->window.members[proc].owners_base + advertised->offset;
+        }
+        if (arx_place_offset(&place, address) >= place.size)
+            arx_fail("%s is %p, which is in no allocation on rank %d; it may have been freed",
+                     role->name, address, proc);
+    }
+    place.key = arx_place_key(proc) - (UINT64_C(1) << 32);
+    return place;
+}
+
 __attribute__((noinline)) static void search_tables(int proc, const void *address,
                                                     struct arx_reach reach,
                                                     const struct arx_role *role,
@@ -78,17 +101,8 @@ __attribute__((noinline)) static void search_tables(int proc, const void *addres
     }
     arx_tables_release();
 
-    if (ARX_UNLIKELY(allocation == NULL)) {
-        arx_require_pointer(address, role->name);
-        if (proc != arx_world.rank || arena != NULL)
-            arx_fail("%s is %p, which is in no allocation on rank %d; it may have been freed",
-                     role->name, address, proc);
-        /* With a key from the past, so that it never hides an allocation. */
-        *place = (struct arx_place){.key = arx_place_key(proc) - (UINT64_C(1) << 32),
-                                    .size = PTRDIFF_MAX,
-                                    .proc = proc,
-                                    .is_mapped = true};
-    }
+    if (ARX_UNLIKELY(allocation == NULL))
+        *place = place_outside_the_tables(proc, address, arena != NULL, role);
     if (ARX_UNLIKELY(!arx_place_holds(place, address, reach)))
         fail_overrun(place, address, reach, role);
 }

@@ -30,6 +30,10 @@ struct arx_role {
 ARX_EXTERN ARX_THREAD_LOCAL struct arx_place arx_last_place;
 ARX_EXTERN _Atomic uint64_t arx_place_era;
 
+/* An allocation of the world whose owners send its addresses around, or NULL. It answers to those
+ * too, where they name nothing else. */
+ARX_EXTERN const struct arx_allocation *arx_place_advertised;
+
 static inline void arx_places_forget(void)
 {
     atomic_fetch_add_explicit(&arx_place_era, UINT64_C(1) << 32, memory_order_relaxed);

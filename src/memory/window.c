@@ -219,6 +219,7 @@ static void exchange_addresses(const struct opening *opening)
         struct arx_member *member = &opening->window->members[i];
 
         member->base = member->mapped != NULL && !flat ? (uintptr_t)member->mapped : all[i].base;
+        member->owners_base = all[i].base;
         member->displacement = all[i].displacement;
     }
     free(all);

@@ -21,6 +21,7 @@ enum arx_window_kind {
 struct arx_member {
     size_t size;           /* a multiple of the page size */
     uintptr_t base;        /* the address that the caller knows it by */
+    uintptr_t owners_base; /* and the one that it knows itself by */
     char *mapped;          /* NULL unless the caller can load and store there */
     MPI_Aint displacement; /* in `rma` */
 };

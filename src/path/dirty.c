@@ -125,7 +125,7 @@ struct arx_pending *arx_dirty_note(enum arx_op op, const struct arx_place *place
     record->distrusts_local_flush |=
         op == ARX_PUT && record->needs_local_flush && arx_quirks.puts_hide_local_flush;
     record->needs_local_flush |= needs_local_flush;
-    record->has_results |= op == ARX_GET;
+    record->has_results |= op == ARX_GET || op == ARX_RMW;
     if (op != ARX_GET) {
         offset += place->allocation->offset;
         record->low = arx_min(record->low, offset + (size_t)reach.low);

@@ -153,7 +153,8 @@ void arx_rma_move_shape(struct arx_rma *rma, size_t offset, char *local,
     } while (arx_walk_next(&walk));
 }
 
-long arx_rma_rmw(const struct arx_place *place, size_t offset, struct arx_rmw rmw)
+long arx_rma_rmw(const struct arx_place *place, size_t offset, struct arx_rmw rmw,
+                 bool only_atomics)
 {
     const MPI_Op ops[] = {
         [ARX_FETCH] = MPI_NO_OP, [ARX_FETCH_ADD] = MPI_SUM, [ARX_FETCH_SWAP] = MPI_REPLACE};
@@ -162,9 +163,10 @@ long arx_rma_rmw(const struct arx_place *place, size_t offset, struct arx_rmw rm
 
     arx_word_store(&operand, rmw.bytes, rmw.operand);
     arx_dirty_throttle();
-    /* Where the target's MPI does the work and then answers, the answer proves completion just as a
-     * get's does, and a full flush would be a second round trip. */
-    const bool is_like_a_get = place->allocation->arena->window.queues;
+    /* A queueing window answers just before it updates, and a full flush is a second round trip.
+     * But it lets no other atomic in between, so a word that only atomics touch is done with the
+     * answer. */
+    const bool is_like_a_get = only_atomics && place->allocation->arena->window.queues;
     const struct arx_pending *record = arx_dirty_note(is_like_a_get ? ARX_GET : ARX_RMW, place,
                                                       offset, arx_reach_of_row(rmw.bytes), true);
     ARX_MPI_WITH(place->proc, MPI_Fetch_and_op, &operand, &old,

@@ -53,7 +53,9 @@ size_t arx_rma_move_segments(struct arx_rma *rma, void *const *remote, void *con
  * each target's first operation, ARMCI_Test's probe among them. Needs no arx_rma_lock. */
 void arx_rma_greet_members(const struct arx_window *window);
 
-/* Complete at the target on return. Returns the old content. */
-long arx_rma_rmw(const struct arx_place *place, size_t offset, struct arx_rmw rmw);
+/* Complete at the target on return. Returns the old content. `only_atomics` promises that no load,
+ * store, put or get ever touches the word. */
+long arx_rma_rmw(const struct arx_place *place, size_t offset, struct arx_rmw rmw,
+                 bool only_atomics);
 
 #endif

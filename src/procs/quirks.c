@@ -15,12 +15,13 @@ struct arx_quirks arx_quirks;
 
 struct row {
     const char *vendor; /* how its version string begins */
+    const char *device; /* and what it contains */
     int from, before;
     void (*apply)(struct arx_quirks *quirks);
 };
 
-/* Measured with armci-bench. MPICH sends from inside the call, and its local flush of an accumulate
- * waits for the target. */
+/* Measured with armci-bench. The ch4 device sends from inside the call (ch3 may not), and its local
+ * flush of an accumulate waits for the target. */
 static void tune_mpich(struct arx_quirks *quirks)
 {
     quirks->sends_at_once = true;
@@ -67,14 +68,14 @@ static void allow_many_blocks(struct arx_quirks *quirks)
 }
 
 static const struct row rows[] = {
-    {"MPICH", 0, RELEASE(4, 1), allow_many_blocks},
-    {"Open MPI", 0, INT_MAX, allow_many_blocks},
-    {"Open MPI", 0, INT_MAX, trust_local_flush},
-    {"Open MPI", 0, RELEASE(5, 0), beware_of_pt2pt},
-    {"MPICH", 0, INT_MAX, tune_mpich},
-    {"Open MPI", 0, RELEASE(4, 1), avoid_typed_accumulates},
-    {"Open MPI", 0, RELEASE(5, 0), name_open_mpi_4_cure},
-    {"Open MPI", RELEASE(5, 0), INT_MAX, name_open_mpi_5_cure},
+    {"MPICH", "", 0, RELEASE(4, 1), allow_many_blocks},
+    {"Open MPI", "", 0, INT_MAX, allow_many_blocks},
+    {"Open MPI", "", 0, INT_MAX, trust_local_flush},
+    {"Open MPI", "", 0, RELEASE(5, 0), beware_of_pt2pt},
+    {"MPICH", "ch4", 0, INT_MAX, tune_mpich},
+    {"Open MPI", "", 0, RELEASE(4, 1), avoid_typed_accumulates},
+    {"Open MPI", "", 0, RELEASE(5, 0), name_open_mpi_4_cure},
+    {"Open MPI", "", RELEASE(5, 0), INT_MAX, name_open_mpi_5_cure},
 };
 
 static int version_in(const char *text)
@@ -115,7 +116,8 @@ struct arx_quirks arx_quirks_of(const char *library_version, int standard)
     copy_first_phrase(quirks.library, sizeof quirks.library, library_version);
     for (const struct row *row = rows; row < rows + ARX_COUNT_OF(rows); row++)
         if (strncmp(library_version, row->vendor, strlen(row->vendor)) == 0 &&
-            row->from <= version && version < row->before)
+            strstr(library_version, row->device) != NULL && row->from <= version &&
+            version < row->before)
             row->apply(&quirks);
     return quirks;
 }

@@ -111,8 +111,10 @@ static void test_device_variants(void)
 }
 
 /* Used as Global Arrays' gparrays does: both addresses are advanced past a header. */
-static void test_memget(void)
+static void test_memget(int step)
 {
+    const int owner = (me + step) % nproc;
+    const int sender = (me + 2 * nproc - step) % nproc;
     armci_meminfo_t mine;
     armci_meminfo_t other;
     armci_meminfo_t theirs;
@@ -123,20 +125,22 @@ static void test_memget(void)
     mine.addr += 16;
     mine.armci_addr += 16;
     EXPECT(ARMCI_Memat(&mine, 16) == mine.addr);
-    MPI_Sendrecv(&mine, sizeof mine, MPI_BYTE, previous, 0, &theirs, sizeof theirs, MPI_BYTE, next,
+    MPI_Sendrecv(&mine, sizeof mine, MPI_BYTE, sender, 0, &theirs, sizeof theirs, MPI_BYTE, owner,
                  0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
-    void *address = ARMCI_Same_node(next) ? ARMCI_Memat(&theirs, 16) : theirs.armci_addr;
+    void *address = armci_domain_same_id(ARMCI_DOMAIN_SMP, owner) ? ARMCI_Memat(&theirs, 16)
+                                                                  : theirs.armci_addr;
     ARMCI_PutValueLong(me + 50, address, theirs.cpid);
     ARMCI_Barrier();
-    EXPECT_EQ(*LONGS(mine.addr), previous + 50);
+    EXPECT_EQ(*LONGS(mine.addr), sender + 50);
     ARMCI_Memdt(&theirs, 16);
-    if (next != me)
+    if (owner != me)
         ARMCI_Memctl(&theirs);
     ARMCI_Memctl(&mine);
     ARMCI_Memctl(&other);
     /* Only a heap that is whole again has room for this. */
     ARMCI_Memget(MIB, &mine, 0);
     EXPECT(mine.addr == other.addr);
+    ARMCI_Memctl(&mine);
 }
 
 int main(void)
@@ -151,6 +155,8 @@ int main(void)
     test_impossible_request(1L << 50);
     test_impossible_request(LONG_MAX);
     test_device_variants();
-    test_memget();
+    test_memget(1);
+    /* Dealt out round-robin, this is a rank on the same node but in another domain. */
+    test_memget(2);
     return job_finish();
 }

@@ -100,6 +100,9 @@ static void test_only_needed_flushes(int proc)
     ARMCI_Fence(proc);
     ARMCI_AllFence();
     EXPECT_EQ(mpi_flushes, flushes + 1);
+    /* Some MPIs answer before they update, so having the old value proves nothing to a load. */
+    fetch_and_add(1, bases[proc], proc);
+    EXPECT_EQ(mpi_flushes, flushes + 2);
 }
 
 static void test_vectors_are_batched(int proc)

@@ -8,6 +8,7 @@
 
 static const char *chosen;
 static void **bases;
+static const long *target_in_view;
 static long local[64] = {1};
 static int stride[] = {16, INT_MAX, INT_MAX, INT_MAX, INT_MAX, INT_MAX, INT_MAX, INT_MAX};
 
@@ -84,7 +85,7 @@ static void hangs(void)
 /* On one node, rank 0 can look at the target itself, on its way out. */
 int MPI_Abort(MPI_Comm comm, int code)
 {
-    if (bases != NULL && ARMCI_Uses_shm() && ARMCI_Same_node(1) && *LONGS(bases[1]) != 0)
+    if (ARMCI_Initialized() && target_in_view != NULL && *target_in_view != 0)
         puts("FAILED: data moved before the error");
     fflush(stdout);
     return PMPI_Abort(comm, code);
@@ -99,6 +100,8 @@ int main(int argc, char **argv)
     ARMCI_Init();
     bases = shared_new(64);
     void **other = shared_new(64);
+    if (armci_domain_same_id(ARMCI_DOMAIN_SMP, 1))
+        target_in_view = bases[1];
     ARMCI_Create_mutexes(2);
     if (me == 1)
         ARMCI_Lock(1, 1);

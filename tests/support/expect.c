@@ -1,5 +1,6 @@
 #include "expect.h"
 
+#include <signal.h>
 #include <unistd.h>
 
 atomic_long expectations_met;
@@ -12,7 +13,9 @@ void expectation_failed(const char *file, int line, const char *text, double got
     fprintf(stderr, "FAILED %s:%d: %s (%.17g, not %.17g) %s\n", file, line, text, got, wanted,
             test_context);
     fflush(NULL);
-    /* The launcher ends the other ranks. */
+    /* Every launcher ends the other ranks when one is killed. */
+    usleep(50000);
+    raise(SIGKILL);
     _exit(1);
 }
 

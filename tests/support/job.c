@@ -83,7 +83,7 @@ int job_node_of(int rank)
 
 int job_rounds(int usual)
 {
-    return getenv("TEST_CROWDED") != NULL ? (usual + 9) / 10 : usual;
+    return job_has_setting("TEST_CROWDED", "1") ? (usual + 9) / 10 : usual;
 }
 
 bool job_has_setting(const char *name, const char *value)

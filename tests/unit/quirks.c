@@ -6,12 +6,14 @@
 
 int main(void)
 {
-    struct arx_quirks mpi = arx_quirks_of("MPICH Version:\t4.0.2\nMPICH Release date: 2022", 400);
+    struct arx_quirks mpi = arx_quirks_of("MPICH Version:\t4.0.2\nMPICH Device:\tch4:ucx", 400);
     EXPECT(strcmp(mpi.library, "MPICH Version: 4.0.2") == 0);
     EXPECT(mpi.puts_hide_local_flush && mpi.sends_at_once && !mpi.shares_allocated);
 
     mpi = arx_quirks_of("MPICH Version:      5.0.1\n", 500);
     EXPECT(mpi.shares_allocated && mpi.most_blocks == 256 && mpi.queueing_windows == NULL);
+
+    EXPECT(!arx_quirks_of("MPICH Version: 4.2.0\nMPICH Device: ch3:nemesis", 401).sends_at_once);
 
     mpi = arx_quirks_of("Open MPI v4.0.7, package: Open MPI", 301);
     EXPECT(strcmp(mpi.library, "Open MPI v4.0.7") == 0 && !mpi.typed_accumulates);
