@@ -103,9 +103,9 @@ void parmci_msg_group_bcast_scope(int scope, void *buf, int len, int root, ARMCI
 
 void parmci_msg_clus_brdcst(void *buf, int len)
 {
-    ARX_ENTER();
-    const struct party domain = in_world(SCOPE_NODE);
-    broadcast(domain, buf, len, domain.group->world_ranks[0]);
+    ARX_ENTER_RUNNING();
+    broadcast(in_world(SCOPE_NODE), buf, len,
+              arx_world_domain_of(arx_world.rank) * arx_world.domain_size);
 }
 
 void parmci_grp_clus_brdcst(void *buf, int len, int first, int nranks, ARMCI_Group *group)

@@ -53,7 +53,7 @@ bool arx_memory_reserve(struct arx_group *group, size_t bytes, struct arx_alloca
 {
     if (!create(group, bytes, result))
         return false;
-    if (bytes > 0)
+    if (*result != NULL && bytes > 0)
         memset(arx_allocation_base(*result, group->rank), 0, bytes);
     atomic_thread_fence(memory_order_seq_cst);
     ARX_MPI_COLLECTIVE(MPI_Barrier, group->comm);

@@ -4,10 +4,12 @@
 
 /* Clients declare some calls again by hand, and have names of their own that must stay free. */
 #ifndef __cplusplus
+/* NOLINTBEGIN(readability-redundant-declaration) */
 extern int ARMCI_Malloc(void *ptr_arr[], armci_size_t bytes);
 extern void armci_msg_dgop(double *x, int n, char *op);
 extern void armci_write_strided(void *ptr, int levels, int stride_arr[], int count[], char *buf);
 extern int ARMCI_Rmw(int op, void *ploc, void *prem, int extra, int proc);
+/* NOLINTEND(readability-redundant-declaration) */
 #endif
 typedef int ARMCI_Datatype;
 enum { ARMCI, FAIL };

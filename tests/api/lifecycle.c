@@ -54,10 +54,9 @@ static int open_files(void)
     DIR *folder = opendir("/proc/self/fd");
     int count = 0;
 
-    EXPECT(folder != NULL);
-    while (readdir(folder) != NULL)
+    while (folder != NULL && readdir(folder) != NULL)
         count++;
-    closedir(folder);
+    EXPECT(folder != NULL && closedir(folder) == 0);
     return count;
 }
 

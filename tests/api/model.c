@@ -229,7 +229,8 @@ static void run_seed(long seed)
     memset(models, 0, (size_t)ALLOCATIONS * (size_t)nproc * REGION);
     /* The last is too large for the first arena, so that two windows take part. */
     for (int allocation = 0; allocation < ALLOCATIONS; allocation++)
-        bases[allocation] = shared_new(nproc * REGION + (allocation == ALLOCATIONS - 1) * 4 * MIB);
+        bases[allocation] =
+            shared_new(nproc * REGION + (allocation == ALLOCATIONS - 1 ? 4 * MIB : 0));
     for (int steps = job_rounds(400); steps > 0; steps--) {
         /* Fresh small values keep the sums exact, and spoil the source of the last step. */
         memcpy(local, small_values + 16 * random_below(REGION / 16), REGION);

@@ -10,7 +10,7 @@ int main(int argc, char **argv)
 
     job_start();
     const long count = argc > 1 ? strtol(argv[1], NULL, 10) : job_rounds(30000);
-    void **bases = shared_new(sizeof(long) * (size_t)(count + 1));
+    void **bases = shared_new(count * (long)sizeof(long));
     long *remote = bases[next];
     long *seen = new_array(count, sizeof *seen);
     memset(seen, 1, sizeof(long) * (size_t)count);

@@ -30,8 +30,13 @@ static inline void expect_equal(double got, double wanted, const char *file, int
 }
 
 /* For numbers that a double holds exactly. */
-#define EXPECT_EQ(got, wanted) \
-    expect_equal((double)(got), (double)(wanted), __FILE__, __LINE__, #got " == " #wanted)
+#define EXPECT_EQ(got, wanted)                                                      \
+    do {                                                                            \
+        const __auto_type expect_got = (got);                                       \
+        const __auto_type expect_wanted = (wanted);                                 \
+        expect_equal((double)expect_got, (double)expect_wanted, __FILE__, __LINE__, \
+                     #got " == " #wanted);                                          \
+    } while (0)
 #define EXPECT(condition) expect_equal(!!(condition), 1, __FILE__, __LINE__, #condition)
 
 /* Prints the line that the runner looks for. */

@@ -110,7 +110,7 @@ int main(int argc, char **argv)
     counter = NGA_Create(C_LONG, 1, (int[]){1}, "counter", NULL);
     GA_Fill(source, &one);
     for (int i = 0; i < POINTS; i++) {
-        const long cell = ((long)bench.me * POINTS + i) * 7919 % ((long)SIDE * SIDE);
+        const long cell = ((long)bench.me * POINTS + i) * 7919 % (long)(SIDE * SIDE);
 
         points[i][0] = (int)(cell / (long)SIDE);
         points[i][1] = (int)(cell % (long)SIDE);
