@@ -1,7 +1,6 @@
 #include "engine/window_choice.h"
 
 #include "base/settings.h"
-#include "engine/completion.h"
 #include "engine/memory.h"
 #include "engine/transfer.h"
 #include "procs/quirks.h"
@@ -77,7 +76,7 @@ static bool passes_self_test(const struct arx_allocation *slots)
             right &= write_and_read_back(slots, neighbours[i]);
             missing++;
         }
-    arx_fence_all();
+    /* Reading back has completed the writes. */
     right = arx_mpi_all(right, comm);
     atomic_thread_fence(memory_order_seq_cst);
     for (int sender = 0; sender < arx_world.size; sender++)

@@ -13,8 +13,9 @@ struct arx_target *arx_targets;
 atomic_int arx_dirty_count;
 pthread_mutex_t arx_rma_lock = PTHREAD_MUTEX_INITIALIZER;
 
-/* Each dirty target has an operation pending, so the cap bounds this list too. */
-static int dirty_targets[MAX_PENDING_OPERATIONS];
+/* Each dirty target has an operation pending, so the cap bounds this list too. A read-modify-write
+ * may come on top, since it flushes itself. */
+static int dirty_targets[MAX_PENDING_OPERATIONS + 1];
 static size_t pending_operations;
 static struct arx_pending *unused_records;
 

@@ -162,7 +162,6 @@ long arx_rma_rmw(const struct arx_place *place, size_t offset, struct arx_rmw rm
     long old = 0;
 
     arx_word_store(&operand, rmw.bytes, rmw.operand);
-    arx_dirty_throttle();
     /* A queueing window answers just before it updates, and a full flush is a second round trip.
      * But it lets no other atomic in between, so a word that only atomics touch is done with the
      * answer. */

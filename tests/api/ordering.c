@@ -85,6 +85,29 @@ static void test_data_before_flag(enum write first, enum write second)
     ARMCI_Access_end(data[me]);
 }
 
+/* Data goes to a neighbour by RMA where the job spans nodes, but a word of the node's own group is
+ * updated by the processor. */
+static void test_data_before_flag_of_the_node(void)
+{
+    void **bases = new_array(nproc, sizeof *bases);
+    ARMCI_Group world;
+    ARMCI_Group node;
+
+    ARMCI_Group_get_world(&world);
+    ARMCIX_Group_split(&world, job_node_of(me), 0, &node);
+    const int member = (node.rank + 1) % node.size;
+    const int neighbour = ARMCI_Absolute_id(&node, member);
+    ARMCI_Malloc_group(bases, sizeof(long), &node);
+    reset();
+    accumulate_long(serial, data[neighbour], neighbour);
+    fetch_and_add(1, bases[member], neighbour);
+    MPI_Barrier(MPI_COMM_WORLD);
+    EXPECT_EQ(*LONGS(data[me]), serial);
+    ARMCI_Free_group(bases[node.rank], &node);
+    ARMCI_Group_free(&node);
+    free(bases);
+}
+
 static void fence_by(int how)
 {
     ARMCI_Group world;
@@ -195,6 +218,7 @@ int main(void)
         test_fence_completes_everything(how);
     for (int how = 0; how < 3; how++)
         test_flag_put(how);
+    test_data_before_flag_of_the_node();
     test_notify();
     test_free_completes_writes();
     /* Finalize has to complete this one, and free what is left. */

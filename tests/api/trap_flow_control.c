@@ -37,6 +37,16 @@ int main(int argc, char **argv)
     if (me == 0)
         printf("MEASURED 3 x %ld operations: %.2f s, %ld KiB of growth\n", count,
                armci_timer() - began, growth / KIB);
+
+    /* Vector calls take another way to MPI. */
+    const long vectors = count < 25000 ? count : 25000;
+    memset(seen, 0, sizeof(long) * (size_t)vectors);
+    for (long i = 0; i < vectors; i++)
+        ARMCI_NbGetV(&(armci_giov_t){(void *[]){remote + i}, (void *[]){&seen[i]}, 8, 1}, 1, next,
+                     NULL);
+    ARMCI_WaitAll();
+    for (long i = 0; i < vectors; i++)
+        EXPECT_EQ(seen[i], 2 * values[i % CELLS]);
     free(seen);
     shared_free(bases);
     return job_finish();

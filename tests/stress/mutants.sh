@@ -1,10 +1,10 @@
 #!/usr/bin/env bash
 # Shows that the strict MPI bites. Each statement of the library that flushes, orders or settles is
-# taken out in turn, and some test has to fail.
+# taken out in turn, and some test has to fail. MUTANTS=PATTERN picks some of them.
 # shellcheck source=tests/support/tap.sh
 . "${srcdir:?}/tests/support/tap.sh"
 needs_simulated_nodes "mutants"
-export TEST_LIMIT=20
+export TEST_LIMIT=${TEST_LIMIT:-30}
 statement='\b(arx_dirty_(order|throttle|flush|flush_all|complete|settle)|arx_rma_separate|arx_route_guard|arx_fence(_all|_group)?|arx_flush_(rank|all))\(|MPI_Win_flush,'
 strict=STRICT_MPI=1
 killers=("2x1,$strict ordering" "2x1,$strict handles" "2x1,$strict trap_lock_is_held" "2x1,$strict shapes"
@@ -33,5 +33,6 @@ while read -r file; do compile "$srcdir/src/$file" "$(object_of "$file")"; done 
 check "the library itself survives" survives
 while IFS=: read -r file line text; do
     check "$file:$line:$(tr -s ' ' <<<"$text")" is_killed "$file" "$line"
+    echo "# status $status: $(grep -m1 -oE '^(FAILED.*/\w+\.c:[0-9]+|strict MPI: .*)' "$output")"
     compile "$srcdir/src/$file" "$(object_of "$file")"
-done < <(cd "$srcdir/src" && grep -nE "^ +.*($statement)" -- */*.c)
+done < <(cd "$srcdir/src" && grep -nE "^ +.*($statement)" -- */*.c | grep -E "${MUTANTS:-}")

@@ -52,6 +52,10 @@ void job_start(void)
     job_start_mpi(getenv("TEST_THREADS") != NULL ? MPI_THREAD_MULTIPLE : MPI_THREAD_SINGLE);
     if (ARMCI_Init() != 0)
         EXPECT(!"ARMCI_Init returns 0");
+    /* A fault in the shared path fails the self-test, and the tests would pass on the fallback. */
+    if (job_node_count() < nproc && !job_has_setting("ARMCI_SHM", "0") &&
+        getenv("STRICT_MPI_FAULTS") == NULL && strstr(ARMCIX_Window_kind(), "shared") == NULL)
+        EXPECT(!"ranks on one node share memory");
 }
 
 int job_finish(void)
