@@ -11,7 +11,7 @@ AM_SILENT_RULES([yes])
 AC_ARG_VAR([MPICC], [MPI's C compiler; the default is CC if that can compile MPI, else mpicc])
 AC_ARG_VAR([LAUNCHER], [MPI's launcher, for the tests; the default is the mpiexec beside MPICC])
 AS_IF([test -z "$MPICC" && test -n "$CC"],
-      [AS_IF([echo '#include <mpi.h>' | $CC $CPPFLAGS -E - >/dev/null 2>&1],
+      [AS_IF([echo '#include <mpi.h>' | $CC $CPPFLAGS -x c -E - >/dev/null 2>&1],
              [MPICC=$CC],
              [AC_MSG_NOTICE([CC=$CC does not find mpi.h, so looking for mpicc])])])
 AC_CHECK_PROGS([MPICC], [mpicc])

@@ -18,7 +18,7 @@ archive_has_only_our_prefixes() {
 
 headers_declare_the_pinned_names() {
     # shellcheck disable=SC2086
-    echo '#include <armcix.h>' | $MPICC -I"$srcdir/include" -E - |
+    echo '#include <armcix.h>' | $MPICC -I"$srcdir/include" -x c -E - |
         grep -oE '\b([Pp]?(ARMCIX?|armci)_\w+\(|ARMCI_COMM_WORLD)' | tr -d '(' | sort -u |
         diff <(with_twins) -
 }

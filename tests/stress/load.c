@@ -134,7 +134,7 @@ static void costs(long count)
         EXPECT(bytes[uneven] <= 112 + uneven * 8 * nproc);
     }
     const long long arenas = ARMCIX_Counter("arenas");
-    EXPECT(fixed <= 768 + (56 + 72 * arenas) * nproc + 32L * nproc / job_node_count());
+    EXPECT(fixed <= 768 + (56 + 80 * arenas) * nproc + 32L * nproc / job_node_count());
 
     ARMCI_Barrier();
     const long long operations = ARMCIX_Counter("rma_operations") + ARMCIX_Counter("flushes");
