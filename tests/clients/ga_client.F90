@@ -113,19 +113,26 @@ contains
   end subroutine
 
   subroutine test_ghost_cells()
-    integer :: array, low(2), high(2), extent(2), leading(1), at, row, column
+    integer :: array, low(2), high(2), extent(2), leading(1), at
     call expect(nga_create_ghosts(MT_DBL, 2, [n, n], [1, 1], 'ghosts', [0, 0], array), 'ghosts')
     if (me == 0) call ga_put(array, 1, n, 1, n, pattern, n)
     call ga_update_ghosts(array)
     call nga_distribution(array, me, low, high)
     call nga_access_ghosts(array, extent, at, leading)
-    do column = 0, extent(2) - 1
-      do row = 0, extent(1) - 1
-        call expect(dbl_mb(at + row + column * leading(1)) == &
-                    pattern(modulo(low(1) + row - 2, n) + 1, modulo(low(2) + column - 2, n) + 1), 'ghost cell')
+    call expect_ghosts(dbl_mb(at), leading(1), extent, low)
+    call expect(ga_destroy(array), 'destroy')
+  end subroutine
+
+  subroutine expect_ghosts(patch, leading, extent, low)
+    integer, intent(in) :: leading, extent(2), low(2)
+    double precision, intent(in) :: patch(leading, *)
+    integer :: row, column
+    do column = 1, extent(2)
+      do row = 1, extent(1)
+        call expect(patch(row, column) == &
+                    pattern(modulo(low(1) + row - 3, n) + 1, modulo(low(2) + column - 3, n) + 1), 'ghost cell')
       end do
     end do
-    call expect(ga_destroy(array), 'destroy')
   end subroutine
 
   subroutine test_mirrored_array()
