@@ -169,7 +169,7 @@ static void flush_record(struct arx_pending *record, int proc, bool remotely)
     }
     if (record->needs_local_flush)
         flush_locally(record, proc);
-    record->needs_local_flush = record->has_results = false;
+    record->needs_local_flush = record->has_results = record->has_messages = false;
     if (record->request != MPI_REQUEST_NULL)
         ARX_MPI_WITH(proc, MPI_Wait, &record->request, MPI_STATUS_IGNORE);
     record->operations_at_probe = 0;
@@ -235,6 +235,22 @@ void arx_dirty_flush_all(void)
         arx_dirty_flush(dirty_targets[position]);
 }
 
+/* It takes the same channel as the operations, or it could overtake them. */
+static void send_probe(struct arx_pending *record, int proc)
+{
+    const MPI_Aint at = arx_member_tail(&record->window->members[record->member]);
+
+    if (record->has_messages)
+        ARX_MPI_WITH(proc, MPI_Rget_accumulate, NULL, 0, MPI_BYTE, &record->probed, 1, MPI_BYTE,
+                     record->member, at, 1, MPI_BYTE, MPI_NO_OP, record->window->rma,
+                     &record->request);
+    else
+        ARX_MPI_WITH(proc, MPI_Rget, &record->probed, 1, MPI_BYTE, record->member, at, 1, MPI_BYTE,
+                     record->window->rma, &record->request);
+    arx_counter_add(ARX_RMA_OPERATIONS, 1);
+    record->operations_at_probe = record->operations;
+}
+
 /* The probe only says when to flush: some MPIs complete requests before their data. */
 static bool probe_record(struct arx_pending *record, int proc)
 {
@@ -244,11 +260,7 @@ static bool probe_record(struct arx_pending *record, int proc)
 
     ARX_MPI_WITH(proc, MPI_Test, &record->request, &is_back, MPI_STATUS_IGNORE);
     if (is_back && needs_probe) {
-        ARX_MPI_WITH(proc, MPI_Rget, &record->probed, 1, MPI_BYTE, record->member,
-                     arx_member_tail(&record->window->members[record->member]), 1, MPI_BYTE,
-                     record->window->rma, &record->request);
-        arx_counter_add(ARX_RMA_OPERATIONS, 1);
-        record->operations_at_probe = record->operations;
+        send_probe(record, proc);
         ARX_MPI_WITH(proc, MPI_Test, &record->request, &is_back, MPI_STATUS_IGNORE);
     }
     return is_back;

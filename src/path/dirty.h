@@ -35,6 +35,7 @@ struct arx_pending {
      * return tells that a local flush would not wait. */
     MPI_Request request;
     size_t operations_at_probe;
+    bool has_messages; /* see has_two_channels */
     char probed;
 };
 

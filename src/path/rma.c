@@ -29,15 +29,16 @@ struct arx_pending *arx_rma_issue(struct arx_rma *rma, const struct arx_rma_oper
     /* A staged write frees the caller's buffer at once, but some MPIs hold it until a flush. */
     const bool needs_local_flush = rma->op == ARX_GET || !operation->is_staged ||
                                    !arx_quirks.sends_at_once || place->proc == arx_world.rank;
+    const bool is_plain = from.type == MPI_BYTE && to.type == MPI_BYTE;
     /* A request never vouches for a derived datatype, and the record has room for one request. */
-    const bool by_request = rma->op == ARX_GET && arx_quirks.gets_by_request &&
-                            from.type == MPI_BYTE && to.type == MPI_BYTE &&
+    const bool by_request = rma->op == ARX_GET && arx_quirks.gets_by_request && is_plain &&
                             !arx_dirty_has_request(place);
     struct arx_pending *record = arx_dirty_note(rma->op, place, operation->offset, operation->reach,
                                                 needs_local_flush && !by_request);
     MPI_Win window = record->window->rma;
 
     rma->needs_local_flush |= needs_local_flush;
+    record->has_messages |= arx_quirks.has_two_channels && (rma->op == ARX_ACC || !is_plain);
     if (by_request)
         ARX_MPI_WITH(place->proc, MPI_Rget, operation->origin, from.count, from.type, place->member,
                      at, to.count, to.type, window, &record->request);

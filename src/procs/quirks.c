@@ -26,6 +26,7 @@ static void tune_mpich(struct arx_quirks *quirks)
 {
     quirks->sends_at_once = true;
     quirks->gets_by_request = true;
+    quirks->has_two_channels = true;
     quirks->message_piece = 64 * ARX_KIB;
 }
 

@@ -14,6 +14,10 @@ struct arx_quirks {
     bool gets_by_request;  /* a contiguous MPI_Rget is right, and quicker than a get and a flush */
     bool shares_allocated; /* MPI_Win_shared_query may be tried on MPI_Win_allocate */
 
+    /* Accumulates and typed transfers travel as messages, which the target has to answer. Plain
+     * ones have a channel of their own, and may overtake them. */
+    bool has_two_channels;
+
     /* How the names of windows begin that queue their operations as messages, or NULL. There, a
      * local flush of one target waits for the unsent gets to all others, a full flush does not wait
      * for results, and the first operation on a target waits for a lock. */

@@ -234,7 +234,7 @@ int MPI_Fetch_and_op(const void *origin, void *result, MPI_Datatype type, int ta
                                         type, displacement, op, NULL});
 }
 
-/* It overtakes everything that is held, so its request vouches for nothing else. */
+/* These two overtake everything that is held, so their requests vouch for nothing else. */
 int MPI_Rget(void *origin, int origin_count, MPI_Datatype origin_type, int target,
              MPI_Aint displacement, int target_count, MPI_Datatype target_type, MPI_Win win,
              MPI_Request *request)
@@ -242,6 +242,19 @@ int MPI_Rget(void *origin, int origin_count, MPI_Datatype origin_type, int targe
     find(win, true);
     return PMPI_Rget(origin, origin_count, origin_type, target, displacement, target_count,
                      target_type, win, request);
+}
+
+int MPI_Rget_accumulate(const void *origin, int origin_count, MPI_Datatype origin_type,
+                        void *result, int result_count, MPI_Datatype result_type, int target,
+                        MPI_Aint displacement, int target_count, MPI_Datatype target_type,
+                        MPI_Op op, MPI_Win win, MPI_Request *request)
+{
+    find(win, true);
+    if (op != MPI_NO_OP)
+        strict_reject("an update by request, which this layer cannot model");
+    return PMPI_Rget_accumulate(origin, origin_count, origin_type, result, result_count,
+                                result_type, target, displacement, target_count, target_type, op,
+                                win, request);
 }
 
 int MPI_Win_flush(int target, MPI_Win win)

@@ -9,6 +9,7 @@ int main(void)
     struct arx_quirks mpi = arx_quirks_of("MPICH Version:\t4.0.2\nMPICH Device:\tch4:ucx", 400);
     EXPECT(strcmp(mpi.library, "MPICH Version: 4.0.2") == 0);
     EXPECT(mpi.puts_hide_local_flush && mpi.sends_at_once && !mpi.shares_allocated);
+    EXPECT(mpi.has_two_channels);
 
     mpi = arx_quirks_of("MPICH Version:      5.0.1\n", 500);
     EXPECT(mpi.shares_allocated && mpi.most_blocks == 256 && mpi.queueing_windows == NULL);
@@ -20,6 +21,7 @@ int main(void)
 
     mpi = arx_quirks_of("Open MPI v4.1.4, package: Debian OpenMPI", 301);
     EXPECT(mpi.typed_accumulates && !mpi.puts_hide_local_flush && !mpi.gets_by_request);
+    EXPECT(!mpi.has_two_channels);
     EXPECT(strcmp(mpi.queueing_windows, "pt2pt") == 0 && strstr(mpi.window_cure, "pt2pt") != NULL);
 
     mpi = arx_quirks_of("Open MPI v5.0.11, package: Open MPI", 301);
