@@ -57,6 +57,8 @@ src_libinternal_la_SOURCES = \
 	src/memory/room.c \
 	src/memory/room.h \
 	src/memory/sizing.h \
+	src/memory/turn.c \
+	src/memory/turn.h \
 	src/memory/window.c \
 	src/memory/window.h \
 	src/path/datatypes.c \

@@ -2,6 +2,7 @@
 
 #include "base/settings.h"
 #include "memory/room.h"
+#include "memory/turn.h"
 #include "procs/quirks.h"
 #include "procs/world.h"
 
@@ -21,6 +22,7 @@ struct opening {
     struct arx_reason *why;
     bool shares;
     bool dev_shm_has_room;
+    struct arx_turn turn;
 };
 
 #define EXPLAIN(opening, ...) \
@@ -85,8 +87,8 @@ static bool is_queueing(MPI_Win rma)
     return prefix != NULL && strncmp(name, prefix, strlen(prefix)) == 0;
 }
 
-/* Takes over a new RMA window, if every member has got it. */
-static bool adopt(const struct opening *opening, MPI_Win rma, int code, const char *function)
+/* Ends the turn, and takes over the new RMA window if every member has got it. */
+static bool adopt(struct opening *opening, MPI_Win rma, int code, const char *function)
 {
     char text[MPI_MAX_ERROR_STRING] = "";
     int *model;
@@ -100,8 +102,11 @@ static bool adopt(const struct opening *opening, MPI_Win rma, int code, const ch
         EXPLAIN(opening, "%s failed on rank %d: %.*s", function, arx_world.rank,
                 (int)arx_min(strcspn(text, "\n"), 160), text);
     }
+    const bool everybody_has_it = all_is_well(opening);
+
+    arx_turn_end(&opening->turn);
     /* A window that only some ranks have can never be freed. */
-    if (!all_is_well(opening))
+    if (!everybody_has_it)
         return false;
     opening->window->rma = rma;
     opening->window->queues = is_queueing(rma);
@@ -146,6 +151,7 @@ static bool open_allocated(struct opening *opening)
     char *base = NULL;
 
     ARX_MPI(MPI_Info_set, hint, "alloc_shared_noncontig", "true");
+    opening->turn = arx_turn_take(opening->group);
     const int code =
         ARX_MPI_TRY(ARX_NO_PEER, MPI_Win_allocate, (MPI_Aint)(length_of(mine) + arx_page_size()), 1,
                     hint, opening->group->comm, &base, &rma);
@@ -187,13 +193,14 @@ static bool open_node_memory(const struct opening *opening)
     return all_is_well(opening);
 }
 
-static bool open_created(const struct opening *opening)
+static bool open_created(struct opening *opening)
 {
     MPI_Win rma = MPI_WIN_NULL;
 
     if (!open_node_memory(opening))
         return false;
     MPI_Info hint = rma_hint();
+    opening->turn = arx_turn_take(opening->group);
     const int code =
         ARX_MPI_TRY(ARX_NO_PEER, MPI_Win_create, opening->mine->mapped,
                     (MPI_Aint)length_of(opening->mine), 1, hint, opening->group->comm, &rma);

@@ -54,6 +54,13 @@ static void beware_of_pt2pt(struct arx_quirks *quirks)
     quirks->queueing_windows = "pt2pt";
 }
 
+/* open-mpi/ompi issues 7393 and 9492, seen on 4.1.4 (tests/api/groups): the rdma component names a
+ * backing file by a communicator's number, which disjoint communicators can have in common. */
+static void make_windows_in_turn(struct arx_quirks *quirks)
+{
+    quirks->windows_collide = true;
+}
+
 /* Seen on MPICH 4.0.2 (tests/api/handles), whose ucx_rma.h keeps one flag for a target. Its many
  * derivatives go by many names, so only an MPI that is known to be none of them is trusted. */
 static void trust_local_flush(struct arx_quirks *quirks)
@@ -73,6 +80,7 @@ static const struct row rows[] = {
     {"Open MPI", "", 0, INT_MAX, allow_many_blocks},
     {"Open MPI", "", 0, INT_MAX, trust_local_flush},
     {"Open MPI", "", 0, RELEASE(5, 0), beware_of_pt2pt},
+    {"Open MPI", "", 0, RELEASE(5, 0), make_windows_in_turn},
     {"MPICH", "ch4", 0, INT_MAX, tune_mpich},
     {"Open MPI", "", 0, RELEASE(4, 1), avoid_typed_accumulates},
     {"Open MPI", "", 0, RELEASE(5, 0), name_open_mpi_4_cure},

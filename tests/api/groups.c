@@ -114,6 +114,26 @@ static void test_split_and_dup(int color)
     ARMCI_Group_free(&part);
 }
 
+/* Open MPI 4 would give the windows of pairs that keep step the same backing file. */
+static void test_disjoint_groups_get_memory_of_their_own(void)
+{
+    ARMCI_Group world;
+    ARMCI_Group pair;
+    void *bases[2];
+
+    ARMCI_Group_get_world(&world);
+    ARMCIX_Group_split(&world, me / 2, me, &pair);
+    for (int round = 0; round < job_rounds(200); round++) {
+        EXPECT_EQ(ARMCI_Malloc_group(bases, sizeof(long), &pair), 0);
+        *LONGS(bases[me % 2]) = me;
+        armci_msg_barrier();
+        EXPECT_EQ(*LONGS(bases[me % 2]), me);
+        EXPECT_EQ(ARMCI_Free_group(bases[me % 2], &pair), 0);
+        armci_msg_barrier();
+    }
+    ARMCI_Group_free(&pair);
+}
+
 /* The order in which Global Arrays destroys a read-only array. */
 static void test_group_freed_before_its_memory(void)
 {
@@ -142,6 +162,7 @@ int main(void)
     test_split_and_dup(me == 1 ? MPI_UNDEFINED : 7);
     for (int round = 0; round < job_rounds(50); round++)
         test_split_and_dup(me / 2);
+    test_disjoint_groups_get_memory_of_their_own();
     test_group_freed_before_its_memory();
     return job_finish();
 }

@@ -9,7 +9,7 @@ int main(void)
     struct arx_quirks mpi = arx_quirks_of("MPICH Version:\t4.0.2\nMPICH Device:\tch4:ucx", 400);
     EXPECT(strcmp(mpi.library, "MPICH Version: 4.0.2") == 0);
     EXPECT(mpi.puts_hide_local_flush && mpi.sends_at_once && !mpi.shares_allocated);
-    EXPECT(mpi.has_two_channels);
+    EXPECT(mpi.has_two_channels && !mpi.windows_collide);
 
     mpi = arx_quirks_of("MPICH Version:      5.0.1\n", 500);
     EXPECT(mpi.shares_allocated && mpi.most_blocks == 256 && mpi.queueing_windows == NULL);
@@ -21,11 +21,12 @@ int main(void)
 
     mpi = arx_quirks_of("Open MPI v4.1.4, package: Debian OpenMPI", 301);
     EXPECT(mpi.typed_accumulates && !mpi.puts_hide_local_flush && !mpi.gets_by_request);
-    EXPECT(!mpi.has_two_channels);
+    EXPECT(!mpi.has_two_channels && mpi.windows_collide);
     EXPECT(strcmp(mpi.queueing_windows, "pt2pt") == 0 && strstr(mpi.window_cure, "pt2pt") != NULL);
 
     mpi = arx_quirks_of("Open MPI v5.0.11, package: Open MPI", 301);
     EXPECT(mpi.queueing_windows == NULL && strstr(mpi.window_cure, "pt2pt") == NULL);
+    EXPECT(!mpi.windows_collide);
 
     /* A stranger gets the cautious choices. */
     mpi = arx_quirks_of("Some MPI", 300);
