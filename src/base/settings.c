@@ -123,3 +123,10 @@ void arx_settings_read(void)
     for (int id = 0; id < ARX_SETTING_COUNT; id++)
         read_setting(&arx_setting_table[id], &arx_settings[id]);
 }
+
+const char *arx_settings_job_name(void)
+{
+    const char *name = getenv("PMIX_NAMESPACE");
+
+    return name != NULL ? name : "";
+}

@@ -54,6 +54,9 @@ ARX_EXTERN char *arx_profile_file;
 /* Reads the environment; a value that makes no sense ends the job. */
 void arx_settings_read(void);
 
+/* What a PMIx launcher calls this job, or "". */
+const char *arx_settings_job_name(void);
+
 /* Takes trimmed text. */
 bool arx_setting_parse(const struct arx_setting *setting, const char *text, long long *value);
 

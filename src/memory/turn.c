@@ -4,6 +4,7 @@
 #include "memory/turn.h"
 
 #include "base/clock.h"
+#include "base/settings.h"
 #include "procs/quirks.h"
 
 #include <errno.h>
@@ -21,7 +22,7 @@ static uint64_t hash_of(const char *text)
 {
     uint64_t hash = 0;
 
-    for (; text != NULL && *text != '\0'; text++)
+    for (; *text != '\0'; text++)
         hash = (hash ^ (unsigned char)*text ^ hash >> 29) * UINT64_C(0x9e3779b97f4a7c15);
     return hash;
 }
@@ -54,7 +55,7 @@ static bool try_to_bind(struct arx_turn *turn, uint64_t host)
     struct sockaddr_un address = {.sun_family = AF_UNIX};
 
     snprintf(address.sun_path + 1, sizeof address.sun_path - 1, "armci.%u.%" PRIx64 ".%" PRIx64,
-             getuid(), hash_of(getenv("PMIX_NAMESPACE")), host);
+             getuid(), hash_of(arx_settings_job_name()), host);
     turn->socket = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
     return turn->socket < 0 ||
            bind(turn->socket, (const struct sockaddr *)&address, sizeof address) == 0 ||
