@@ -30,23 +30,30 @@ check() {
     fi
 }
 
-# run LAYOUT PROGRAM...: leaves $output and $status.
+printed() { grep -qE -- "$1" "$output"; }
+found_fault() { printed '^FAILED|^strict MPI:|runtime error|Sanitizer'; }
+
+# MPI's own hang in MPI_Finalize; see simulation.c.
+mpi_hung_at_the_end() { ((status != 124)) && printed '^simulation: MPI_Finalize hung'; }
+
+# run LAYOUT PROGRAM...: leaves $output and $status. That hang swallows the exit status and whatever
+# follows MPI_Finalize, so a run that met it, and nothing else, is repeated.
 run() {
-    status=0
-    "$launch" "$@" >"$output" 2>&1 || status=$?
+    for _ in {1..6}; do
+        status=0
+        "$launch" "$@" >"$output" 2>&1 || status=$?
+        if found_fault || ! mpi_hung_at_the_end; then break; fi
+    done
 }
 
-printed() { grep -qE -- "$1" "$output"; }
-
-# The job ended well. MPI's own hang in MPI_Finalize (see simulation.c) makes no difference.
-ended_well() { ((status == 0)) || { ((status != 124)) && printed '^simulation: MPI_Finalize hung'; }; }
+ended_well() { ((status == 0)) || mpi_hung_at_the_end; }
 
 # succeeds PATTERN LAYOUT PROGRAM...
 succeeds() {
     local pattern=$1
     shift
     run "$@"
-    ended_well && printed "$pattern" && ! printed '^FAILED|^strict MPI:|runtime error|Sanitizer'
+    ended_well && printed "$pattern" && ! found_fault
 }
 
 # passes LAYOUT PROGRAM...: a test program checked some data, and found it right.
