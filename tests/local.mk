@@ -75,7 +75,7 @@ tests/support/simulation.so: tests/support/simulation.c
 tests/support/strict.so: $(strict_sources)
 $(preloads):
 	$(AM_V_CCLD)$(MKDIR_P) $(@D) && $(CC) $(AM_CPPFLAGS) $(CPPFLAGS) $(AM_CFLAGS) -O2 -g -fPIC \
-	    -shared -o $@ $(filter %.c,$^) -ldl
+	    -shared $(LDFLAGS) -o $@ $(filter %.c,$^) -ldl
 
 TEST_EXTENSIONS = .sh
 LOG_DRIVER = env AM_TAP_AWK='$(AWK)' $(SHELL) $(srcdir)/build-aux/tap-driver.sh --comments

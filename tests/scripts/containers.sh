@@ -21,7 +21,7 @@ refused_with() { passes "${@:2}" refused && printed "ARMCI_Malloc: cannot alloca
 # The segments of the MPIs' own transports are theirs to clean up.
 killed_job_leaves_nothing() {
     run 1x2 tests/scripts/make_mistake killed
-    ((status != 0)) && ! printed '^PASSED' && ! grep '^left: ' "$output" | grep -vE 'vader_segment|sm_segment|ucx_shm'
+    ((status != 0)) && ! printed '^PASSED' && ! grep '^left: ' "$output" | grep -vE 'vader_segment|sm_segment|ucx_shm|mpich_shm_'
 }
 
 check "more than the machine has" refused_with 'needs [0-9]+ bytes and has [0-9]+' 1x2 $allocate 100000000
