@@ -33,6 +33,6 @@ while read -r file; do compile "$srcdir/src/$file" "$(object_of "$file")"; done 
 check "the library itself survives" survives
 while IFS=: read -r file line text; do
     check "$file:$line:$(tr -s ' ' <<<"$text")" is_killed "$file" "$line"
-    echo "# status $status: $(grep -m1 -oE '^(FAILED.*/\w+\.c:[0-9]+|strict MPI: .*)' "$output")"
+    echo "# status $status: $(grep -m1 -oE '^(FAILED.*/\w+\.c:[0-9]+|strict MPI: .*|armci: .{,90}|.*Caught signal [0-9]+)' "$output")"
     compile "$srcdir/src/$file" "$(object_of "$file")"
 done < <(cd "$srcdir/src" && grep -nE "^ +.*($statement)" -- */*.c | grep -E "${MUTANTS:-}")
