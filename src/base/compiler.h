@@ -40,6 +40,12 @@ static inline size_t arx_round_up(size_t value, size_t unit)
     return (value + unit - 1) & ~(unit - 1);
 }
 
+/* Folds one more word into a hash that starts at 0. */
+static inline uint64_t arx_hash_step(uint64_t hash, uint64_t word)
+{
+    return (hash ^ word ^ hash >> 29) * UINT64_C(0x9e3779b97f4a7c15);
+}
+
 /* Tell the processor that this is a spin loop. */
 static inline void arx_relax(void)
 {

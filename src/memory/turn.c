@@ -23,7 +23,7 @@ static uint64_t hash_of(const char *text)
     uint64_t hash = 0;
 
     for (; *text != '\0'; text++)
-        hash = (hash ^ (unsigned char)*text ^ hash >> 29) * UINT64_C(0x9e3779b97f4a7c15);
+        hash = arx_hash_step(hash, (unsigned char)*text);
     return hash;
 }
 

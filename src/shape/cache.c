@@ -22,7 +22,7 @@ static size_t bucket_of(const uint64_t *key, size_t words)
     uint64_t hash = 0;
 
     for (size_t word = 0; word < words; word++)
-        hash = (hash ^ key[word] ^ hash >> 29) * UINT64_C(0x9e3779b97f4a7c15);
+        hash = arx_hash_step(hash, key[word]);
     return (hash >> 32) % (uint64_t)ARX_CACHE_BUCKETS;
 }
 
