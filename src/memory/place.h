@@ -44,6 +44,29 @@ ARX_INLINE uint64_t arx_place_key(int proc)
     return atomic_load_explicit(&arx_place_era, memory_order_relaxed) | (unsigned)proc;
 }
 
+/* These four need a place that has an allocation. */
+ARX_INLINE const struct arx_window *arx_place_window(const struct arx_place *place)
+{
+    return &place->allocation->arena->window;
+}
+
+ARX_INLINE const struct arx_member *arx_place_owner(const struct arx_place *place)
+{
+    return &arx_place_window(place)->members[place->member];
+}
+
+/* Where the place begins in its owner's part of the window. */
+ARX_INLINE size_t arx_place_start(const struct arx_place *place)
+{
+    return place->allocation->offset;
+}
+
+/* The stripe locks in the tail of the owner's part; needs a mapped place. */
+ARX_INLINE void *arx_place_locks(const struct arx_place *place)
+{
+    return arx_place_owner(place)->mapped + arx_place_owner(place)->size;
+}
+
 ARX_INLINE size_t arx_place_offset(const struct arx_place *place, const void *address)
 {
     return (uintptr_t)address - place->base;

@@ -50,7 +50,7 @@ static struct arx_pending *find_record(const struct arx_place *place)
 {
     struct arx_pending *record = arx_targets[place->proc].windows;
 
-    while (record != NULL && record->window != &place->allocation->arena->window)
+    while (record != NULL && record->window != arx_place_window(place))
         record = record->next;
     return record;
 }
@@ -69,7 +69,7 @@ static bool may_overlap_a_write(const struct arx_place *place, size_t offset,
 
     if (record == NULL || (record->allocations & bit_of(place->allocation)) == 0)
         return false;
-    offset += place->allocation->offset;
+    offset += arx_place_start(place);
     return offset + (size_t)reach.low < record->high && record->low < offset + (size_t)reach.high;
 }
 
@@ -99,7 +99,7 @@ static struct arx_pending *add_record(const struct arx_place *place)
 
     unused_records = record->next;
     *record = (struct arx_pending){.next = target->windows,
-                                   .window = &place->allocation->arena->window,
+                                   .window = arx_place_window(place),
                                    .member = place->member,
                                    .last_unpacking = &record->unpackings,
                                    .low = SIZE_MAX,
@@ -128,7 +128,7 @@ struct arx_pending *arx_dirty_note(enum arx_op op, const struct arx_place *place
     record->needs_local_flush |= needs_local_flush;
     record->has_results |= op == ARX_GET || op == ARX_RMW;
     if (op != ARX_GET) {
-        offset += place->allocation->offset;
+        offset += arx_place_start(place);
         record->low = arx_min(record->low, offset + (size_t)reach.low);
         record->high = arx_max(record->high, offset + (size_t)reach.high);
         record->allocations |= bit_of(place->allocation);

@@ -14,10 +14,7 @@
 
 static MPI_Aint displacement_of(const struct arx_place *place, size_t offset)
 {
-    const struct arx_allocation *allocation = place->allocation;
-
-    return allocation->arena->window.members[place->member].displacement +
-           (MPI_Aint)(allocation->offset + offset);
+    return arx_place_owner(place)->displacement + (MPI_Aint)(arx_place_start(place) + offset);
 }
 
 struct arx_pending *arx_rma_issue(struct arx_rma *rma, const struct arx_rma_operation *operation)
@@ -166,7 +163,7 @@ long arx_rma_rmw(const struct arx_place *place, size_t offset, struct arx_rmw rm
     /* A queueing window answers just before it updates, and a full flush is a second round trip.
      * But it lets no other atomic in between, so a word that only atomics touch is done with the
      * answer. */
-    const bool is_like_a_get = only_atomics && place->allocation->arena->window.queues;
+    const bool is_like_a_get = only_atomics && arx_place_window(place)->queues;
     const struct arx_pending *record = arx_dirty_note(is_like_a_get ? ARX_GET : ARX_RMW, place,
                                                       offset, arx_reach_of_row(rmw.bytes), true);
     ARX_MPI_WITH(place->proc, MPI_Fetch_and_op, &operand, &old,

@@ -27,10 +27,9 @@ ARX_INLINE struct arx_stripes arx_stripes_of(const struct arx_place *place)
 
     if (ARX_UNLIKELY(allocation == NULL))
         return (struct arx_stripes){arx_private_locks, 0, 20};
-    const struct arx_member *owner = &allocation->arena->window.members[place->member];
     /* Consecutive allocations start 17 locks apart, so that their stripes seldom share one. */
-    return (struct arx_stripes){(struct arx_stripe_lock *)(owner->mapped + owner->size),
-                                (size_t)allocation->serial * 17, allocation->stripe_shift};
+    return (struct arx_stripes){arx_place_locks(place), (size_t)allocation->serial * 17,
+                                allocation->stripe_shift};
 }
 
 ARX_INLINE atomic_int *arx_stripe_lock_at(struct arx_stripes stripes, size_t offset)
