@@ -29,13 +29,13 @@ static inline void arx_tables_release(void)
         pthread_rwlock_unlock(&arx_tables_lock);
 }
 
-static inline void arx_threads_exclude(pthread_mutex_t *lock)
+static inline void arx_thread_lock(pthread_mutex_t *lock)
 {
     if (arx_threaded)
         pthread_mutex_lock(lock);
 }
 
-static inline void arx_threads_admit(pthread_mutex_t *lock)
+static inline void arx_thread_unlock(pthread_mutex_t *lock)
 {
     if (arx_threaded)
         pthread_mutex_unlock(lock);

@@ -16,7 +16,7 @@ long arx_atomic_route(const struct arx_place *place, size_t offset, struct arx_r
         arx_route_enter_rma(place);
         arx_dirty_order(ARX_RMW, place, offset, reach);
         old = arx_rma_rmw(place, offset, rmw, false);
-        arx_threads_admit(&arx_rma_lock);
+        arx_thread_unlock(&arx_rma_lock);
     }
     arx_profile_end_transfer(ARX_RMW, place->proc, rmw.bytes, began);
     return old;
@@ -28,6 +28,6 @@ long arx_atomic_add_by_rma(const struct arx_place *place, size_t offset, long am
 
     arx_route_enter_rma(place);
     const long old = arx_rma_rmw(place, offset, rmw, true);
-    arx_threads_admit(&arx_rma_lock);
+    arx_thread_unlock(&arx_rma_lock);
     return old;
 }

@@ -66,11 +66,11 @@ static bool finish_targets(uint32_t ranks, bool may_wait)
 
 static bool finish_handle(armci_hdl_t *handle, bool may_wait)
 {
-    arx_threads_exclude(&arx_rma_lock);
+    arx_thread_lock(&arx_rma_lock);
     const int proc = single_target(handle);
     const bool done = proc >= 0 ? finish_target(proc, may_wait)
                                 : finish_targets(several_targets(handle), may_wait);
-    arx_threads_admit(&arx_rma_lock);
+    arx_thread_unlock(&arx_rma_lock);
     if (done)
         *handle = (armci_hdl_t){{0, 0}};
     return done;
@@ -89,30 +89,30 @@ bool arx_handle_test(armci_hdl_t *handle)
 
 void arx_wait_rank(int proc)
 {
-    arx_threads_exclude(&arx_rma_lock);
+    arx_thread_lock(&arx_rma_lock);
     arx_dirty_complete(proc);
-    arx_threads_admit(&arx_rma_lock);
+    arx_thread_unlock(&arx_rma_lock);
 }
 
 void arx_wait_all(void)
 {
-    arx_threads_exclude(&arx_rma_lock);
+    arx_thread_lock(&arx_rma_lock);
     finish_targets(EVERY_RANK, true);
-    arx_threads_admit(&arx_rma_lock);
+    arx_thread_unlock(&arx_rma_lock);
 }
 
 void arx_flush_rank(int proc)
 {
-    arx_threads_exclude(&arx_rma_lock);
+    arx_thread_lock(&arx_rma_lock);
     arx_dirty_flush(proc);
-    arx_threads_admit(&arx_rma_lock);
+    arx_thread_unlock(&arx_rma_lock);
 }
 
 void arx_flush_all(void)
 {
-    arx_threads_exclude(&arx_rma_lock);
+    arx_thread_lock(&arx_rma_lock);
     arx_dirty_flush_all();
-    arx_threads_admit(&arx_rma_lock);
+    arx_thread_unlock(&arx_rma_lock);
 }
 
 void arx_fence_group(const struct arx_group *group)

@@ -34,13 +34,13 @@ void arx_heap_take(size_t bytes, armci_meminfo_t *info)
 
     if (bytes == 0)
         arx_fail("bytes is 0, but must be positive");
-    arx_threads_exclude(&lock);
+    arx_thread_lock(&lock);
     if (bytes > capacity || !arx_intervals_find_gap(&segments, length, capacity, &offset))
         arx_fail("bytes is %zu, for which the heap of %zu bytes has no room; raise "
                  "ARMCI_MEMGET_HEAP",
                  bytes, capacity);
     arx_intervals_insert(&segments, (struct arx_interval){.start = offset, .length = length});
-    arx_threads_admit(&lock);
+    arx_thread_unlock(&lock);
 
     char *base = arx_allocation_base(heap, arx_world.rank);
     *info = (armci_meminfo_t){base + offset, base + offset, bytes, arx_world.rank,
@@ -63,12 +63,12 @@ void arx_heap_give_back(const armci_meminfo_t *info)
 
     if (info->cpid != arx_world.rank)
         return;
-    arx_threads_exclude(&lock);
+    arx_thread_lock(&lock);
     const struct arx_interval *segment = arx_intervals_find(&segments, offset);
     if (segment == NULL)
         arx_fail("addr is %p, which has been freed already", (void *)info->addr);
     arx_intervals_remove(&segments, segment->start);
-    arx_threads_admit(&lock);
+    arx_thread_unlock(&lock);
 }
 
 void *arx_heap_translate(const armci_meminfo_t *info)

@@ -54,10 +54,10 @@ arx_mutex_set *arx_mutex_set_create(struct arx_group *group, size_t count)
     arx_mutex_set *set = arx_new(1, sizeof *set);
     /* Even an empty set needs its group to the end. */
     group->allocations_alive++;
-    arx_threads_exclude(&lock);
+    arx_thread_lock(&lock);
     *set = (arx_mutex_set){group, words, sets};
     sets = set;
-    arx_threads_admit(&lock);
+    arx_thread_unlock(&lock);
     return set;
 }
 
@@ -65,14 +65,14 @@ static void forget(arx_mutex_set *set)
 {
     arx_mutex_set **link = &sets;
 
-    arx_threads_exclude(&lock);
+    arx_thread_lock(&lock);
     while (*link != set)
         link = &(*link)->next;
     *link = set->next;
     for (size_t i = hold_count; i-- > 0;)
         if (holds[i].set == set)
             holds[i] = holds[--hold_count];
-    arx_threads_admit(&lock);
+    arx_thread_unlock(&lock);
     if (set == arx_default_mutexes)
         arx_default_mutexes = NULL;
     free(set);
@@ -87,11 +87,11 @@ void arx_mutex_set_destroy(arx_mutex_set *set)
 
 bool arx_mutex_set_exists(const arx_mutex_set *set)
 {
-    arx_threads_exclude(&lock);
+    arx_thread_lock(&lock);
     const arx_mutex_set *known = sets;
     while (known != NULL && known != set)
         known = known->next;
-    arx_threads_admit(&lock);
+    arx_thread_unlock(&lock);
     return known != NULL;
 }
 
@@ -134,22 +134,22 @@ ARX_INLINE struct hold *find_hold(const arx_mutex_set *set, int index, int proc)
 
 ARX_INLINE void note_hold(const arx_mutex_set *set, int index, int proc, long ticket)
 {
-    arx_threads_exclude(&lock);
+    arx_thread_lock(&lock);
     if (ARX_UNLIKELY(hold_count == hold_capacity)) {
         hold_capacity = 2 * hold_capacity + 4;
         holds = arx_resize(holds, hold_capacity, sizeof *holds);
     }
     holds[hold_count++] = (struct hold){set, index, proc, ticket, pthread_self()};
-    arx_threads_admit(&lock);
+    arx_thread_unlock(&lock);
 }
 
 static void refuse_to_wait_for_self(const arx_mutex_set *set, int index, int proc)
 {
-    arx_threads_exclude(&lock);
+    arx_thread_lock(&lock);
     const struct hold *hold = find_hold(set, index, proc);
     if (hold != NULL && pthread_equal(hold->thread, pthread_self()))
         arx_fail("mutex is %d on rank %d, which the caller holds already", index, proc);
-    arx_threads_admit(&lock);
+    arx_thread_unlock(&lock);
 }
 
 ARX_INLINE bool admits(long word, long ticket)
@@ -196,13 +196,13 @@ void arx_mutex_unlock(const arx_mutex_set *set, int index, int proc)
 {
     const struct arx_place place = locate(set, index, proc);
 
-    arx_threads_exclude(&lock);
+    arx_thread_lock(&lock);
     struct hold *hold = find_hold(set, index, proc);
     if (ARX_UNLIKELY(hold == NULL))
         arx_fail("mutex is %d on rank %d, which the caller does not hold", index, proc);
     const long ticket = hold->ticket;
     *hold = holds[--hold_count];
-    arx_threads_admit(&lock);
+    arx_thread_unlock(&lock);
 
     arx_fence_all();
     if (ticket == NO_TICKET)

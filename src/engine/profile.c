@@ -66,18 +66,18 @@ void arx_profile_count_transfer(enum arx_op op, int proc, size_t bytes, double b
                                        : arx_world_is_on_node(proc) ? ARX_NODE
                                                                     : ARX_NETWORK;
 
-    arx_threads_exclude(&lock);
+    arx_thread_lock(&lock);
     add(&record.totals.transfers[op][distance], bytes, seconds);
     add(&record.traffic[proc], bytes, seconds);
     record.totals.sizes[bytes > 1 ? 64 - __builtin_clzl(bytes - 1) : 0][op]++;
-    arx_threads_admit(&lock);
+    arx_thread_unlock(&lock);
 }
 
 void arx_profile_count_activity(enum arx_activity activity, double began)
 {
     const double seconds = arx_clock_now() - began;
 
-    arx_threads_exclude(&lock);
+    arx_thread_lock(&lock);
     add(&record.totals.activities[activity], 0, seconds);
-    arx_threads_admit(&lock);
+    arx_thread_unlock(&lock);
 }

@@ -12,9 +12,9 @@ void arx_route_guard(enum arx_op op, const struct arx_place *place, size_t offse
     arx_progress_now_and_then();
     if (!arx_dirty_has_settled(place->proc))
         return;
-    arx_threads_exclude(&arx_rma_lock);
+    arx_thread_lock(&arx_rma_lock);
     arx_dirty_order(op, place, offset, reach);
-    arx_threads_admit(&arx_rma_lock);
+    arx_thread_unlock(&arx_rma_lock);
 }
 
 void arx_route_enter_rma(const struct arx_place *place)
@@ -24,5 +24,5 @@ void arx_route_enter_rma(const struct arx_place *place)
         arx_progress_now_and_then();
     if (place->is_mapped)
         atomic_thread_fence(memory_order_seq_cst);
-    arx_threads_exclude(&arx_rma_lock);
+    arx_thread_lock(&arx_rma_lock);
 }

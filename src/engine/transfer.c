@@ -21,7 +21,7 @@ void arx_transfer_leave_rma(const struct arx_transfer *transfer, const struct ar
     } else {
         arx_dirty_settle(transfer->proc, transfer->op);
     }
-    arx_threads_admit(&arx_rma_lock);
+    arx_thread_unlock(&arx_rma_lock);
 }
 
 void arx_transfer_route(const struct arx_transfer *transfer, const struct arx_place *place,

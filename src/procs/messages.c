@@ -48,24 +48,24 @@ void arx_message_send(MPI_Comm comm, int tag, const void *data, int bytes, int t
     note->bytes = bytes;
     if (length > 0)
         memcpy(note->data, data, length);
-    arx_threads_exclude(&lock);
+    arx_thread_lock(&lock);
     while (*link != NULL)
         link = &(*link)->next;
     *link = note;
-    arx_threads_admit(&lock);
+    arx_thread_unlock(&lock);
 }
 
 static struct note *take_note(int tag)
 {
     struct note **link = &notes;
 
-    arx_threads_exclude(&lock);
+    arx_thread_lock(&lock);
     while (*link != NULL && (*link)->tag != tag)
         link = &(*link)->next;
     struct note *note = *link;
     if (note != NULL)
         *link = note->next;
-    arx_threads_admit(&lock);
+    arx_thread_unlock(&lock);
     return note;
 }
 
