@@ -1,6 +1,7 @@
 bin_PROGRAMS = tools/armci-bench tools/armci-check
 
 bench_sources = \
+	tools/bench/allocation.c \
 	tools/bench/busy_target.c tools/bench/harness.c tools/bench/harness.h tools/bench/main.c \
 	tools/bench/rows.h tools/bench/synchronisation.c tools/bench/transfers.c
 tools_armci_bench_SOURCES = $(bench_sources)
