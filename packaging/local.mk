@@ -1,5 +1,6 @@
 # Files that name the installation's folders, which only make knows in full.
 substitute = $(AM_V_GEN)$(MKDIR_P) $(@D) && sed -e 's|[@]prefix@|$(prefix)|g' \
+	-e 's|[@]bindir@|$(bindir)|g' \
 	-e 's|[@]libdir@|$(libdir)|g' -e 's|[@]includedir@|$(includedir)|g' \
 	-e 's|[@]pkgdatadir@|$(pkgdatadir)|g' -e 's|[@]VERSION@|$(VERSION)|g' \
 	-e 's|[@]MPICC@|$(MPICC)|g' -e 's|[@]MPICC_PATH@|$(MPICC_PATH)|g' \

@@ -1,9 +1,10 @@
 bin_PROGRAMS = tools/armci-bench tools/armci-check
 
 bench_sources = \
-	tools/bench/allocation.c \
-	tools/bench/busy_target.c tools/bench/harness.c tools/bench/harness.h tools/bench/main.c \
-	tools/bench/rows.h tools/bench/synchronisation.c tools/bench/transfers.c
+	tools/bench/allocation.c tools/bench/busy_target.c tools/bench/elements.c \
+	tools/bench/elements.h tools/bench/harness.c tools/bench/harness.h tools/bench/main.c \
+	tools/bench/rows.h tools/bench/sleeping_ranks.c tools/bench/space.c \
+	tools/bench/synchronisation.c tools/bench/tasks.c tools/bench/transfers.c
 tools_armci_bench_SOURCES = $(bench_sources)
 tools_armci_bench_LDADD = libarmci.la
 tools_armci_bench_LDFLAGS =

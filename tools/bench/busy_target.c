@@ -3,6 +3,7 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <time.h>
 
 /* A fixed piece of arithmetic would mostly show the drift of the processor's speed. So this watches
  * the clock, and counts only the time between readings that nothing came between. */
@@ -57,19 +58,50 @@ static double time_against_busy_target(int bytes, double *buffer, const char *na
 
 static void measure_busy_target(const struct row *row)
 {
+    const int samples = bench.quick ? 1 : 3;
     double times[3];
 
     if (!bench_wants(row->name))
         return;
     double *buffer = bench_allocate(row->bytes, 1);
-    for (int i = 0; i < 3; i++)
-        times[i] = bench.quick && i > 0
-                       ? times[0]
-                       : time_against_busy_target((int)row->bytes, buffer, row->name);
-    const double low = times[0] < times[1] ? times[0] : times[1];
-    const double high = times[0] + times[1] - low;
-    bench_report(row, times[2] < low ? low : times[2] > high ? high : times[2], 0);
+    for (int i = 0; i < samples; i++)
+        times[i] = time_against_busy_target((int)row->bytes, buffer, row->name);
+    bench_report(row, bench_median(times, samples), 0);
     free(buffer);
+}
+
+static double read_clock(clockid_t clock)
+{
+    struct timespec time;
+
+    clock_gettime(clock, &time);
+    return (double)time.tv_sec + 1e-9 * (double)time.tv_nsec;
+}
+
+static double time_of_other_threads(void)
+{
+    const double own = read_clock(CLOCK_THREAD_CPUTIME_ID);
+
+    return read_clock(CLOCK_PROCESS_CPUTIME_ID) - own;
+}
+
+/* The processor time of the ranks' other threads, over the ranks' own time by `clock`. */
+static void measure_idle_threads(const struct row *row, void (*pass_time)(double), clockid_t clock)
+{
+    const double period = bench.quick ? 0.02 : 0.3;
+
+    if (!bench_wants(row->name))
+        return;
+    ARMCI_Barrier();
+    /* A server stays awake for a while after its last request. */
+    pass_time(period / 4);
+    double times[] = {-time_of_other_threads(), -read_clock(clock)};
+    pass_time(period);
+    times[0] += time_of_other_threads();
+    times[1] += read_clock(clock);
+    armci_msg_dgop(times, 2, "+");
+    /* With no other thread, what is left is the clocks' jitter, which can be negative. */
+    bench_report(row, times[0] > 1e-9 ? times[0] : 1e-9, times[1]);
 }
 
 void run_busy_target_rows(double undisturbed)
@@ -78,6 +110,12 @@ void run_busy_target_rows(double undisturbed)
      */
     measure_busy_target(&(struct row){.name = "busy target 4 KiB", .bytes = 4 * KIB});
     measure_busy_target(&(struct row){.name = "busy target 1 MiB", .bytes = MIB});
+    measure_idle_threads(
+        &(struct row){.name = "idle server beside sleeping ranks", .limit_name = "ranks' time"},
+        bench_sleep, CLOCK_MONOTONIC);
+    measure_idle_threads(
+        &(struct row){.name = "idle server beside computing ranks", .limit_name = "ranks' time"},
+        bench_compute, CLOCK_THREAD_CPUTIME_ID);
     if (undisturbed > 0)
         bench_report(&(struct row){.name = "computing on every rank", .limit_name = "before Init"},
                      time_computing(), undisturbed);

@@ -3,6 +3,7 @@
 #endif
 #include "harness.h"
 
+#include <armci.h>
 #include <errno.h>
 #include <getopt.h>
 #include <stdio.h>
@@ -12,11 +13,22 @@
 #include <unistd.h>
 
 #define MOST_SAMPLES 15
+/* A slow row stops sampling after this many seconds, once it has enough for a median. */
+#define ROW_SECONDS 0.25
+#define FEWEST_SAMPLES 3
+
+#ifndef ARMCI_RMA_VERSION
+#define ARMCI_RMA_VERSION "built on another ARMCI"
+#endif
 
 struct bench bench = {.target = -1};
 
-static const char *program, *only, *csv_path;
-static bool target_sleeps;
+static const char *program, *csv_path;
+static struct filter {
+    const char *text;
+    bool has_matched;
+} * filters;
+static int filter_count;
 static FILE *csv;
 static int rows_reported;
 
@@ -37,12 +49,13 @@ static _Noreturn void print_usage(FILE *to, int status)
 {
     fprintf(to,
             "Usage: mpiexec -n 2 %s [OPTION]...\n"
-            "  --only TEXT        only the rows whose name contains TEXT\n"
+            "  --only TEXT        only the rows whose name contains TEXT; may be repeated\n"
             "  --csv FILE         also save the rows as CSV\n"
             "  --target RANK      the rank that rank 0 aims at (the last)\n"
             "  --threads          start MPI with MPI_THREAD_MULTIPLE\n"
             "  --sleeping-target  the target sleeps, for an ARMCI whose server needs its core\n"
-            "  --quick            few samples: checks the data, but times roughly\n",
+            "  --quick            few samples: checks the data, but times roughly\n"
+            "  --version          print the version\n",
             program);
     exit(status);
 }
@@ -67,20 +80,27 @@ void bench_start_mpi(int *argc, char ***argv, const char *usage_name)
                                             {"threads", no_argument, NULL, 'm'},
                                             {"sleeping-target", no_argument, NULL, 's'},
                                             {"quick", no_argument, NULL, 'q'},
+                                            {"version", no_argument, NULL, 'v'},
                                             {"help", no_argument, NULL, 'h'},
                                             {NULL, 0, NULL, 0}};
     bool threads = false;
     int provided;
 
     program = usage_name;
+    filters = bench_allocate(*argc, sizeof *filters);
     for (int option; (option = getopt_long(*argc, *argv, "h", options, NULL)) != -1;) {
         if (option == 'h' || option == '?')
             print_usage(option == 'h' ? stdout : stderr, option == 'h' ? 0 : 2);
-        only = option == 'o' ? optarg : only;
+        if (option == 'v') {
+            printf("%s (armci-rma) %s\n", program, ARMCI_RMA_VERSION);
+            exit(0);
+        }
+        if (option == 'o')
+            filters[filter_count++].text = optarg;
         csv_path = option == 'c' ? optarg : csv_path;
         bench.target = option == 't' ? rank_option(optarg) : bench.target;
         threads |= option == 'm';
-        target_sleeps |= option == 's';
+        bench.target_sleeps |= option == 's';
         bench.quick |= option == 'q';
     }
     if (optind < *argc)
@@ -91,23 +111,40 @@ void bench_start_mpi(int *argc, char ***argv, const char *usage_name)
         MPI_Init(argc, argv);
 }
 
-static bool is_on_rank_0s_node(int rank)
+static void find_rank_0s_node(void)
 {
     MPI_Comm node;
     int first = bench.me;
 
     MPI_Comm_split_type(bench.comm, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &node);
     MPI_Bcast(&first, 1, MPI_INT, 0, node);
-    MPI_Bcast(&first, 1, MPI_INT, rank, bench.comm);
     MPI_Comm_free(&node);
-    return first == 0;
+    bench.neighbour = first == 0 && bench.me != 0 ? bench.me : -1;
+    MPI_Allreduce(MPI_IN_PLACE, &bench.neighbour, 1, MPI_INT, MPI_MAX, bench.comm);
+    MPI_Bcast(&first, 1, MPI_INT, bench.target, bench.comm);
+    bench.target_is_near = first == 0;
+}
+
+/* armci-bench-compare reads the mode from these lines. */
+static void print_heading(int hidden_ranks)
+{
+    printf("%d ranks; rank 0 aims at rank %d, on %s node\n", bench.nproc, bench.target,
+           bench.target_is_near ? "the same" : "another");
+    if (hidden_ranks > 0)
+        printf("hidden ranks: %d\n", hidden_ranks);
+    for (char **variable = environ; *variable != NULL; variable++)
+        if (strncmp(*variable, "ARMCI_", 6) == 0)
+            printf("setting: %s\n", *variable);
+    printf("%-42s %12s %9s   %-14s %12s %7s\n", "row", "ns", "GB/s", "limit", "ns", "ratio");
 }
 
 void bench_begin(const int *ranks, int count)
 {
     MPI_Group world;
     MPI_Group group;
+    int started;
 
+    MPI_Comm_size(MPI_COMM_WORLD, &started);
     MPI_Comm_group(MPI_COMM_WORLD, &world);
     MPI_Group_incl(world, count, ranks, &group);
     MPI_Comm_create_group(MPI_COMM_WORLD, group, 0, &bench.comm);
@@ -119,24 +156,27 @@ void bench_begin(const int *ranks, int count)
         quit(2, "--target is beyond the last rank", "");
     if (bench.target < 0)
         bench.target = count - 1;
-    bench.target_is_near = is_on_rank_0s_node(bench.target);
+    /* Hidden ranks do the serving, and may need the target's core. */
+    bench.target_sleeps |= started > count;
+    find_rank_0s_node();
     if (bench.me != 0)
         return;
     if (csv_path != NULL && (csv = fopen(csv_path, "w")) == NULL)
         quit(2, "cannot write the file of --csv: ", strerror(errno));
     if (csv != NULL)
         fputs("row,placement,bytes,ns,limit,limit_ns\n", csv);
-    printf("%d ranks; rank 0 aims at rank %d, on %s node\n", count, bench.target,
-           bench.target_is_near ? "the same" : "another");
-    printf("%-38s %12s %9s   %-14s %12s %7s\n", "row", "ns", "GB/s", "limit", "ns", "ratio");
+    print_heading(started - count);
 }
 
 int bench_end(void)
 {
     int status = 0;
 
+    for (int i = 0; bench.me == 0 && i < filter_count; i++)
+        if (!filters[i].has_matched)
+            fprintf(stderr, "%s: no row has \"%s\" in its name\n", program, filters[i].text);
+    free(filters);
     if (bench.me == 0 && rows_reported == 0) {
-        fprintf(stderr, "%s: no row has \"%s\" in its name\n", program, only ? only : "");
         status = 2;
     } else if (csv != NULL && fclose(csv) != 0) {
         fprintf(stderr, "%s: cannot write %s: %s\n", program, csv_path, strerror(errno));
@@ -154,19 +194,33 @@ int bench_end(void)
 
 bool bench_wants(const char *name)
 {
-    return only == NULL || strcasestr(name, only) != NULL;
+    bool is_wanted = filter_count == 0;
+
+    for (int i = 0; i < filter_count; i++)
+        if (strcasestr(name, filters[i].text) != NULL)
+            is_wanted = filters[i].has_matched = true;
+    return is_wanted;
+}
+
+static bool sleeps_in_join(int rank)
+{
+    return rank != 0 && (rank != bench.target || bench.target_sleeps);
 }
 
 void bench_join(void)
 {
-    const bool sleeps = bench.me != 0 && (bench.me != bench.target || target_sleeps);
-    MPI_Request request;
-    int done = 0;
+    for (int rank = 1; bench.me == 0 && rank < bench.nproc; rank++)
+        if (sleeps_in_join(rank))
+            MPI_Send(NULL, 0, MPI_BYTE, rank, 0, bench.comm);
+    if (sleeps_in_join(bench.me)) {
+        MPI_Request wake_up;
+        int done = 0;
 
-    MPI_Ibarrier(bench.comm, &request);
-    while (MPI_Test(&request, &done, MPI_STATUS_IGNORE), !done)
-        if (sleeps)
-            usleep(2000);
+        MPI_Irecv(NULL, 0, MPI_BYTE, 0, 0, bench.comm, &wake_up);
+        while (MPI_Test(&wake_up, &done, MPI_STATUS_IGNORE), !done)
+            bench_sleep(0.002);
+    }
+    ARMCI_Barrier();
 }
 
 static double time_once(const struct row *row, action *run, long repeats)
@@ -183,11 +237,15 @@ static double time_once(const struct row *row, action *run, long repeats)
 
 static long repeats_for(const struct row *row, action *run)
 {
+    const double enough = bench.quick ? 1e-4 : 2e-3;
     long repeats = 1;
 
     time_once(row, run, 1);
-    while (time_once(row, run, repeats) < (bench.quick ? 1e-4 : 2e-3))
-        repeats *= 2;
+    /* Long enough twice running, since once may be an interruption. */
+    for (int long_runs = 0; long_runs < (bench.quick ? 1 : 2);) {
+        long_runs = time_once(row, run, repeats) < enough ? 0 : long_runs + 1;
+        repeats *= long_runs == 0 ? 2 : 1;
+    }
     return repeats;
 }
 
@@ -196,26 +254,42 @@ static int by_value(const void *a, const void *b)
     return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
 }
 
-void bench_measure(const struct row *row)
+double bench_median(double *times, int count)
+{
+    qsort(times, (size_t)count, sizeof *times, by_value);
+    return times[count / 2];
+}
+
+static void sample_and_report(const struct row *row)
 {
     action *const runs[] = {row->run, row->limit};
     const int contestants = row->limit != NULL ? 2 : 1;
-    const int samples = bench.quick ? 1 : MOST_SAMPLES;
     double times[2][MOST_SAMPLES] = {{0}};
+    double spent = 0;
     long repeats[2];
+    int samples = 0;
 
+    for (int i = 0; i < contestants; i++)
+        repeats[i] = repeats_for(row, runs[i]);
+    do {
+        for (int i = 0; i < contestants; i++) {
+            const double seconds = time_once(row, runs[i], repeats[i]);
+
+            times[i][samples] = seconds / (double)repeats[i];
+            spent += seconds;
+        }
+        samples++;
+    } while (!bench.quick && samples < MOST_SAMPLES &&
+             (samples < FEWEST_SAMPLES || spent < ROW_SECONDS));
+    bench_report(row, bench_median(times[0], samples), bench_median(times[1], samples));
+}
+
+void bench_measure(const struct row *row)
+{
     if (!bench_wants(row->name))
         return;
-    if (row->is_collective || bench.me == 0) {
-        for (int i = 0; i < contestants; i++)
-            repeats[i] = repeats_for(row, runs[i]);
-        for (int sample = 0; sample < samples; sample++)
-            for (int i = 0; i < contestants; i++)
-                times[i][sample] = time_once(row, runs[i], repeats[i]) / (double)repeats[i];
-    }
-    for (int i = 0; i < contestants; i++)
-        qsort(times[i], (size_t)samples, sizeof(double), by_value);
-    bench_report(row, times[0][samples / 2], times[1][samples / 2]);
+    if (row->is_collective || bench.me == 0)
+        sample_and_report(row);
     bench_join();
 }
 
@@ -224,13 +298,13 @@ void bench_report(const struct row *row, double seconds, double limit_seconds)
     if (bench.me != 0)
         return;
     rows_reported++;
-    printf("%-38s %12.1f ", row->name, seconds * 1e9);
+    printf("%-42s %12.1f ", row->name, seconds * 1e9);
     if (row->bytes > 0)
         printf("%9.3f", (double)row->bytes / seconds * 1e-9);
     else
         printf("%9s", "");
     if (limit_seconds > 0)
-        printf("   %-14s %12.1f %7.2f", row->limit_name, limit_seconds * 1e9,
+        printf("   %-14s %12.1f %7.3f", row->limit_name, limit_seconds * 1e9,
                seconds / limit_seconds);
     putchar('\n');
     fflush(stdout);
@@ -268,4 +342,9 @@ void bench_compute(double seconds)
 {
     for (const double end = now() + seconds; now() < end;)
         continue;
+}
+
+void bench_sleep(double seconds)
+{
+    usleep((useconds_t)(seconds * 1e6));
 }

@@ -11,11 +11,13 @@
 #define MIB (1024 * KIB)
 
 struct bench {
-    /* The ranks that the ARMCI gives to the program; ComEx keeps some for itself. */
+    /* The ranks that the ARMCI gives to the program; it may keep some as servers. */
     MPI_Comm comm;
     int me, nproc;
     int target; /* rank 0 is the origin */
     bool target_is_near;
+    bool target_sleeps; /* while rank 0 works; otherwise it waits in ARMCI_Barrier */
+    int neighbour;      /* another rank of rank 0's node, or -1 */
     bool quick;
 };
 
@@ -48,6 +50,9 @@ bool bench_wants(const char *name);
 void bench_measure(const struct row *row);
 void bench_report(const struct row *row, double seconds, double limit_seconds);
 
+/* Sorts `times`. */
+double bench_median(double *times, int count);
+
 /* Collective. Ranks wait here while rank 0 works; only the target keeps a core busy. */
 void bench_join(void);
 
@@ -56,7 +61,8 @@ void bench_require(bool is_right, const char *name);
 
 void *bench_allocate(long count, size_t size);
 
-/* Computes without any call of MPI or ARMCI. */
+/* These pass time without any call of MPI or ARMCI. */
 void bench_compute(double seconds);
+void bench_sleep(double seconds);
 
 #endif

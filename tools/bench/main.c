@@ -3,10 +3,6 @@
 #include "rows.h"
 
 #include <stdlib.h>
-#include <string.h>
-
-void **space;
-MPI_Win plain_window = MPI_WIN_NULL;
 
 static void begin(void)
 {
@@ -20,33 +16,20 @@ static void begin(void)
 
 int main(int argc, char **argv)
 {
-    void *plain_memory;
-
     bench_start_mpi(&argc, &argv, "armci-bench");
     const double undisturbed = bench_wants("computing on every rank") ? time_computing() : 0;
     ARMCI_Init();
     begin();
-    space = bench_allocate(bench.nproc, sizeof *space);
-    bench_require(ARMCI_Malloc(space, SPACE) == 0, "allocation");
-    memset(space[bench.me], 0, SPACE);
-    if (!bench.target_is_near) {
-        MPI_Win_allocate(SPACE, 1, MPI_INFO_NULL, bench.comm, &plain_memory, &plain_window);
-        memset(plain_memory, 0, SPACE);
-        MPI_Win_lock_all(MPI_MODE_NOCHECK, plain_window);
-    }
-    ARMCI_Barrier();
+    allocate_space();
 
     run_transfer_rows();
     run_synchronisation_rows();
+    run_sleeping_rank_rows();
+    run_task_rows();
     run_busy_target_rows(undisturbed);
     run_allocation_rows();
 
-    if (plain_window != MPI_WIN_NULL) {
-        MPI_Win_unlock_all(plain_window);
-        MPI_Win_free(&plain_window);
-    }
-    ARMCI_Free(space[bench.me]);
-    free(space);
+    free_space();
     ARMCI_Finalize();
     return bench_end();
 }

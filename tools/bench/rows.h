@@ -9,12 +9,25 @@
 
 #define SPACE (8 * MIB)
 
-/* SPACE bytes on each rank, from ARMCI and, where the target is on another node, from plain MPI. */
+/* SPACE bytes on each rank. Plain MPI has as many where it serves as a limit; elsewhere its window
+ * is MPI_WIN_NULL. */
 extern void **space;
 extern MPI_Win plain_window;
 
+/* Collective. */
+void allocate_space(void);
+void clear_space(void);
+void free_space(void);
+
+/* Adds a packed tile of doubles, of NWChem's usual size, to a matrix in that rank's space. */
+#define TILE_SIDE 24
+#define MATRIX_SIDE 480
+void accumulate_tile(double *tile, double *corner, int rank);
+
 void run_transfer_rows(void);
 void run_synchronisation_rows(void);
+void run_sleeping_rank_rows(void);
+void run_task_rows(void);
 void run_allocation_rows(void);
 
 /* The wall time that 50 ms of computing takes, on every rank at once. */

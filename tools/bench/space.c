@@ -1,0 +1,58 @@
+/* The memory that the rows work on. */
+#include "rows.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+void **space;
+MPI_Win plain_window = MPI_WIN_NULL;
+
+/* Some MPIs can make no window across nodes, though an ARMCI with servers runs on them. */
+static void open_plain_window(void)
+{
+    void *memory;
+
+    MPI_Comm_set_errhandler(bench.comm, MPI_ERRORS_RETURN);
+    int failed = MPI_Win_allocate(SPACE, 1, MPI_INFO_NULL, bench.comm, &memory, &plain_window);
+    MPI_Comm_set_errhandler(bench.comm, MPI_ERRORS_ARE_FATAL);
+    MPI_Allreduce(MPI_IN_PLACE, &failed, 1, MPI_INT, MPI_LOR, bench.comm);
+    if (failed) {
+        plain_window = MPI_WIN_NULL;
+        return;
+    }
+    memset(memory, 0, SPACE);
+    MPI_Win_lock_all(MPI_MODE_NOCHECK, plain_window);
+}
+
+void allocate_space(void)
+{
+    space = bench_allocate(bench.nproc, sizeof *space);
+    bench_require(ARMCI_Malloc(space, SPACE) == 0, "allocation");
+    /* Plain MPI needs the target's help, so with a sleeping target it is no limit. */
+    if (!bench.target_is_near && !bench.target_sleeps)
+        open_plain_window();
+    clear_space();
+}
+
+void clear_space(void)
+{
+    ARMCI_Barrier();
+    memset(space[bench.me], 0, SPACE);
+    ARMCI_Barrier();
+}
+
+void free_space(void)
+{
+    if (plain_window != MPI_WIN_NULL) {
+        MPI_Win_unlock_all(plain_window);
+        MPI_Win_free(&plain_window);
+    }
+    ARMCI_Free(space[bench.me]);
+    free(space);
+}
+
+void accumulate_tile(double *tile, double *corner, int rank)
+{
+    ARMCI_AccS(ARMCI_ACC_DBL, (double[]){1}, tile, (int[]){TILE_SIDE * 8}, corner,
+               (int[]){MATRIX_SIDE * 8}, (int[]){TILE_SIDE * 8, TILE_SIDE}, 1, rank);
+}
