@@ -324,6 +324,17 @@ int armci_sameclusnode(int proc);
 }
 #endif
 
+/* Tells the library which mpi.h this object saw, so that it can refuse the wrong one by name. */
+#if defined(__GNUC__) && defined(__ELF__) && !defined(__CUDA_ARCH__)
+#if defined(OPEN_MPI)
+extern char arx_compiled_for_open_mpi __attribute__((weak, visibility("default")));
+char arx_compiled_for_open_mpi = 1;
+#elif defined(MPICH)
+extern char arx_compiled_for_mpich __attribute__((weak, visibility("default")));
+char arx_compiled_for_mpich = 1;
+#endif
+#endif
+
 #include "message.h"
 #include "parmci.h"
 

@@ -32,12 +32,16 @@ src_libinternal_la_SOURCES = \
 	src/shape/shape.h \
 	src/procs/collectives.c \
 	src/procs/collectives.h \
+	src/procs/finalize.c \
+	src/procs/finalize.h \
 	src/procs/group.c \
 	src/procs/group.h \
 	src/procs/messages.c \
 	src/procs/messages.h \
 	src/procs/mpi_calls.c \
 	src/procs/mpi_calls.h \
+	src/procs/mpi_family.c \
+	src/procs/mpi_family.h \
 	src/procs/polling.c \
 	src/procs/polling.h \
 	src/procs/quirks.c \

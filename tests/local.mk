@@ -46,6 +46,7 @@ tests_unit_settings_LDADD = $(unit_libraries)
 tests_unit_shapes_LDADD = $(unit_libraries)
 
 script_tests = \
+	tests/abi/other_mpi.sh \
 	tests/abi/interface.sh tests/clients/global_arrays.sh tests/scripts/containers.sh \
 	tests/scripts/examples.sh tests/scripts/hangs.sh tests/scripts/layers.sh \
 	tests/scripts/manual.sh tests/scripts/mistakes.sh tests/scripts/settings.sh \
@@ -53,10 +54,11 @@ script_tests = \
 stress_tests = tests/stress/load.sh tests/stress/mutants.sh tests/stress/soak.sh
 
 check_PROGRAMS = $(unit_tests) tests/abi/layout $(api_tests) \
+	tests/scripts/leave tests/scripts/suspend \
 	tests/scripts/allocate tests/scripts/make_mistake tests/stress/load
 TESTS = $(unit_tests) tests/abi/layout $(api_tests) $(script_tests)
 EXTRA_DIST += $(script_tests) $(stress_tests) tests/scripts/installed.sh \
-	tests/abi/legacy_source.c tests/abi/names.txt \
+	tests/abi/legacy_source.c tests/abi/names.txt tests/abi/other_mpi.c \
 	tests/clients/ga_client.c tests/clients/ga_client.F90 tests/clients/ga_profiled.c
 
 .PHONY: check-strict check-stress
@@ -70,8 +72,9 @@ preloads = tests/support/simulation.so tests/support/strict.so
 strict_sources = tests/support/strict_handles.c tests/support/strict_rma.c tests/support/strict.h
 check_DATA = $(preloads)
 CLEANFILES += $(preloads)
-EXTRA_DIST += tests/support/simulation.c $(strict_sources)
-tests/support/simulation.so: tests/support/simulation.c
+simulation_sources = tests/support/simulation.c tests/support/finalize_alarm.c
+EXTRA_DIST += $(simulation_sources) $(strict_sources)
+tests/support/simulation.so: $(simulation_sources)
 tests/support/strict.so: $(strict_sources)
 $(preloads):
 	$(AM_V_CCLD)$(MKDIR_P) $(@D) && $(CC) $(AM_CPPFLAGS) $(CPPFLAGS) $(AM_CFLAGS) -O2 -g -fPIC \

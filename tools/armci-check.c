@@ -282,9 +282,6 @@ int main(int argc, char **argv)
     describe_job();
     const int status = check(strict);
     ARMCI_Free_local(node_of);
-    /* MPICH 4.0 can hang while closing TCP connections that are still busy. */
-    armci_msg_barrier();
-    usleep(nodes > 1 ? 200000 : 0);
     armci_msg_finalize();
     return status;
 }

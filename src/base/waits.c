@@ -68,16 +68,18 @@ static _Noreturn void give_up(const struct arx_wait *wait)
     _exit(1);
 }
 
+/* Counts its own ticks instead of reading the clock, which runs on while a batch system has the job
+ * suspended. A wait may have begun just before its first tick, so that one does not count. */
 static double look_for_stuck_threads(void)
 {
-    const double deadline = arx_clock_now() - limit;
+    const double period = limit < 10 ? limit / 10 + 0.01 : 1;
 
     pthread_mutex_lock(&lock);
-    for (const struct arx_wait *wait = waits; wait != NULL; wait = wait->next)
-        if (wait->since < deadline)
+    for (struct arx_wait *wait = waits; wait != NULL; wait = wait->next)
+        if ((double)wait->ticks++ * period > limit)
             give_up(wait);
     pthread_mutex_unlock(&lock);
-    return limit / 10 + 0.01;
+    return period;
 }
 
 void arx_waits_watch(double timeout)

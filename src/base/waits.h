@@ -12,6 +12,7 @@ struct arx_wait {
     const char *what;
     int peer;
     double since;
+    long ticks; /* of the watchdog, while this wait lasted */
     struct arx_wait *next;
 };
 

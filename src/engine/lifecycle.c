@@ -12,6 +12,7 @@
 #include "engine/window_choice.h"
 #include "path/datatypes.h"
 #include "path/staging.h"
+#include "procs/finalize.h"
 #include "procs/messages.h"
 #include "procs/quirks.h"
 
@@ -110,6 +111,7 @@ static void start_up(MPI_Comm comm)
     ARX_MPI(MPI_Query_thread, &level);
     arx_threaded = level == MPI_THREAD_MULTIPLE;
     arx_world_start(comm);
+    arx_finalize_guard(comm, arx_world.node_count);
     arx_default_group = arx_world.group;
     ARMCI_COMM_WORLD = arx_world.group->public_comm;
 

@@ -1,9 +1,17 @@
 #include "procs/mpi_calls.h"
 
 #include "base/clock.h"
+#include "procs/mpi_family.h"
 
 #include <stdarg.h>
 #include <stdio.h>
+
+/* Before main, since with the wrong MPI even an error message would crash. It is in this file
+ * because every static link includes it. */
+__attribute__((constructor)) static void check_linked_mpi(void)
+{
+    arx_mpi_require_same_family();
+}
 
 void arx_mpi_fail(int code, const char *function)
 {

@@ -75,7 +75,14 @@ static void allow_many_blocks(struct arx_quirks *quirks)
     quirks->most_blocks = INT_MAX;
 }
 
+/* pmodels/mpich pull request 6596, seen on 4.0.2; procs/finalize.c has the cause. */
+static void guard_finalize(struct arx_quirks *quirks)
+{
+    quirks->finalize_hangs = true;
+}
+
 static const struct row rows[] = {
+    {"MPICH", "ch4:ucx", 0, RELEASE(4, 2), guard_finalize},
     {"MPICH", "", 0, RELEASE(4, 1), allow_many_blocks},
     {"Open MPI", "", 0, INT_MAX, allow_many_blocks},
     {"Open MPI", "", 0, INT_MAX, trust_local_flush},

@@ -14,6 +14,7 @@ struct arx_quirks {
     bool gets_by_request;  /* a contiguous MPI_Rget is right, and quicker than a get and a flush */
     bool shares_allocated; /* MPI_Win_shared_query may be tried on MPI_Win_allocate */
     bool windows_collide;  /* those made at the same time on a host may get the same memory */
+    bool finalize_hangs;   /* across nodes, unless all ranks close their connections together */
 
     /* Accumulates and typed transfers travel as messages, which the target has to answer. Plain
      * ones have a channel of their own, and may overtake them. */

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# ARMCI_TIMEOUT ends a stuck job, and says where it was stuck.
+# ARMCI_TIMEOUT ends a stuck job, and says where it was stuck. A healthy job ends by itself.
 # shellcheck source=tests/support/tap.sh
 . "${srcdir:?}/tests/support/tap.sh"
 needs_simulated_nodes "the watchdog"
@@ -16,3 +16,14 @@ check "inside an MPI collective" stuck 1x2 stuck-in-mpi armci_msg_lgop MPI_Allre
 check "on a mutex" stuck 1x2 stuck-on-mutex ARMCI_Lock 'a mutex \(rank 1\)'
 check "on a target in another node" stuck 2x1 stuck-on-mutex ARMCI_Lock '.* \(rank 1\)'
 check "a healthy job is left alone" passes 2x1,ARMCI_TIMEOUT=20 tests/api/mutexes
+check "a suspended job is left alone" passes 1x2,ARMCI_TIMEOUT=2s tests/scripts/suspend
+
+# Unguarded, MPICH 4.0 hangs in about half of these runs, so none of them may be repeated.
+mpi_ends() {
+    for _ in 1 2 3; do
+        run_once 3+2 tests/scripts/leave "$@"
+        ended_well && printed '^MPI has ended' || return
+    done
+}
+check "MPI_Finalize returns after ARMCI_Finalize" mpi_ends
+check "MPI_Finalize returns without ARMCI_Finalize" mpi_ends running

@@ -22,4 +22,4 @@ check "a folder includes only those below it" includes_only_lower_layers
 check "base and shape need no MPI" only_in '<mpi.h>|"armcix?.h"' '^./(procs|memory|path|engine|api)/'
 check "only path issues RMA" only_in 'MPI_(Put|Get|Rget|Accumulate|Fetch_and_op|Win_flush\w*),' '^./path/'
 check "only the settings read the environment" only_in getenv '^./base/settings.c'
-check "only the MPI table tests for a vendor" only_in '"MPICH"|"Open MPI"|OMPI_M|MPICH_' '^./procs/quirks.c'
+check "only the MPI table tests for a vendor" only_in '"MPICH"|"Open MPI"|OMPI_M|MPICH_' '^./procs/(quirks|mpi_family).c'

@@ -1,77 +1,66 @@
-/* Preloaded into every test, to make MPICH bearable on simulated nodes. */
+/* Preloaded into every test. MPICH never yields while it waits, so with more ranks than cores each
+ * step would last a whole time slice. These wrappers sleep where its networks poll in vain. */
 #include <dlfcn.h>
-#include <mpi.h>
-#include <signal.h>
+#include <poll.h>
+#include <stdbool.h>
 #include <stdlib.h>
-#include <string.h>
+#include <sys/epoll.h>
 #include <unistd.h>
 
 unsigned ucp_worker_progress(void *worker);
 
-/* MPICH never yields while it waits, so with more ranks than cores each step would last a whole
- * time slice. Yielding is not enough, since its launcher puts each rank in a scheduling group of
- * its own. */
+static bool crowded;
+static bool on_libfabric;
+
+__attribute__((constructor)) static void read_environment(void)
+{
+    crowded = getenv("TEST_CROWDED") != NULL;
+    on_libfabric = getenv("FI_PROVIDER") != NULL;
+}
+
+/* Yielding is not enough, since the launcher puts each rank in a scheduling group of its own. */
+static void sleep_if_idle(bool found_work)
+{
+    static _Thread_local unsigned idle;
+
+    idle = found_work ? 0 : idle + 1;
+    if (crowded && idle > 0 && idle % 32 == 0)
+        usleep(1);
+}
+
 unsigned ucp_worker_progress(void *worker)
 {
     static _Thread_local unsigned (*progress)(void *);
-    static _Thread_local unsigned idle;
-    static _Thread_local int crowded;
 
-    if (progress == NULL) {
-        /* Open MPI loads UCX privately, where RTLD_NEXT does not look. */
+    /* Open MPI loads UCX privately, where RTLD_NEXT does not look. */
+    if (progress == NULL)
         *(void **)&progress = dlsym(dlopen("libucp.so.0", RTLD_LAZY), "ucp_worker_progress");
-        crowded = getenv("TEST_CROWDED") != NULL;
-    }
     const unsigned events = progress(worker);
-    idle = events > 0 ? 0 : idle + 1;
-    if (crowded && idle > 0 && idle % 32 == 0)
-        usleep(1);
+    sleep_if_idle(events > 0);
     return events;
 }
 
-static void leave(int signal_number)
+/* libfabric's own calls are inline, but its TCP provider ends up in one of these two. */
+int epoll_wait(int epfd, struct epoll_event *events, int maxevents, int timeout)
 {
-    static const char note[] = "simulation: MPI_Finalize hung inside MPI\n";
+    static _Thread_local int (*real)(int, struct epoll_event *, int, int);
 
-    (void)signal_number;
-    _exit(write(STDERR_FILENO, note, sizeof note - 1) > 0 ? 0 : 1);
+    if (real == NULL)
+        *(void **)&real = dlsym(RTLD_NEXT, "epoll_wait");
+    const int ready = real(epfd, events, maxevents, timeout);
+    if (on_libfabric && timeout == 0)
+        sleep_if_idle(ready != 0);
+    return ready;
 }
 
-/* MPICH 4.0 can hang while closing TCP connections, with no ARMCI involved. This attribute is the
- * first to be set and so the last to be deleted: it runs when every library has finished, and can
- * hide no hang of theirs. */
-static int before_mpi_closes(MPI_Comm comm, int key, void *value, void *state)
+int poll(struct pollfd *fds, nfds_t nfds, int timeout)
 {
-    (void)comm, (void)key, (void)value, (void)state;
-    PMPI_Barrier(MPI_COMM_WORLD);
-    usleep(200000);
-    signal(SIGALRM, leave);
-    alarm(3);
-    return MPI_SUCCESS;
-}
+    static _Thread_local int (*real)(struct pollfd *, nfds_t, int);
 
-static int guard_finalize(int code)
-{
-    char version[MPI_MAX_LIBRARY_VERSION_STRING];
-    const char *nodes = getenv("TEST_NODES");
-    int length;
-    int key;
-
-    PMPI_Get_library_version(version, &length);
-    if (nodes != NULL && strcmp(nodes, "1") != 0 && strncmp(version, "MPICH", 5) == 0) {
-        PMPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, before_mpi_closes, &key, NULL);
-        PMPI_Comm_set_attr(MPI_COMM_SELF, key, NULL);
-        PMPI_Comm_free_keyval(&key);
-    }
-    return code;
-}
-
-int MPI_Init(int *argc, char ***argv)
-{
-    return guard_finalize(PMPI_Init(argc, argv));
-}
-
-int MPI_Init_thread(int *argc, char ***argv, int required, int *provided)
-{
-    return guard_finalize(PMPI_Init_thread(argc, argv, required, provided));
+    if (real == NULL)
+        *(void **)&real = dlsym(RTLD_NEXT, "poll");
+    const int ready = real(fds, nfds, timeout);
+    if (on_libfabric && timeout == 0)
+        sleep_if_idle(ready != 0);
+    return ready;
 }

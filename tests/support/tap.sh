@@ -16,13 +16,18 @@ fail() {
     if [[ -f $output ]]; then sed 's/^/  | /' "$output" | tail -n 60; fi
 }
 
-# check NAME COMMAND...: passes if the command does.
+# check NAME COMMAND...: passes if the command does. It is skipped only if its own last run could
+# not be simulated. Each repeated run is reported.
 check() {
-    local name=$1
+    local name=$1 verdict=0
     shift
-    if "$@" >"$scratch/check" 2>&1; then
+    status=0
+    rm -f "$output"
+    "$@" >"$scratch/check" 2>&1 || verdict=$?
+    grep '^# RETRY' "$scratch/check"
+    if ((verdict == 0)); then
         pass "$name"
-    elif ((status == 77)); then
+    elif ((status == 77)) && printed '^launch: cannot simulate'; then
         skip "$name" "$(tail -n 1 "$output")"
     else
         fail "$name"
@@ -33,20 +38,29 @@ check() {
 printed() { grep -qE -- "$1" "$output"; }
 found_fault() { printed '^FAILED|^strict MPI:|runtime error|Sanitizer'; }
 
-# MPI's own hang in MPI_Finalize; see simulation.c.
-mpi_hung_at_the_end() { ((status != 124)) && printed '^simulation: MPI_Finalize hung'; }
+crashed() { printed 'Segmentation fault|Bus error|Abort|signal (6|7|11)\b'; }
 
-# run LAYOUT PROGRAM...: leaves $output and $status. That hang swallows the exit status and whatever
-# follows MPI_Finalize, so a run that met it, and nothing else, is repeated.
+# run_once LAYOUT PROGRAM...: leaves $output and $status.
+run_once() {
+    status=0
+    "$launch" "$@" >"$output" 2>&1 || status=$?
+}
+
+# Only MPICH on UCX before 4.2 can print this; see finalize_alarm.c.
+mpi_hung_at_the_end() { printed '^simulation: MPI_Finalize hung'; }
+
+# run LAYOUT PROGRAM...: the same, but a run that met that hang and nothing else is repeated, twice
+# at most. The library cannot prevent the hang where it runs on only some of the ranks.
 run() {
-    for _ in {1..6}; do
-        status=0
-        "$launch" "$@" >"$output" 2>&1 || status=$?
-        if found_fault || ! mpi_hung_at_the_end; then break; fi
+    local attempt
+    for attempt in 1 2 3; do
+        run_once "$@"
+        if ((attempt == 3 || status == 124)) || ! mpi_hung_at_the_end || found_fault || crashed; then break; fi
+        echo "# RETRY $*: MPICH hung in MPI_Finalize in attempt $attempt"
     done
 }
 
-ended_well() { ((status == 0)) || mpi_hung_at_the_end; }
+ended_well() { ((status == 0)) && ! mpi_hung_at_the_end; }
 
 # succeeds PATTERN LAYOUT PROGRAM...
 succeeds() {
@@ -64,7 +78,8 @@ stops() {
     local pattern=$1
     shift
     run "$@"
-    ((status != 0 && status != 124)) && printed "$pattern" && ! printed '^PASSED|^FAILED'
+    ((status != 0 && status != 124)) && printed "$pattern" && ! printed '^PASSED|^FAILED' &&
+        ! mpi_hung_at_the_end
 }
 
 # For scripts that depend on exact layouts.

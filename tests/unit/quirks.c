@@ -9,7 +9,9 @@ int main(void)
     struct arx_quirks mpi = arx_quirks_of("MPICH Version:\t4.0.2\nMPICH Device:\tch4:ucx", 400);
     EXPECT(strcmp(mpi.library, "MPICH Version: 4.0.2") == 0);
     EXPECT(mpi.puts_hide_local_flush && mpi.sends_at_once && !mpi.shares_allocated);
-    EXPECT(mpi.has_two_channels && !mpi.windows_collide);
+    EXPECT(mpi.has_two_channels && !mpi.windows_collide && mpi.finalize_hangs);
+    EXPECT(!arx_quirks_of("MPICH Version: 4.2.0\nMPICH Device: ch4:ucx", 401).finalize_hangs);
+    EXPECT(!arx_quirks_of("MPICH Version: 4.0.2\nMPICH Device: ch4:ofi", 400).finalize_hangs);
 
     mpi = arx_quirks_of("MPICH Version:      5.0.1\n", 500);
     EXPECT(mpi.shares_allocated && mpi.most_blocks == 256 && mpi.queueing_windows == NULL);

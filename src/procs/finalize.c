@@ -1,0 +1,67 @@
+/* In MPI_Finalize these versions flush each connection, and then wait in the launcher's barrier,
+ * where they answer nobody. Over TCP, a flush needs the peer's answer if the caller has sent on
+ * that connection. So a rank hangs if a peer gets to the barrier before the flush reaches it:
+ * either the peer never sent to this rank, or this rank answered its flush from an earlier call.
+ *
+ * We rule out both. Every rank sends to every other, so each needs an answer from all. Then all
+ * stay out of MPI until the slowest has left it too, so nobody answers before it has asked. */
+#include "procs/finalize.h"
+
+#include "base/clock.h"
+#include "procs/mpi_calls.h"
+#include "procs/quirks.h"
+
+#include <stdlib.h>
+
+/* Longer than ranks take to leave one collective, even if they share cores. Any message that told
+ * us so would itself have to be received inside MPI. */
+#define QUIET_SECONDS 0.1
+
+/* MPI_Alltoall would forward such short messages through other ranks. */
+static void send_to_every_rank(MPI_Comm comm)
+{
+    int size;
+
+    ARX_MPI(MPI_Comm_size, comm, &size);
+    int *counts = arx_new((size_t)size, sizeof *counts);
+    int *offsets = arx_new((size_t)size, sizeof *offsets);
+    char *bytes = arx_new((size_t)size, 2);
+
+    for (int rank = 0; rank < size; rank++) {
+        counts[rank] = 1;
+        offsets[rank] = rank;
+    }
+    ARX_MPI(MPI_Alltoallv, bytes, counts, offsets, MPI_BYTE, bytes + size, counts, offsets,
+            MPI_BYTE, comm);
+    free(bytes);
+    free(offsets);
+    free(counts);
+}
+
+static int before_connections_close(MPI_Comm comm, int key, void *value, void *state)
+{
+    (void)key, (void)value, (void)state;
+    arx_call = "MPI_Finalize";
+    ARX_MPI(MPI_Barrier, comm);
+    send_to_every_rank(comm);
+    arx_clock_sleep(QUIET_SECONDS);
+    return MPI_SUCCESS;
+}
+
+void arx_finalize_guard(MPI_Comm comm, int node_count)
+{
+    static bool guarded;
+    int likeness;
+    int key;
+
+    if (guarded || !arx_quirks.finalize_hangs || node_count == 1)
+        return;
+    ARX_MPI(MPI_Comm_compare, comm, MPI_COMM_WORLD, &likeness);
+    if (likeness == MPI_UNEQUAL)
+        return;
+    /* MPICH deletes these attributes after those of MPI_COMM_SELF, where libraries clean up. */
+    ARX_MPI(MPI_Comm_create_keyval, MPI_COMM_NULL_COPY_FN, before_connections_close, &key, NULL);
+    ARX_MPI(MPI_Comm_set_attr, MPI_COMM_WORLD, key, NULL);
+    ARX_MPI(MPI_Comm_free_keyval, &key);
+    guarded = true;
+}

@@ -1,0 +1,9 @@
+/* Open MPI's binary interface and MPICH's (shared by Intel MPI, MVAPICH and Cray's) do not mix. */
+#ifndef ARX_MPI_FAMILY_H
+#define ARX_MPI_FAMILY_H
+
+/* Ends the process if the program was compiled or linked for the other family. Needs no MPI_Init.
+ */
+void arx_mpi_require_same_family(void);
+
+#endif
