@@ -4,6 +4,8 @@ include_HEADERS = include/armci.h include/armcix.h include/message.h include/par
 noinst_LTLIBRARIES = src/libinternal.la
 src_libinternal_la_LDFLAGS =
 src_libinternal_la_SOURCES = \
+	src/base/alloc.c \
+	src/base/alloc.h \
 	src/base/clock.h \
 	src/base/compiler.h \
 	src/base/counters.c \
@@ -52,17 +54,23 @@ src_libinternal_la_SOURCES = \
 	src/memory/allocation.h \
 	src/memory/arena.c \
 	src/memory/arena.h \
+	src/memory/descriptors.c \
+	src/memory/descriptors.h \
+	src/memory/host_lock.c \
+	src/memory/host_lock.h \
 	src/memory/intervals.c \
 	src/memory/intervals.h \
+	src/memory/limits.c \
+	src/memory/limits.h \
 	src/memory/node_memory.c \
 	src/memory/node_memory.h \
+	src/memory/pages.c \
+	src/memory/pages.h \
 	src/memory/place.c \
 	src/memory/place.h \
-	src/memory/room.c \
-	src/memory/room.h \
+	src/memory/reason.c \
+	src/memory/reason.h \
 	src/memory/sizing.h \
-	src/memory/turn.c \
-	src/memory/turn.h \
 	src/memory/window.c \
 	src/memory/window.h \
 	src/path/datatypes.c \

@@ -1,10 +1,5 @@
 #include "base/counters.h"
 
-#include "base/fail.h"
-
-#include <malloc.h>
-#include <stdlib.h>
-
 atomic_llong arx_counters[ARX_COUNTER_COUNT];
 
 const char *const arx_counter_names[ARX_COUNTER_COUNT] = {
@@ -14,26 +9,3 @@ const char *const arx_counter_names[ARX_COUNTER_COUNT] = {
     [ARX_COLLECTIVES] = "collectives",       [ARX_ARENAS] = "arenas",
     [ARX_ARENA_BYTES] = "arena_bytes",       [ARX_TABLE_BYTES] = "table_bytes",
 };
-
-static void *counted(void *table)
-{
-    arx_counter_add(ARX_TABLE_BYTES, malloc_usable_size(table));
-    return table;
-}
-
-void *arx_table_new(size_t count, size_t size)
-{
-    return counted(arx_new(count, size));
-}
-
-void *arx_table_resize(void *table, size_t count, size_t size)
-{
-    arx_counter_subtract(ARX_TABLE_BYTES, malloc_usable_size(table));
-    return counted(arx_resize(table, count, size));
-}
-
-void arx_table_free(void *table)
-{
-    arx_counter_subtract(ARX_TABLE_BYTES, malloc_usable_size(table));
-    free(table);
-}

@@ -33,9 +33,4 @@ static inline void arx_counter_subtract(enum arx_counter counter, size_t amount)
     atomic_fetch_sub_explicit(&arx_counters[counter], (long long)amount, memory_order_relaxed);
 }
 
-/* arx_new, arx_resize and free for tables that ARX_TABLE_BYTES accounts for. */
-void *arx_table_new(size_t count, size_t size);
-void *arx_table_resize(void *table, size_t count, size_t size);
-void arx_table_free(void *table);
-
 #endif

@@ -4,7 +4,6 @@
 
 #include <stdarg.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <unistd.h>
 
 ARX_THREAD_LOCAL const char *arx_call;
@@ -52,21 +51,4 @@ void arx_abort(int code)
     if (arx_job_hooks.abort)
         arx_job_hooks.abort(status);
     _exit(status);
-}
-
-static void *require_memory(void *memory, size_t count, size_t size)
-{
-    if (memory == NULL)
-        arx_fail("no memory for a table of %zu entries of %zu bytes", count, size);
-    return memory;
-}
-
-void *arx_new(size_t count, size_t size)
-{
-    return require_memory(calloc(arx_max(count, 1), size), count, size);
-}
-
-void *arx_resize(void *array, size_t count, size_t size)
-{
-    return require_memory(reallocarray(array, arx_max(count, 1), size), count, size);
 }

@@ -2,6 +2,7 @@
 #ifndef ARX_FAIL_H
 #define ARX_FAIL_H
 
+#include "base/alloc.h"
 #include "base/compiler.h"
 
 /* The public call that this thread is in; each one sets it on entry. */
@@ -33,9 +34,5 @@ static inline size_t arx_require_size(long value, const char *name)
         arx_fail("%s is %ld, but cannot be negative", name, value);
     return (size_t)value;
 }
-
-/* calloc and reallocarray for bookkeeping, which the library cannot go on without. */
-void *arx_new(size_t count, size_t size);
-void *arx_resize(void *array, size_t count, size_t size);
 
 #endif

@@ -8,7 +8,8 @@
 
 ARX_EXTERN bool arx_threaded;
 
-/* Guards the address and group tables. Nobody calls MPI or waits while holding it. */
+/* Guards the address and group tables. Nobody calls MPI or waits while holding it, and
+ * nobody takes it twice. */
 ARX_EXTERN pthread_rwlock_t arx_tables_lock;
 
 static inline void arx_tables_read(void)

@@ -106,21 +106,23 @@ static bool works(enum arx_window_kind kind, struct arx_reason *why)
 
 void arx_window_choose(void)
 {
-    static const enum arx_window_kind orders[][ARX_WINDOW_KINDS] = {
+    static const enum arx_window_kind orders[][5] = {
         [ARX_ON] = {ARX_WINDOW_SHARED, ARX_WINDOW_ALLOCATE_SHARED, ARX_WINDOW_CREATE_SHARED,
                     ARX_WINDOW_ALLOCATE, ARX_WINDOW_CREATE},
         [ARX_OFF] = {ARX_WINDOW_SHARED, ARX_WINDOW_CREATE_SHARED, ARX_WINDOW_CREATE,
                      ARX_WINDOW_ALLOCATE_SHARED, ARX_WINDOW_ALLOCATE},
     };
-    struct arx_reason why = {""};
+    struct arx_reason why = {.is_shortage = false};
 
-    for (int choice = 0; choice < ARX_WINDOW_KINDS; choice++) {
+    for (size_t choice = 0; choice < ARX_COUNT_OF(orders[0]); choice++) {
         const enum arx_window_kind kind = orders[arx_settings[ARX_USE_WIN_ALLOCATE]][choice];
 
         if (!is_candidate(kind))
             continue;
         if (works(kind, &why))
             return;
+        if (why.is_shortage)
+            arx_mpi_fail_together(arx_world.group->comm, "cannot start: %s", why.text);
         if (arx_world.rank == 0 && arx_settings[ARX_VERBOSE])
             arx_warn("window kind %s is not usable: %s", arx_window_kind_names[kind], why.text);
     }

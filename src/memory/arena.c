@@ -1,7 +1,7 @@
 #include "memory/arena.h"
 
 #include "base/locks.h"
-#include "memory/room.h"
+#include "memory/pages.h"
 #include "memory/sizing.h"
 #include "procs/world.h"
 

@@ -1,6 +1,6 @@
 #include "memory/intervals.h"
 
-#include "base/counters.h"
+#include "base/alloc.h"
 
 #include <assert.h>
 #include <string.h>

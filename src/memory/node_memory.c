@@ -1,150 +1,177 @@
+/* Shared memory is an anonymous file (memfd): it has no name to leave behind, and the size of
+ * /dev/shm does not bind it. The first member on the node makes it and passes the descriptor on. */
 #include "memory/node_memory.h"
 
-#include "memory/room.h"
+#include "memory/descriptors.h"
+#include "memory/limits.h"
+#include "procs/world.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
 #include <sys/mman.h>
-#include <sys/stat.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
-struct request {
-    MPI_Comm node;
-    int rank;
-    int ranks;
-    const size_t *sizes;
-    char **starts;
-};
+/* glibc has neither this nor a wrapper for memfd_create before 2.27. */
+#ifndef MFD_CLOEXEC
+#define MFD_CLOEXEC 1U
+#endif
 
-char *arx_align_to_page(void *base)
+static int new_anonymous_file(void)
 {
-    return (char *)base + (arx_round_up((uintptr_t)base, arx_page_size()) - (uintptr_t)base);
+    return (int)syscall(SYS_memfd_create, "armci", MFD_CLOEXEC);
 }
 
-MPI_Info arx_hint(const char *key, const char *value)
+static bool explain_file_error(const char *action, struct arx_reason *why)
 {
-    MPI_Info info;
-
-    ARX_MPI(MPI_Info_create, &info);
-    ARX_MPI(MPI_Info_set, info, key, value);
-    return info;
+    return arx_explain(why, "rank %d cannot %s shared memory (%s); %s", arx_world.rank, action,
+                       strerror(errno),
+                       errno == EMFILE || errno == ENFILE
+                           ? "raise ulimit -n"
+                           : "let the ranks of a node share a network namespace or /dev/shm, or "
+                             "set ARMCI_SHM=0");
 }
 
-static bool map_through_mpi(struct arx_node_memory *memory, const struct request *request)
+static bool set_length(int descriptor, size_t length, struct arx_reason *why)
 {
-    const MPI_Aint bytes = (MPI_Aint)(request->sizes[request->rank] + arx_page_size());
-    MPI_Info hint = arx_hint("alloc_shared_noncontig", "true");
-    MPI_Win window;
-    void *base;
+    if (length > arx_largest_file())
+        return arx_explain_shortage(why,
+                                    "rank %d needs %zu bytes of shared memory, which counts as a "
+                                    "file, and files are limited to %zu (%s); raise ulimit -f",
+                                    arx_world.rank, length, arx_largest_file(), strerror(EFBIG));
+    return ftruncate(descriptor, (off_t)length) == 0 || explain_file_error("size", why);
+}
 
-    arx_counter_add(ARX_COLLECTIVES, 1);
-    const int code = ARX_MPI_TRY(ARX_NO_PEER, MPI_Win_allocate_shared, bytes, 1, hint,
-                                 request->node, &base, &window);
-    ARX_MPI(MPI_Info_free, &hint);
-    /* A window that only some ranks have can never be freed. */
-    if (!arx_mpi_all(code == MPI_SUCCESS, request->node))
-        return false;
-    memory->window = window;
-    ARX_MPI(MPI_Win_set_errhandler, window, MPI_ERRORS_RETURN);
-    ARX_MPI_WITH(ARX_NO_PEER, MPI_Win_lock_all, MPI_MODE_NOCHECK, window);
-    for (int rank = 0; rank < request->ranks; rank++) {
-        MPI_Aint size;
-        int unit;
+static bool map(struct arx_node_memory *memory, size_t length, struct arx_reason *why)
+{
+    const int flags = memory->descriptor >= 0 ? MAP_SHARED : MAP_PRIVATE | MAP_ANONYMOUS;
+    char *mapping = mmap(NULL, length, PROT_READ | PROT_WRITE, flags, memory->descriptor, 0);
 
-        ARX_MPI(MPI_Win_shared_query, window, rank, &size, &unit, &base);
-        request->starts[rank] = arx_align_to_page(base);
-    }
+    if (mapping == MAP_FAILED)
+        return arx_explain_shortage(why,
+                                    "rank %d cannot map %zu bytes of memory (%s); raise ulimit -v "
+                                    "or vm.max_map_count%s",
+                                    arx_world.rank, length, strerror(errno),
+                                    flags == MAP_SHARED && arx_world.sharing
+                                        ? ", or set ARMCI_SHM=0 so that it maps only its own part"
+                                        : "");
+    memory->mapping = mapping;
+    memory->length = length;
     return true;
 }
 
-/* Anonymous shared memory has no name to leave behind, and /dev/shm's size does not bind it. The
- * others reach the first rank's descriptor through /proc. Returns a descriptor, or -1. */
-static int share_anonymous_file(const struct request *request, size_t length)
+bool arx_node_memory_open_alone(struct arx_node_memory *memory, size_t length, bool needs_file,
+                                struct arx_reason *why)
 {
-    struct {
-        long pid, descriptor;
-        unsigned long device, inode;
-    } origin = {getpid(), -1, 0, 0};
-    struct stat status;
-    char path[64];
-    int descriptor = -1;
-
-    if (request->rank == 0) {
-        descriptor = memfd_create("armci", MFD_CLOEXEC);
-        if (descriptor >= 0 && ftruncate(descriptor, (off_t)length) == 0 &&
-            fstat(descriptor, &status) == 0) {
-            origin.descriptor = descriptor;
-            origin.device = status.st_dev;
-            origin.inode = status.st_ino;
-        } else if (descriptor >= 0) {
-            close(descriptor);
-            descriptor = -1;
-        }
-    }
-    ARX_MPI_COLLECTIVE(MPI_Bcast, &origin, sizeof origin, MPI_BYTE, 0, request->node);
-    if (request->rank == 0)
-        return descriptor;
-    snprintf(path, sizeof path, "/proc/%ld/fd/%ld", origin.pid, origin.descriptor);
-    /* In another PID namespace, that path is some other process's file. */
-    if (stat(path, &status) != 0 || status.st_dev != origin.device || status.st_ino != origin.inode)
-        return -1;
-    return open(path, O_RDWR | O_CLOEXEC);
-}
-
-static bool map_ourselves(struct arx_node_memory *memory, const struct request *request)
-{
-    const bool alone = request->ranks == 1;
-    size_t length = 0;
-
-    for (int rank = 0; rank < request->ranks; rank++)
-        length += request->sizes[rank];
-    const int descriptor = alone ? -1 : share_anonymous_file(request, length);
-    char *mapping = mmap(NULL, length, PROT_READ | PROT_WRITE,
-                         alone ? MAP_PRIVATE | MAP_ANONYMOUS : MAP_SHARED, descriptor, 0);
-    const bool all_mapped = arx_mpi_all(mapping != MAP_FAILED, request->node);
-
-    if (descriptor >= 0)
-        close(descriptor);
-    if (mapping == MAP_FAILED)
-        return false;
-    memory->mapping = mapping;
-    memory->length = length;
-    for (int rank = 0; rank < request->ranks; mapping += request->sizes[rank++])
-        request->starts[rank] = mapping;
-    return all_mapped;
-}
-
-static bool claim_or_close(struct arx_node_memory *memory, const struct request *request,
-                           bool mapped)
-{
-    const int me = request->rank;
-
-    if (mapped &&
-        arx_mpi_all(arx_room_claim(request->starts[me], request->sizes[me]), request->node))
-        return true;
-    arx_node_memory_close(memory);
-    return false;
-}
-
-bool arx_node_memory_open(struct arx_node_memory *memory, MPI_Comm node, const size_t *sizes,
-                          char **starts, bool dev_shm_has_room)
-{
-    struct request request = {.node = node, .sizes = sizes, .starts = starts};
-
-    ARX_MPI(MPI_Comm_rank, node, &request.rank);
-    ARX_MPI(MPI_Comm_size, node, &request.ranks);
     *memory = ARX_NO_NODE_MEMORY;
-    return (request.ranks > 1 && dev_shm_has_room &&
-            claim_or_close(memory, &request, map_through_mpi(memory, &request))) ||
-           claim_or_close(memory, &request, map_ourselves(memory, &request));
+    if (!needs_file)
+        return map(memory, length, why);
+    memory->descriptor = new_anonymous_file();
+    if (memory->descriptor < 0)
+        return explain_file_error("create", why);
+    return set_length(memory->descriptor, length, why) && map(memory, length, why);
+}
+
+/* The members of a group on the caller's node. */
+struct neighbours {
+    const struct arx_group *group;
+    int first;
+    int count;
+};
+
+static struct neighbours neighbours_in(const struct arx_group *group)
+{
+    struct neighbours neighbours = {.group = group};
+
+    for (int member = group->size - 1; member >= 0; member--)
+        if (arx_world_is_on_node(group->world_ranks[member])) {
+            neighbours.first = member;
+            neighbours.count++;
+        }
+    return neighbours;
+}
+
+/* Collective. Gives the neighbours one empty file, or returns false on every member. */
+static bool share_by_socket(const struct neighbours *neighbours, int *descriptor)
+{
+    const struct arx_group *group = neighbours->group;
+    const bool is_first = group->rank == neighbours->first;
+    struct arx_mailbox_address *addresses = arx_new((size_t)group->size, sizeof *addresses);
+    struct arx_mailbox mailbox = {.socket = -1};
+    bool well = true;
+
+    if (!is_first)
+        well = arx_mailbox_open(&mailbox);
+    else if (neighbours->count > 1)
+        well = (*descriptor = new_anonymous_file()) >= 0;
+    ARX_MPI_COLLECTIVE(MPI_Allgather, &mailbox.address, sizeof *addresses, MPI_BYTE, addresses,
+                       sizeof *addresses, MPI_BYTE, group->comm);
+    for (int member = group->rank + 1; is_first && well && member < group->size; member++)
+        if (arx_world_is_on_node(group->world_ranks[member]))
+            well = arx_descriptor_send(&addresses[member], *descriptor, NULL, 0);
+    well = arx_mpi_all(well, group->comm);
+    if (well && !is_first)
+        *descriptor = arx_descriptor_receive(&mailbox, NULL, 0, false);
+    arx_mailbox_close(&mailbox);
+    free(addresses);
+    return well;
+}
+
+/* Collective. For ranks in different network namespaces: a file in /dev/shm, which has a name only
+ * until all have opened it. */
+static void share_by_name(const struct neighbours *neighbours, int *descriptor,
+                          struct arx_reason *why)
+{
+    const struct arx_group *group = neighbours->group;
+    const bool creates = group->rank == neighbours->first && neighbours->count > 1;
+    struct path {
+        char text[24];
+    } mine = {"/dev/shm/armci.XXXXXX"}, *paths = arx_new((size_t)group->size, sizeof *paths);
+
+    if (creates && (*descriptor = mkostemp(mine.text, O_CLOEXEC)) < 0)
+        explain_file_error("create", why);
+    ARX_MPI_COLLECTIVE(MPI_Allgather, &mine, sizeof mine, MPI_BYTE, paths, sizeof mine, MPI_BYTE,
+                       group->comm);
+    if (group->rank != neighbours->first &&
+        (*descriptor = open(paths[neighbours->first].text, O_RDWR | O_CLOEXEC | O_NOFOLLOW)) < 0)
+        explain_file_error("open", why);
+    ARX_MPI_COLLECTIVE(MPI_Barrier, group->comm);
+    if (creates && *descriptor >= 0)
+        unlink(mine.text);
+    free(paths);
+}
+
+bool arx_node_memory_open_shared(struct arx_node_memory *memory, const struct arx_group *group,
+                                 size_t length, bool needs_file, struct arx_reason *why)
+{
+    const struct neighbours neighbours = neighbours_in(group);
+
+    *memory = ARX_NO_NODE_MEMORY;
+    if (group->size > 1 && !share_by_socket(&neighbours, &memory->descriptor)) {
+        arx_node_memory_close_file(memory);
+        share_by_name(&neighbours, &memory->descriptor, why);
+    }
+    if (neighbours.count == 1)
+        return arx_node_memory_open_alone(memory, length, needs_file, why);
+    if (memory->descriptor < 0)
+        return explain_file_error("receive", why);
+    /* Each sets the same length, so that none has to wait for another before using the file. */
+    return set_length(memory->descriptor, length, why) && map(memory, length, why);
+}
+
+void arx_node_memory_close_file(struct arx_node_memory *memory)
+{
+    if (memory->descriptor >= 0)
+        close(memory->descriptor);
+    memory->descriptor = -1;
 }
 
 void arx_node_memory_close(struct arx_node_memory *memory)
 {
-    if (memory->window != MPI_WIN_NULL) {
-        ARX_MPI_WITH(ARX_NO_PEER, MPI_Win_unlock_all, memory->window);
-        ARX_MPI_COLLECTIVE(MPI_Win_free, &memory->window);
-    }
+    arx_node_memory_close_file(memory);
     if (memory->mapping != NULL)
         munmap(memory->mapping, memory->length);
     *memory = ARX_NO_NODE_MEMORY;

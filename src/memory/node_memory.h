@@ -1,29 +1,31 @@
-/* Memory that the ranks of one node all map. */
+/* One mapping that holds the parts of several ranks of a node, or of the caller alone. Its pages
+ * are not yet backed by memory. */
 #ifndef ARX_NODE_MEMORY_H
 #define ARX_NODE_MEMORY_H
 
-#include "procs/mpi_calls.h"
+#include "memory/reason.h"
 
-/* One of MPI's shared windows, or else a mapping of our own. */
 struct arx_node_memory {
-    MPI_Win window;
     char *mapping;
     size_t length;
+    int descriptor; /* of the file behind it, until arx_node_memory_close_file; else -1 */
 };
 
-#define ARX_NO_NODE_MEMORY ((struct arx_node_memory){.window = MPI_WIN_NULL})
+#define ARX_NO_NODE_MEMORY ((struct arx_node_memory){.descriptor = -1})
 
-/* Collective over `node`, whose ranks all get the same result. Rank i contributes sizes[i] bytes,
- * a multiple of the page size, and the caller finds them at starts[i], aligned to a page. */
-bool arx_node_memory_open(struct arx_node_memory *memory, MPI_Comm node, const size_t *sizes,
-                          char **starts, bool dev_shm_has_room);
+/* Local. The memory is private unless `needs_file`. */
+bool arx_node_memory_open_alone(struct arx_node_memory *memory, size_t length, bool needs_file,
+                                struct arx_reason *why);
 
+/* Collective over the group, whose members on each node pass the same length and get the same
+ * memory. A failure may be the caller's alone. */
+bool arx_node_memory_open_shared(struct arx_node_memory *memory, const struct arx_group *group,
+                                 size_t length, bool needs_file, struct arx_reason *why);
+
+/* The mapping outlives its descriptor, and descriptors are scarce. */
+void arx_node_memory_close_file(struct arx_node_memory *memory);
+
+/* Local. The memory is freed when the last process unmaps it. */
 void arx_node_memory_close(struct arx_node_memory *memory);
-
-/* MPI promises no alignment, so its memory is asked for with a page to spare. */
-char *arx_align_to_page(void *base);
-
-/* An MPI_Info that holds one hint, for the caller to free. */
-MPI_Info arx_hint(const char *key, const char *value);
 
 #endif

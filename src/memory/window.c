@@ -1,18 +1,25 @@
 #include "memory/window.h"
 
 #include "base/settings.h"
-#include "memory/room.h"
-#include "memory/turn.h"
+#include "memory/host_lock.h"
+#include "memory/limits.h"
+#include "memory/pages.h"
 #include "procs/quirks.h"
 #include "procs/world.h"
 
-#include <limits.h>
-#include <stdio.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 
-const char *const arx_window_kind_names[ARX_WINDOW_KINDS] = {"shared", "allocate+shared",
-                                                             "create+shared", "allocate", "create"};
+/* How long a group waits for others to finish when memory is tight. Going on without the lock is
+ * safe, because arx_pages_commit checks as it goes, but then both may be refused. */
+#define PATIENCE_SECONDS 30.0
+
+const struct arx_window_server *arx_window_server;
+
+const char *const arx_window_kind_names[ARX_WINDOW_KINDS] = {
+    "shared", "allocate+shared", "create+shared", "allocate", "create", "server+shared", "server"};
 
 /* One attempt at a window. */
 struct opening {
@@ -20,17 +27,14 @@ struct opening {
     struct arx_group *group;
     struct arx_member *mine;
     struct arx_reason *why;
-    bool shares;
-    bool dev_shm_has_room;
-    struct arx_turn turn;
+    enum arx_window_kind kind;
+    bool is_served;
+    struct arx_host_lock lock;
 };
-
-#define EXPLAIN(opening, ...) \
-    snprintf((opening)->why->text, sizeof(opening)->why->text, __VA_ARGS__)
 
 static size_t length_of(const struct arx_member *member)
 {
-    return member->size + arx_round_up(ARX_WINDOW_TAIL, arx_page_size());
+    return member->size + arx_whole_pages(ARX_WINDOW_TAIL);
 }
 
 static bool is_neighbour(const struct arx_group *group, int member)
@@ -38,43 +42,85 @@ static bool is_neighbour(const struct arx_group *group, int member)
     return arx_world_is_on_node(group->world_ranks[member]);
 }
 
-/* Whether nobody has explained a failure. If somebody has, everybody learns the first reason. */
-static bool all_is_well(const struct opening *opening)
+/* Saturates far enough below SIZE_MAX for the sum to be rounded up. */
+static size_t add_lengths(size_t sum, const struct arx_member *member)
 {
-    struct arx_reason *why = opening->why;
-    int first = why->text[0] != '\0' ? opening->group->rank : INT_MAX;
-
-    ARX_MPI_COLLECTIVE(MPI_Allreduce, MPI_IN_PLACE, &first, 1, MPI_INT, MPI_MIN,
-                       opening->group->comm);
-    if (first != INT_MAX)
-        ARX_MPI_COLLECTIVE(MPI_Bcast, why, sizeof *why, MPI_BYTE, first, opening->group->comm);
-    return first == INT_MAX;
+    return arx_min(sum + arx_min(length_of(member), PTRDIFF_MAX), PTRDIFF_MAX);
 }
 
-/* MPIs answer a request that is too large with SIGBUS or a hang, so look before asking. */
-static bool look_for_room(struct opening *opening)
+/* The length of the parts on the caller's node that belong to members below `end`. */
+static size_t node_length_below(const struct opening *opening, int end)
+{
+    size_t length = 0;
+
+    for (int member = 0; member < end; member++)
+        if (is_neighbour(opening->group, member))
+            length = add_lengths(length, &opening->window->members[member]);
+    return length;
+}
+
+/* Collective. Holds each of the caller's limits against the members that share it. Returns whether
+ * memory is tight: whether other groups asking as much at this moment could exhaust it. */
+static bool check_limits(const struct opening *opening)
 {
     const struct arx_group *group = opening->group;
-    const size_t room = arx_room_in_memory();
-    size_t on_node = 0;
-    int neighbours = 0;
+    const struct arx_limits limits = arx_limits_read();
+    uint32_t(*ids)[ARX_MOST_LIMITS] = arx_new((size_t)group->size, sizeof *ids);
+    bool is_tight = false;
 
-    for (int member = 0; member < group->size; member++) {
-        if (!is_neighbour(group, member))
-            continue;
-        neighbours++;
-        if (__builtin_add_overflow(on_node, length_of(&opening->window->members[member]), &on_node))
-            on_node = SIZE_MAX;
+    ARX_MPI_COLLECTIVE(MPI_Allgather, limits.ids, sizeof *ids, MPI_BYTE, ids, sizeof *ids, MPI_BYTE,
+                       group->comm);
+    for (int i = 0; i < limits.count; i++) {
+        size_t needed = 0;
+
+        for (int member = 0; member < group->size; member++)
+            for (int j = 0; j < ARX_MOST_LIMITS && is_neighbour(group, member); j++)
+                if (ids[member][j] == limits.ids[i])
+                    needed = add_lengths(needed, &opening->window->members[member]);
+        arx_limit_allows(&limits, i, needed, opening->why);
+        is_tight |= opening->mine->size > arx_limit_fair_share(&limits, i);
     }
-    if (on_node > room)
-        EXPLAIN(opening, "the node of rank %d needs %zu bytes and has %zu", arx_world.rank, on_node,
-                room);
-    else if (!arx_room_to_map(on_node))
-        EXPLAIN(opening, "rank %d may not map its node's %zu bytes (see ulimit -v)", arx_world.rank,
-                on_node);
-    opening->dev_shm_has_room =
-        arx_mpi_all(neighbours == 1 || arx_room_in_dev_shm(on_node), group->comm);
-    return all_is_well(opening);
+    free(ids);
+    return is_tight;
+}
+
+/* Collective. Takes the host lock where it is needed, and refuses what cannot fit: MPIs answer such
+ * a request with SIGBUS or a hang. */
+static bool admit(struct opening *opening)
+{
+    const struct arx_group *group = opening->group;
+    const bool may_collide = arx_quirks.windows_collide && arx_window_kind_has_rma(opening->kind);
+
+    if (opening->window->is_sparse)
+        return true;
+    if (may_collide)
+        opening->lock = arx_hosts_lock(group, INFINITY);
+    const bool is_tight = check_limits(opening);
+
+    if (arx_mpi_all(!is_tight && !arx_reason_is_set(opening->why), group->comm))
+        return true;
+    if (!may_collide && arx_all_succeeded(group, opening->why)) {
+        opening->lock = arx_hosts_lock(group, PATIENCE_SECONDS);
+        check_limits(opening);
+    }
+    return arx_all_succeeded(group, opening->why);
+}
+
+static void commit_own_part(const struct opening *opening)
+{
+    const struct arx_member *mine = opening->mine;
+    const size_t skipped = opening->window->is_sparse ? mine->size : 0;
+
+    if (arx_pages_commit(mine->mapped + skipped, length_of(mine) - skipped, opening->why))
+        memset(mine->mapped + mine->size, 0, ARX_WINDOW_TAIL);
+}
+
+/* Otherwise every rank's core file would hold the whole node's arrays. */
+static void keep_out_of_core_dumps(const char *start, size_t bytes)
+{
+    const uintptr_t first_page = (uintptr_t)start & ~(arx_page_size() - 1);
+
+    madvise((void *)first_page, (uintptr_t)start + bytes - first_page, MADV_DONTDUMP);
 }
 
 static bool is_queueing(MPI_Win rma)
@@ -87,8 +133,8 @@ static bool is_queueing(MPI_Win rma)
     return prefix != NULL && strncmp(name, prefix, strlen(prefix)) == 0;
 }
 
-/* Ends the turn, and takes over the new RMA window if every member has got it. */
-static bool adopt(struct opening *opening, MPI_Win rma, int code, const char *function)
+/* Collective. Takes over the new RMA window if every member has got it. */
+static bool adopt(const struct opening *opening, MPI_Win rma, int code, const char *function)
 {
     char text[MPI_MAX_ERROR_STRING] = "";
     int *model;
@@ -99,14 +145,11 @@ static bool adopt(struct opening *opening, MPI_Win rma, int code, const char *fu
         int length;
 
         ARX_MPI(MPI_Error_string, code, text, &length);
-        EXPLAIN(opening, "%s failed on rank %d: %.*s", function, arx_world.rank,
-                (int)arx_min(strcspn(text, "\n"), 160), text);
+        arx_explain(opening->why, "%s failed on rank %d: %.*s", function, arx_world.rank,
+                    (int)arx_min(strcspn(text, "\n"), 160), text);
     }
-    const bool everybody_has_it = all_is_well(opening);
-
-    arx_turn_end(&opening->turn);
     /* A window that only some ranks have can never be freed. */
-    if (!everybody_has_it)
+    if (!arx_all_succeeded(opening->group, opening->why))
         return false;
     opening->window->rma = rma;
     opening->window->queues = is_queueing(rma);
@@ -114,15 +157,25 @@ static bool adopt(struct opening *opening, MPI_Win rma, int code, const char *fu
     ARX_MPI_WITH(ARX_NO_PEER, MPI_Win_lock_all, MPI_MODE_NOCHECK, rma);
     ARX_MPI(MPI_Win_get_attr, rma, MPI_WIN_MODEL, &model, &found);
     if (!found || *model != MPI_WIN_UNIFIED)
-        EXPLAIN(opening, "%s gives MPI_WIN_SEPARATE, but ARMCI needs the unified memory model",
-                function);
+        arx_explain(opening->why,
+                    "%s gives MPI_WIN_SEPARATE, but ARMCI needs the unified memory model",
+                    function);
     return true;
 }
 
-/* Flushes make all the order that there is. */
-static MPI_Info rma_hint(void)
+/* We order operations by flushing, so MPI need not order accumulates. */
+static MPI_Info new_hints(void)
 {
-    return arx_hint("accumulate_ordering", "none");
+    MPI_Info hints;
+
+    ARX_MPI(MPI_Info_create, &hints);
+    ARX_MPI(MPI_Info_set, hints, "accumulate_ordering", "none");
+    return hints;
+}
+
+static char *align_to_page(void *base)
+{
+    return (char *)arx_whole_pages((uintptr_t)base);
 }
 
 static void map_neighbours_of_allocated(const struct opening *opening)
@@ -134,78 +187,113 @@ static void map_neighbours_of_allocated(const struct opening *opening)
 
         if (member == opening->group->rank || !is_neighbour(opening->group, member))
             continue;
-        if (MPI_Win_shared_query(opening->window->rma, member, &size, &unit, &base) ==
-                MPI_SUCCESS &&
-            size > 0 && base != NULL)
-            opening->window->members[member].mapped = arx_align_to_page(base);
-        else
-            EXPLAIN(opening, "MPI_Win_shared_query does not map a window from MPI_Win_allocate");
+        if (MPI_Win_shared_query(opening->window->rma, member, &size, &unit, &base) !=
+                MPI_SUCCESS ||
+            size <= 0 || base == NULL) {
+            arx_explain(opening->why,
+                        "MPI_Win_shared_query does not map a window from MPI_Win_allocate");
+            return;
+        }
+        opening->window->members[member].mapped = align_to_page(base);
+        keep_out_of_core_dumps(base, (size_t)size);
     }
 }
 
-static bool open_allocated(struct opening *opening)
+/* Collective. MPI_Win_allocate puts the parts of a node's ranks in one file that all of them map.
+ */
+static bool can_allocate(const struct opening *opening)
+{
+    if (opening->is_served ||
+        (opening->kind != ARX_WINDOW_ALLOCATE && opening->kind != ARX_WINDOW_ALLOCATE_SHARED))
+        return false;
+    const size_t on_node = node_length_below(opening, opening->group->size);
+
+    return arx_mpi_all(arx_mpi_can_allocate(on_node, on_node > length_of(opening->mine)),
+                       opening->group->comm);
+}
+
+static bool open_allocated(const struct opening *opening)
 {
     struct arx_member *mine = opening->mine;
-    MPI_Info hint = rma_hint();
+    /* MPI promises no alignment, hence the page. If the size were whole pages, or with the hint
+     * alloc_shared_noncontig, MPICH would call msync for each page of the node's window. */
+    const size_t bytes = length_of(mine) + arx_page_size() + ARX_CACHE_LINE;
+    MPI_Info hints = new_hints();
     MPI_Win rma = MPI_WIN_NULL;
     char *base = NULL;
+    const int code = ARX_MPI_TRY(ARX_NO_PEER, MPI_Win_allocate, (MPI_Aint)bytes, 1, hints,
+                                 opening->group->comm, &base, &rma);
 
-    ARX_MPI(MPI_Info_set, hint, "alloc_shared_noncontig", "true");
-    opening->turn = arx_turn_take(opening->group);
-    const int code =
-        ARX_MPI_TRY(ARX_NO_PEER, MPI_Win_allocate, (MPI_Aint)(length_of(mine) + arx_page_size()), 1,
-                    hint, opening->group->comm, &base, &rma);
-    ARX_MPI(MPI_Info_free, &hint);
+    ARX_MPI(MPI_Info_free, &hints);
     if (!adopt(opening, rma, code, "MPI_Win_allocate"))
         return false;
-    mine->mapped = arx_align_to_page(base);
+    mine->mapped = align_to_page(base);
     mine->displacement = mine->mapped - base;
-    if (opening->shares)
+    if (opening->kind == ARX_WINDOW_ALLOCATE_SHARED)
         map_neighbours_of_allocated(opening);
-    if (!arx_room_claim(mine->mapped, length_of(mine)))
-        EXPLAIN(opening, "the memory from MPI_Win_allocate ran out on rank %d", arx_world.rank);
-    return all_is_well(opening);
+    commit_own_part(opening);
+    return arx_all_succeeded(opening->group, opening->why);
+}
+
+static void map_whole_node(const struct opening *opening)
+{
+    const struct arx_group *group = opening->group;
+    struct arx_node_memory *memory = &opening->window->node_memory;
+
+    if (!arx_node_memory_open_shared(memory, group, node_length_below(opening, group->size),
+                                     opening->is_served, opening->why))
+        return;
+    char *next = memory->mapping;
+    for (int member = 0; member < group->size; member++)
+        if (is_neighbour(group, member)) {
+            opening->window->members[member].mapped = next;
+            next += length_of(&opening->window->members[member]);
+        }
+    const char *my_end = opening->mine->mapped + length_of(opening->mine);
+    keep_out_of_core_dumps(memory->mapping, (size_t)(opening->mine->mapped - memory->mapping));
+    keep_out_of_core_dumps(my_end, (size_t)(next - my_end));
+}
+
+static void attach(const struct opening *opening)
+{
+    struct arx_window *window = opening->window;
+
+    window->is_attached =
+        arx_window_server->attach(window->node_memory.descriptor,
+                                  (size_t)(opening->mine->mapped - window->node_memory.mapping),
+                                  length_of(opening->mine), &window->own_key, opening->why);
+    if (!window->is_attached)
+        arx_explain(opening->why, "the server of rank %d cannot map its memory", arx_world.rank);
 }
 
 static bool open_node_memory(const struct opening *opening)
 {
-    struct arx_group *group = opening->group;
-    struct arx_member *members = opening->window->members;
-    MPI_Comm node = opening->shares ? arx_group_node(group) : MPI_COMM_NULL;
-    size_t *sizes = arx_new((size_t)arx_world.node_size, sizeof *sizes);
-    char **starts = arx_new((size_t)arx_world.node_size, sizeof *starts);
-    int *sharers = arx_new((size_t)arx_world.node_size, sizeof *sharers);
-    int count = 0;
+    struct arx_node_memory *memory = &opening->window->node_memory;
 
-    for (int member = 0; member < group->size; member++)
-        if (opening->shares ? is_neighbour(group, member) : member == group->rank) {
-            sizes[count] = length_of(&members[member]);
-            sharers[count++] = member;
-        }
-    if (!arx_node_memory_open(&opening->window->node_memory, count > 1 ? node : MPI_COMM_SELF,
-                              sizes, starts, opening->dev_shm_has_room))
-        EXPLAIN(opening, "the node of rank %d cannot map memory for its ranks", arx_world.rank);
-    for (int i = 0; i < count; i++)
-        members[sharers[i]].mapped = starts[i];
-    free(sharers);
-    free(starts);
-    free(sizes);
-    return all_is_well(opening);
+    if (arx_window_kind_shares(opening->kind))
+        map_whole_node(opening);
+    else if (arx_node_memory_open_alone(memory, length_of(opening->mine), opening->is_served,
+                                        opening->why))
+        opening->mine->mapped = memory->mapping;
+    if (!arx_reason_is_set(opening->why))
+        commit_own_part(opening);
+    if (!arx_reason_is_set(opening->why) && opening->is_served)
+        attach(opening);
+    arx_node_memory_close_file(memory);
+    return arx_all_succeeded(opening->group, opening->why);
 }
 
-static bool open_created(struct opening *opening)
+static bool create_rma_window(const struct opening *opening)
 {
+    MPI_Info hints = new_hints();
     MPI_Win rma = MPI_WIN_NULL;
-
-    if (!open_node_memory(opening))
-        return false;
-    MPI_Info hint = rma_hint();
-    opening->turn = arx_turn_take(opening->group);
     const int code =
         ARX_MPI_TRY(ARX_NO_PEER, MPI_Win_create, opening->mine->mapped,
-                    (MPI_Aint)length_of(opening->mine), 1, hint, opening->group->comm, &rma);
-    ARX_MPI(MPI_Info_free, &hint);
-    return adopt(opening, rma, code, "MPI_Win_create") && all_is_well(opening);
+                    (MPI_Aint)length_of(opening->mine), 1, hints, opening->group->comm, &rma);
+
+    ARX_MPI(MPI_Info_free, &hints);
+    return adopt(opening, rma, code, "MPI_Win_create") &&
+           arx_all_succeeded(opening->group, opening->why);
 }
 
 static void exchange_addresses(const struct opening *opening)
@@ -213,11 +301,12 @@ static void exchange_addresses(const struct opening *opening)
     const bool flat = arx_settings[ARX_TOPOLOGY] == ARX_TOPOLOGY_FLAT;
     const struct address {
         uintptr_t base;
-        MPI_Aint displacement;
-    } mine = {(uintptr_t)opening->mine->mapped, opening->mine->displacement};
+        uint32_t displacement; /* less than a page */
+        uint32_t key;
+    } mine = {(uintptr_t)opening->mine->mapped, (uint32_t)opening->mine->displacement,
+              opening->window->own_key};
     struct address *all = arx_new((size_t)opening->group->size, sizeof *all);
 
-    memset(opening->mine->mapped + opening->mine->size, 0, ARX_WINDOW_TAIL);
     /* Nobody leaves the exchange before everybody's tail is clear. */
     atomic_thread_fence(memory_order_seq_cst);
     ARX_MPI_COLLECTIVE(MPI_Allgather, &mine, sizeof mine, MPI_BYTE, all, sizeof mine, MPI_BYTE,
@@ -228,8 +317,17 @@ static void exchange_addresses(const struct opening *opening)
         member->base = member->mapped != NULL && !flat ? (uintptr_t)member->mapped : all[i].base;
         member->owners_base = all[i].base;
         member->displacement = all[i].displacement;
+        member->key = all[i].key;
     }
     free(all);
+}
+
+static bool open_memory(const struct opening *opening)
+{
+    if (can_allocate(opening))
+        return open_allocated(opening);
+    return open_node_memory(opening) &&
+           (!arx_window_kind_has_rma(opening->kind) || create_rma_window(opening));
 }
 
 bool arx_window_open(struct arx_window *window, enum arx_window_kind kind, struct arx_reason *why)
@@ -238,25 +336,23 @@ bool arx_window_open(struct arx_window *window, enum arx_window_kind kind, struc
                               .group = window->group,
                               .mine = &window->members[window->group->rank],
                               .why = why,
-                              .shares = arx_window_kind_shares(kind)};
-    const bool allocated = kind == ARX_WINDOW_ALLOCATE_SHARED || kind == ARX_WINDOW_ALLOCATE;
-    bool opened;
+                              .kind = kind,
+                              .is_served = arx_window_server != NULL && kind != ARX_WINDOW_SHARED,
+                              .lock = ARX_NO_HOST_LOCK};
 
-    window->rma = MPI_WIN_NULL;
-    window->node_memory = ARX_NO_NODE_MEMORY;
-    why->text[0] = '\0';
-    if (!look_for_room(&opening))
-        return false;
-    if (kind == ARX_WINDOW_SHARED)
-        opened = open_node_memory(&opening);
-    else if (allocated && opening.dev_shm_has_room) /* which is where MPI_Win_allocate looks */
-        opened = open_allocated(&opening);
-    else
-        opened = open_created(&opening);
+    *window = (struct arx_window){.group = window->group,
+                                  .members = window->members,
+                                  .is_sparse = window->is_sparse,
+                                  .rma = MPI_WIN_NULL,
+                                  .node_memory = ARX_NO_NODE_MEMORY};
+    *why = (struct arx_reason){.is_shortage = false};
+    const bool opened = admit(&opening) && open_memory(&opening);
+
     if (opened)
         exchange_addresses(&opening);
     else
         arx_window_close(window);
+    arx_hosts_unlock(&opening.lock);
     return opened;
 }
 
@@ -266,5 +362,8 @@ void arx_window_close(struct arx_window *window)
         ARX_MPI_WITH(ARX_NO_PEER, MPI_Win_unlock_all, window->rma);
         ARX_MPI_COLLECTIVE(MPI_Win_free, &window->rma);
     }
+    if (window->is_attached)
+        arx_window_server->detach(window->own_key);
+    window->is_attached = false;
     arx_node_memory_close(&window->node_memory);
 }

@@ -1,17 +1,17 @@
-/* A group's memory, exposed by mapping, by an MPI window, or by both. */
+/* A group's memory, exposed by mapping, by an MPI window, by the nodes' servers, or by several. */
 #ifndef ARX_WINDOW_H
 #define ARX_WINDOW_H
 
 #include "memory/node_memory.h"
-#include "procs/group.h"
 
-/* In order of preference. */
 enum arx_window_kind {
     ARX_WINDOW_SHARED,          /* node memory alone, for a group on one node */
     ARX_WINDOW_ALLOCATE_SHARED, /* MPI_Win_allocate, mapped by MPI_Win_shared_query */
     ARX_WINDOW_CREATE_SHARED,   /* MPI_Win_create over node memory */
     ARX_WINDOW_ALLOCATE,
     ARX_WINDOW_CREATE,
+    ARX_WINDOW_SERVER_SHARED, /* node memory, which other nodes reach only through its server */
+    ARX_WINDOW_SERVER,        /* the same, but each member maps only its own part */
     ARX_WINDOW_KINDS
 };
 
@@ -24,6 +24,7 @@ struct arx_member {
     uintptr_t owners_base; /* and the one that it knows itself by */
     char *mapped;          /* NULL unless the caller can load and store there */
     MPI_Aint displacement; /* in `rma` */
+    uint32_t key;          /* what the member's server calls this part */
 };
 
 static inline MPI_Aint arx_member_tail(const struct arx_member *member)
@@ -34,27 +35,47 @@ static inline MPI_Aint arx_member_tail(const struct arx_member *member)
 struct arx_window {
     struct arx_group *group;
     struct arx_member *members;
-    MPI_Win rma; /* in a lock_all epoch for life; MPI_WIN_NULL for ARX_WINDOW_SHARED */
+    bool is_sparse; /* its owners commit and release pages as needed; only for kinds without RMA */
+
+    MPI_Win rma; /* in a lock_all epoch for life; MPI_WIN_NULL for the kinds without RMA */
     bool queues; /* see arx_quirks.queueing_windows */
+    bool is_attached;
+    uint32_t own_key;
     struct arx_node_memory node_memory;
 };
 
-/* Why memory could not be had. */
-struct arx_reason {
-    char text[256];
+/* How an owner hands its part of a window to its server, and takes it back. The part is `length`
+ * bytes of a file, tail included; `descriptor` is valid only during the call. A failed attach fills
+ * in `why`, as by arx_explain. No member uses the window before every attach or after any detach.
+ */
+struct arx_window_server {
+    bool (*attach)(int descriptor, size_t file_offset, size_t length, uint32_t *key,
+                   struct arx_reason *why);
+    void (*detach)(uint32_t key);
 };
+
+/* NULL without servers. With them, every kind but ARX_WINDOW_SHARED is attached, and the `allocate`
+ * kinds are made as the `create` kinds are. */
+ARX_EXTERN const struct arx_window_server *arx_window_server;
 
 ARX_EXTERN const char *const arx_window_kind_names[ARX_WINDOW_KINDS];
 
+/* Whether the members on a node map each other's parts. */
 static inline bool arx_window_kind_shares(enum arx_window_kind kind)
 {
-    return kind < ARX_WINDOW_ALLOCATE;
+    return kind < ARX_WINDOW_ALLOCATE || kind == ARX_WINDOW_SERVER_SHARED;
 }
 
-/* Collective; needs `group` and each member's `size`. On failure all get the same reason. */
+static inline bool arx_window_kind_has_rma(enum arx_window_kind kind)
+{
+    return kind != ARX_WINDOW_SHARED && kind < ARX_WINDOW_SERVER_SHARED;
+}
+
+/* Collective; needs `group`, `is_sparse` and each member's `size`. On failure all get the same
+ * reason. */
 bool arx_window_open(struct arx_window *window, enum arx_window_kind kind, struct arx_reason *why);
 
-/* Collective. */
+/* Collective if the window has RMA, else local. It does not use `group` or `members`. */
 void arx_window_close(struct arx_window *window);
 
 #endif

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# The self-test, and the fallback between kinds of window, under injected faults.
+# The self-test and the fallback between kinds of window under injected faults, and served windows.
 # shellcheck source=tests/support/tap.sh
 . "${srcdir:?}/tests/support/tap.sh"
 needs_simulated_nodes "window faults"
@@ -28,8 +28,7 @@ check "allocate fails" settles_on create 2x1 fail-allocate
 check "allocate fails on one rank" one_rank_fails
 check "allocate misplaces data" self_test_finds_misplaced_data
 check "create fails" settles_on 'allocate(\+shared)?' 2x2,ARMCI_USE_WIN_ALLOCATE=0 fail-create
-check "no shared window, so anonymous memory" settles_on shared 1x2 fail-shared
-check "the same under create" settles_on 'create\+shared' 2x2,ARMCI_USE_WIN_ALLOCATE=0 fail-shared
 check "everything fails" gives_up 2x1 fail-allocate+fail-create 'MPI_Win_create failed'
 check "the separate model" gives_up 2x1 separate MPI_WIN_SEPARATE
 check "a later failure" later_failure_fails_the_malloc
+for layout in 2x1 2x2; do check "windows handed to a server, $layout" passes $layout tests/scripts/served_windows; done

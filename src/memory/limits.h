@@ -1,0 +1,32 @@
+/* What the system allows: free memory, control groups, and the limits of the process. */
+#ifndef ARX_LIMITS_H
+#define ARX_LIMITS_H
+
+#include "memory/reason.h"
+
+#define ARX_MOST_LIMITS 6
+
+/* The node's memory, then each control group with a memory limit that holds the caller. */
+struct arx_limits {
+    int count;
+    uint32_t ids[ARX_MOST_LIMITS]; /* equal on the ranks of a node that share the limit; never 0 */
+    size_t available[ARX_MOST_LIMITS];
+};
+
+struct arx_limits arx_limits_read(void);
+
+/* False, with a reason, unless limit number `index` has `bytes` available. */
+bool arx_limit_allows(const struct arx_limits *limits, int index, size_t bytes,
+                      struct arx_reason *why);
+
+/* How much the caller may take under a limit even if every rank of its node does so at once. */
+size_t arx_limit_fair_share(const struct arx_limits *limits, int index);
+
+/* ulimit -f in bytes. It binds shared memory too, and exceeding it raises SIGXFSZ. */
+size_t arx_largest_file(void);
+
+/* Whether MPI can map `bytes`, and keep them in a file if they are shared. If it cannot, it hangs
+ * or crashes. */
+bool arx_mpi_can_allocate(size_t bytes, bool is_shared);
+
+#endif

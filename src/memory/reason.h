@@ -1,0 +1,26 @@
+/* Why memory could not be had. */
+#ifndef ARX_REASON_H
+#define ARX_REASON_H
+
+#include "procs/group.h"
+
+/* All zeros means that nothing has failed. */
+struct arx_reason {
+    char text[384];
+    bool is_shortage; /* memory or a limit on it ran out, so another kind of window will not help */
+};
+
+static inline bool arx_reason_is_set(const struct arx_reason *why)
+{
+    return why->text[0] != '\0';
+}
+
+/* Each records a failure unless one is recorded already, and returns false. */
+ARX_COLD ARX_PRINTF(2, 3) bool arx_explain(struct arx_reason *why, const char *format, ...);
+ARX_COLD ARX_PRINTF(2, 3) bool arx_explain_shortage(struct arx_reason *why, const char *format,
+                                                    ...);
+
+/* Collective. True if no member failed; otherwise every member gets the first failure's reason. */
+bool arx_all_succeeded(const struct arx_group *group, struct arx_reason *why);
+
+#endif

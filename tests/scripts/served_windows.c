@@ -1,0 +1,75 @@
+/* Windows that are handed to a server, which each rank plays for itself. */
+#include "job.h"
+#include "memory/pages.h"
+#include "memory/window.h"
+#include "procs/world.h"
+
+#include <sys/mman.h>
+
+static char *served;
+static size_t served_length;
+static bool refuses;
+
+static bool attach(int descriptor, size_t file_offset, size_t length, uint32_t *key,
+                   struct arx_reason *why)
+{
+    if (refuses)
+        return arx_explain(why, "the server refuses");
+    served = mmap(NULL, length, PROT_READ | PROT_WRITE, MAP_SHARED, descriptor, (off_t)file_offset);
+    EXPECT(served != MAP_FAILED);
+    served_length = length;
+    *key = 100 + (uint32_t)me;
+    return true;
+}
+
+static void detach(uint32_t key)
+{
+    EXPECT_EQ(key, 100 + me);
+    EXPECT_EQ(munmap(served, served_length), 0);
+    served = NULL;
+}
+
+static void test_kind(enum arx_window_kind kind)
+{
+    struct arx_member *members = new_array(nproc, sizeof *members);
+    struct arx_window window = {.group = arx_world.group, .members = members};
+    struct arx_reason why;
+
+    snprintf(test_context, sizeof test_context, "%s", arx_window_kind_names[kind]);
+    for (int rank = 0; rank < nproc; rank++)
+        members[rank].size = (size_t)(rank + 1) * arx_page_size();
+    refuses = me == nproc - 1;
+    EXPECT(!arx_window_open(&window, kind, &why));
+    EXPECT(strcmp(why.text, "the server refuses") == 0 && served == NULL);
+
+    refuses = false;
+    EXPECT(arx_window_open(&window, kind, &why));
+    EXPECT_EQ(window.rma != MPI_WIN_NULL, arx_window_kind_has_rma(kind));
+    EXPECT_EQ(served_length, members[me].size + arx_whole_pages(ARX_WINDOW_TAIL));
+    served[members[me].size - 1] = (char)(me + 1);
+    ARMCI_Barrier();
+    for (int rank = 0; rank < nproc; rank++) {
+        const bool is_mapped =
+            rank == me || (arx_window_kind_shares(kind) && job_node_of(rank) == job_node_of(me));
+
+        EXPECT_EQ(members[rank].key, 100 + rank);
+        EXPECT_EQ(members[rank].mapped != NULL, is_mapped);
+        if (is_mapped)
+            EXPECT_EQ(members[rank].mapped[members[rank].size - 1], rank + 1);
+    }
+    arx_window_close(&window);
+    EXPECT(served == NULL);
+    free(members);
+}
+
+int main(void)
+{
+    static const struct arx_window_server server = {attach, detach};
+
+    job_start();
+    arx_window_server = &server;
+    for (enum arx_window_kind kind = ARX_WINDOW_SHARED + 1; kind < ARX_WINDOW_KINDS; kind++)
+        test_kind(kind);
+    arx_window_server = NULL;
+    return job_finish();
+}
