@@ -35,15 +35,18 @@ api_tests = \
 
 # These need no launcher.
 unit_tests = \
-	tests/unit/arenas tests/unit/cache tests/unit/kernels tests/unit/quirks tests/unit/settings \
+	tests/unit/arenas tests/unit/cache tests/unit/descriptors tests/unit/kernels \
+	tests/unit/quirks tests/unit/settings \
 	tests/unit/shapes
 unit_libraries = tests/support/libsupport.la src/libinternal.la
 tests_unit_arenas_LDADD = $(unit_libraries)
 tests_unit_cache_LDADD = $(unit_libraries)
+tests_unit_descriptors_LDADD = $(unit_libraries)
 tests_unit_kernels_LDADD = $(unit_libraries)
 tests_unit_quirks_LDADD = $(unit_libraries)
 tests_unit_settings_LDADD = $(unit_libraries)
 tests_unit_shapes_LDADD = $(unit_libraries)
+tests_scripts_served_windows_LDADD = $(unit_libraries)
 
 script_tests = \
 	tests/abi/other_mpi.sh \
@@ -55,7 +58,7 @@ stress_tests = tests/stress/load.sh tests/stress/mutants.sh tests/stress/soak.sh
 
 check_PROGRAMS = $(unit_tests) tests/abi/layout $(api_tests) \
 	tests/scripts/leave tests/scripts/suspend \
-	tests/scripts/allocate tests/scripts/make_mistake tests/stress/load
+	tests/scripts/allocate tests/scripts/make_mistake tests/scripts/served_windows tests/stress/load
 TESTS = $(unit_tests) tests/abi/layout $(api_tests) $(script_tests)
 EXTRA_DIST += $(script_tests) $(stress_tests) tests/scripts/installed.sh \
 	tests/abi/legacy_source.c tests/abi/names.txt tests/abi/other_mpi.c \
