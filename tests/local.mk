@@ -49,6 +49,7 @@ tests_unit_shapes_LDADD = $(unit_libraries)
 tests_scripts_served_windows_LDADD = $(unit_libraries)
 
 script_tests = \
+	tests/scripts/plots.sh \
 	tests/abi/other_mpi.sh \
 	tests/abi/interface.sh tests/clients/global_arrays.sh tests/scripts/containers.sh \
 	tests/scripts/examples.sh tests/scripts/hangs.sh tests/scripts/layers.sh \
@@ -61,7 +62,7 @@ check_PROGRAMS = $(unit_tests) tests/abi/layout $(api_tests) \
 	tests/scripts/allocate tests/scripts/make_mistake tests/scripts/served_windows tests/stress/load
 TESTS = $(unit_tests) tests/abi/layout $(api_tests) $(script_tests)
 EXTRA_DIST += $(script_tests) $(stress_tests) tests/scripts/installed.sh \
-	tests/abi/legacy_source.c tests/abi/names.txt tests/abi/other_mpi.c \
+	tests/abi/legacy_source.c tests/abi/names.txt tests/fixtures/profile-1.0.0.json tests/abi/other_mpi.c \
 	tests/clients/ga_client.c tests/clients/ga_client.F90 tests/clients/ga_profiled.c
 
 .PHONY: check-strict check-stress
