@@ -1,11 +1,13 @@
 /* A Global Arrays program that checks its answers. It is linked against a prebuilt GA. */
-#include "job.h"
+#include "expect.h"
 
+#include <armcix.h>
 #include <ga.h>
 #include <macdecls.h>
 
 enum { N = 48, TILE = 8, TILES = N / TILE };
 
+static int me, nproc;
 static double whole[N][N];
 static int origin[] = {0, 0}, corner[] = {N - 1, N - 1}, leading[] = {N};
 static double one = 1;
@@ -187,13 +189,18 @@ static void test_matrix_multiply(int source)
 
 int main(void)
 {
-    job_start_mpi(MPI_THREAD_SINGLE);
+    const char *nodes = getenv("TEST_NODES");
+
+    MPI_Init(NULL, NULL);
     GA_Initialize();
+    me = GA_Nodeid();
+    nproc = GA_Nnodes();
+    snprintf(test_context, sizeof test_context, "on rank %d", me);
     EXPECT(MA_init(C_DBL, 1000000, 1000000));
     /* GA has started this library, and no other ARMCI. */
     EXPECT(ARMCI_Initialized() && ARMCIX_Counter("arenas") > 0);
-    if (getenv("TEST_NODES") != NULL)
-        EXPECT_EQ(GA_Cluster_nnodes(), job_node_count());
+    if (nodes != NULL)
+        EXPECT_EQ(GA_Cluster_nnodes(), strtol(nodes, NULL, 10));
     const int source = create_with_pattern();
     test_task_loop(source);
     test_patch_across_owners();
@@ -203,6 +210,11 @@ int main(void)
     test_mirrored_array();
     test_matrix_multiply(source);
     GA_Destroy(source);
+    long met = expectations_met;
+    GA_Lgop(&met, 1, "+");
     GA_Terminate();
-    return job_finish();
+    if (me == 0)
+        report_success(met);
+    MPI_Finalize();
+    return 0;
 }

@@ -17,8 +17,10 @@
 #define ROW_SECONDS 0.25
 #define FEWEST_SAMPLES 3
 
-#ifndef ARMCI_RMA_VERSION
-#define ARMCI_RMA_VERSION "built on another ARMCI"
+#ifdef ARMCI_RMA_VERSION
+#define VERSION_TEXT ARMCI_RMA_VERSION
+#else
+#define VERSION_TEXT "built on another ARMCI"
 #endif
 
 struct bench bench = {.target = -1};
@@ -92,7 +94,7 @@ void bench_start_mpi(int *argc, char ***argv, const char *usage_name)
         if (option == 'h' || option == '?')
             print_usage(option == 'h' ? stdout : stderr, option == 'h' ? 0 : 2);
         if (option == 'v') {
-            printf("%s (armci-rma) %s\n", program, ARMCI_RMA_VERSION);
+            printf("%s (armci-rma) %s\n", program, VERSION_TEXT);
             exit(0);
         }
         if (option == 'o')
@@ -168,6 +170,18 @@ void bench_begin(const int *ranks, int count)
     print_heading(started - count);
 }
 
+/* MPICH 4.0 can hang in MPI_Finalize over TCP, unless every pair of ranks has exchanged a message
+ * and all have then left MPI for a while. Not every ARMCI sees to that. */
+static void settle_connections(void)
+{
+    for (int step = 1; step < bench.nproc; step++)
+        MPI_Sendrecv(NULL, 0, MPI_BYTE, (bench.me + step) % bench.nproc, 0, NULL, 0, MPI_BYTE,
+                     (bench.me + bench.nproc - step) % bench.nproc, 0, bench.comm,
+                     MPI_STATUS_IGNORE);
+    MPI_Barrier(bench.comm);
+    bench_sleep(bench.target_is_near ? 0 : 0.2);
+}
+
 int bench_end(void)
 {
     int status = 0;
@@ -185,9 +199,8 @@ int bench_end(void)
         printf("%d rows, and all data was right\n", rows_reported);
     }
     fflush(stdout);
+    settle_connections();
     MPI_Comm_free(&bench.comm);
-    /* MPICH 4.0 can hang while closing TCP connections that are still busy. */
-    usleep(bench.target_is_near ? 0 : 200000);
     MPI_Finalize();
     return status;
 }
