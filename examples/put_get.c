@@ -1,6 +1,5 @@
 /* A first put and get: each rank writes a number into its neighbour's memory, and reads it back.
- *
- *   mpicc put_get.c -larmci -o put_get && mpiexec -n 2 ./put_get
+ * doc/tutorial.md says how to build and run it.
  */
 #include <armci.h>
 #include <stdio.h>

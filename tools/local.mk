@@ -1,4 +1,5 @@
 bin_PROGRAMS = tools/armci-bench tools/armci-check
+relative_rpath = -Wl,-rpath,'$$ORIGIN/$(call relative,$(bindir),$(libdir))'
 
 bench_sources = \
 	tools/bench/allocation.c tools/bench/busy_target.c tools/bench/elements.c \
@@ -7,9 +8,9 @@ bench_sources = \
 	tools/bench/synchronisation.c tools/bench/tasks.c tools/bench/transfers.c
 tools_armci_bench_SOURCES = $(bench_sources)
 tools_armci_bench_LDADD = libarmci.la
-tools_armci_bench_LDFLAGS =
+tools_armci_bench_LDFLAGS = $(relative_rpath)
 tools_armci_check_LDADD = libarmci.la
-tools_armci_check_LDFLAGS =
+tools_armci_check_LDFLAGS = $(relative_rpath)
 
 # armci-bench-compare builds these against each ARMCI.
 benchdir = $(pkgdatadir)/bench
