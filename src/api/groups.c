@@ -88,9 +88,13 @@ void PARMCI_Group_free(ARMCI_Group *group)
     ARX_ENTER();
     struct arx_group *known = arx_group_argument(group);
 
-    /* Global Arrays frees the group of a read-only array before the array. */
-    if (known == arx_world.group || known->allocations_alive > 0)
+    if (known == arx_world.group)
         return;
+    if (known->allocations_alive > 0) {
+        /* The caller still needs its handle, to free the memory. */
+        arx_group_free(known);
+        return;
+    }
     if (known == arx_default_group)
         arx_default_group = arx_world.group;
     arx_group_free(known);

@@ -4,6 +4,7 @@
 #include "procs/world.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #define WORLD_SERIAL 1
 
@@ -22,16 +23,21 @@ static struct arx_group *describe(int *world_ranks, int size)
     return group;
 }
 
-static struct arx_group *enlist(struct arx_group *group, uintptr_t serial, MPI_Comm like)
+static void inherit_error_handler(const struct arx_group *group, MPI_Comm like)
 {
     MPI_Errhandler handler;
 
+    ARX_MPI(MPI_Comm_get_errhandler, like, &handler);
+    ARX_MPI(MPI_Comm_set_errhandler, group->public_comm, handler);
+    ARX_MPI(MPI_Errhandler_free, &handler);
+}
+
+static struct arx_group *enlist(struct arx_group *group, uintptr_t serial, MPI_Comm like)
+{
     group->serial = serial;
     if (group->rank != ARX_NOT_A_MEMBER) {
         ARX_MPI_COLLECTIVE(MPI_Comm_dup, group->comm, &group->public_comm);
-        ARX_MPI(MPI_Comm_get_errhandler, like, &handler);
-        ARX_MPI(MPI_Comm_set_errhandler, group->public_comm, handler);
-        ARX_MPI(MPI_Errhandler_free, &handler);
+        inherit_error_handler(group, like);
     }
     arx_tables_write();
     group->next = groups;
@@ -72,10 +78,53 @@ static struct arx_group *join(int *world_ranks, int size, int tag)
     return group;
 }
 
+static void release(struct arx_group *group)
+{
+    MPI_Comm *comms[] = {&group->node, &group->public_comm, &group->comm};
+
+    for (size_t i = 0; i < ARX_COUNT_OF(comms); i++)
+        if (*comms[i] != MPI_COMM_NULL)
+            ARX_MPI(MPI_Comm_free, comms[i]);
+    arx_table_free(group->world_ranks);
+    arx_table_free(group);
+}
+
+/* The newest retired group that has the same members in the same order, and no memory left. */
+static struct arx_group *find_reusable(const struct arx_group *like)
+{
+    arx_tables_read();
+    struct arx_group *group = groups;
+    while (group != NULL &&
+           (group->state != ARX_GROUP_RETIRED || group->allocations_alive > 0 ||
+            group->size != like->size ||
+            memcmp(group->world_ranks, like->world_ranks, (size_t)like->size * sizeof(int)) != 0))
+        group = group->next;
+    arx_tables_release();
+    return group;
+}
+
 struct arx_group *arx_group_make(int *world_ranks, int size)
 {
-    return enlist(join(world_ranks, size, ARX_SCOPE_ALL), ++last_serial,
-                  arx_world.group->public_comm);
+    struct arx_group *group = join(world_ranks, size, ARX_SCOPE_ALL);
+    MPI_Comm like = arx_world.group->public_comm;
+
+    if (group->rank == ARX_NOT_A_MEMBER)
+        return enlist(group, ++last_serial, like);
+
+    /* Freeing does not synchronise, so the members may not all have retired the same group yet. */
+    struct arx_group *reusable = find_reusable(group);
+    const long offer = reusable != NULL ? (long)reusable->serial : 0;
+    long highest[] = {offer, -offer, (long)last_serial};
+
+    ARX_MPI_COLLECTIVE(MPI_Allreduce, MPI_IN_PLACE, highest, 3, MPI_LONG, MPI_MAX, group->comm);
+    if (reusable == NULL || highest[0] != -highest[1]) {
+        last_serial = (uintptr_t)highest[2] + 1;
+        return enlist(group, last_serial, like);
+    }
+    release(group);
+    reusable->state = ARX_GROUP_REUSED;
+    inherit_error_handler(reusable, like);
+    return reusable;
 }
 
 struct arx_group *arx_group_split(const struct arx_group *parent, int color, int key)
@@ -94,18 +143,7 @@ struct arx_group *arx_group_split(const struct arx_group *parent, int color, int
     return arx_group_make(ranks, size);
 }
 
-static void release(struct arx_group *group)
-{
-    MPI_Comm *comms[] = {&group->node, &group->public_comm, &group->comm};
-
-    for (size_t i = 0; i < ARX_COUNT_OF(comms); i++)
-        if (*comms[i] != MPI_COMM_NULL)
-            ARX_MPI(MPI_Comm_free, comms[i]);
-    arx_table_free(group->world_ranks);
-    arx_table_free(group);
-}
-
-void arx_group_free(struct arx_group *group)
+static void destroy(struct arx_group *group)
 {
     struct arx_group **link = &groups;
 
@@ -120,10 +158,18 @@ void arx_group_free(struct arx_group *group)
     release(group);
 }
 
+void arx_group_free(struct arx_group *group)
+{
+    if (group->state == ARX_GROUP_NEW && group->allocations_alive == 0)
+        destroy(group);
+    else
+        group->state = ARX_GROUP_RETIRED;
+}
+
 void arx_group_free_all(void)
 {
     while (groups != NULL)
-        arx_group_free(groups);
+        destroy(groups);
 }
 
 struct arx_group *arx_group_find(uintptr_t serial)

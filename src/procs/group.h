@@ -8,8 +8,14 @@
 
 enum arx_scope { ARX_SCOPE_ALL, ARX_SCOPE_NODE, ARX_SCOPE_MASTERS, ARX_SCOPES };
 
+/* Global Arrays frees the group of a read-only array before the array, and goes on using it. So a
+ * group that is freed while it owns memory is only retired, and its handles work until Finalize.
+ * The next group of the same members reuses it, or MPI would run out of communicators. */
+enum arx_group_state { ARX_GROUP_NEW, ARX_GROUP_RETIRED, ARX_GROUP_REUSED };
+
 struct arx_group {
-    uintptr_t serial; /* never 0, and never used twice except for the world */
+    uintptr_t serial; /* the same on all members; never 0, and only the world's is used twice */
+    enum arx_group_state state;
     int rank;
     int size;
     int *world_ranks;
@@ -34,6 +40,7 @@ struct arx_group *arx_group_make(int *world_ranks, int size);
 /* As MPI_Comm_split; the colour MPI_UNDEFINED gives an empty group. */
 struct arx_group *arx_group_split(const struct arx_group *parent, int color, int key);
 
+/* Destroys the group, or retires it. */
 void arx_group_free(struct arx_group *group);
 void arx_group_free_all(void);
 

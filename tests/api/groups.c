@@ -134,23 +134,78 @@ static void test_disjoint_groups_get_memory_of_their_own(void)
     ARMCI_Group_free(&pair);
 }
 
-/* The order in which Global Arrays destroys a read-only array. */
-static void test_group_freed_before_its_memory(void)
+/* The order in which Global Arrays destroys a read-only array. Returns the freed handle. */
+static ARMCI_Group free_group_before_its_memory(ARMCI_Group *parent)
 {
     void **bases = new_array(nproc, sizeof *bases);
-    ARMCI_Group world;
     ARMCI_Group group;
+
+    ARMCIX_Group_dup(parent, &group);
+    EXPECT_EQ(ARMCI_Malloc_group(bases, 8, &group), 0);
+    ARMCI_Group_free(&group);
+    EXPECT_EQ(ARMCI_Free_group(bases[rank_in(&group)], &group), 0);
+    armci_msg_group_barrier(&group);
+    free(bases);
+    return group;
+}
+
+/* MPICH has about 2,000 communicators, and a group takes at least two. */
+static void test_freed_groups_are_reused(ARMCI_Group *parent, int rounds)
+{
+    const ARMCI_Group first = free_group_before_its_memory(parent);
+    ARMCI_Group group;
+
+    for (int round = 1; round < rounds; round++)
+        EXPECT(free_group_before_its_memory(parent).comm == first.comm);
+    ARMCIX_Group_dup(parent, &group);
+    ARMCI_Group_free(&group);
+    EXPECT(group.comm == MPI_COMM_NULL);
+    exercise(first);
+}
+
+/* Rank 0 frees the first group before the second is made, and the others only afterwards. */
+static void test_group_is_not_reused_until_all_have_freed_it(ARMCI_Group *world)
+{
+    void **bases = new_array(nproc, sizeof *bases);
+    ARMCI_Group first = free_group_before_its_memory(world);
+    ARMCI_Group second;
+    ARMCI_Group third;
+
+    ARMCIX_Group_dup(world, &first);
+    MPI_Comm first_comm = first.comm;
+    if (me == 0)
+        ARMCI_Group_free(&first);
+    ARMCIX_Group_dup(world, &second);
+    EXPECT_EQ(second.comm == first_comm, nproc == 1);
+    if (me != 0)
+        ARMCI_Group_free(&first);
+    exercise(second);
+
+    /* Nor is one that still owns memory. */
+    EXPECT_EQ(ARMCI_Malloc_group(bases, 8, &second), 0);
+    ARMCI_Group_free(&second);
+    ARMCIX_Group_dup(world, &third);
+    EXPECT(third.comm != second.comm);
+    exercise(third);
+    EXPECT_EQ(ARMCI_Free_group(bases[me], &second), 0);
+    ARMCI_Group_free(&third);
+    free(bases);
+}
+
+static void test_groups_freed_before_their_memory(void)
+{
+    ARMCI_Group world;
+    ARMCI_Group alone;
     MPI_Comm comm;
 
     ARMCI_Group_get_world(&world);
     ARMCIX_Get_world_comm(&comm);
     EXPECT(comm == world.comm);
-    ARMCIX_Group_dup(&world, &group);
-    ARMCI_Malloc_group(bases, 8, &group);
-    ARMCI_Group_free(&group);
-    EXPECT_EQ(ARMCI_Free_group(bases[me], &group), 0);
-    exercise(group);
-    free(bases);
+    test_freed_groups_are_reused(&world, 5);
+    test_group_is_not_reused_until_all_have_freed_it(&world);
+    ARMCI_Group_create(1, &me, &alone);
+    test_freed_groups_are_reused(&alone, job_rounds(1100));
+    ARMCI_Group_free(&alone);
 }
 
 int main(void)
@@ -163,6 +218,6 @@ int main(void)
     for (int round = 0; round < job_rounds(50); round++)
         test_split_and_dup(me / 2);
     test_disjoint_groups_get_memory_of_their_own();
-    test_group_freed_before_its_memory();
+    test_groups_freed_before_their_memory();
     return job_finish();
 }
