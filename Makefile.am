@@ -3,6 +3,12 @@ ACLOCAL_AMFLAGS = -I m4
 AM_CPPFLAGS = -D_GNU_SOURCE -I$(srcdir)/include -I$(srcdir)/src
 AM_CFLAGS = -std=c11 -Wall -Wextra
 
+if WRAPS_CC
+export MPICH_CC = $(WRAPPED_CC)
+export OMPI_CC = $(WRAPPED_CC)
+export I_MPI_CC = $(WRAPPED_CC)
+endif
+
 CLEANFILES =
 EXTRA_DIST =
 

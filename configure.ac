@@ -8,6 +8,15 @@ AC_REQUIRE_AUX_FILE([tap-driver.sh])
 AM_INIT_AUTOMAKE([1.13 foreign subdir-objects -Wall -Wno-portability])
 AM_SILENT_RULES([yes])
 
+# Neither make nor libtool can quote a folder's name.
+for folder in prefix exec_prefix bindir libdir includedir datarootdir datadir docdir mandir; do
+    eval "path=\$$folder"
+    case $path in
+    *[[[:space:]\"\'\`\\\&\|\;\#]]*)
+        AC_MSG_ERROR([$folder is "$path", but a folder with a space or one of the shell's special characters in its name cannot be installed into]) ;;
+    esac
+done
+
 AC_ARG_VAR([MPICC], [MPI's C compiler; the default is CC if that can compile MPI, else mpicc])
 AC_ARG_VAR([LAUNCHER], [MPI's launcher, for the tests; the default is the mpiexec beside MPICC])
 AS_IF([test -z "$MPICC" && test -n "$CC"],
@@ -17,7 +26,33 @@ AS_IF([test -z "$MPICC" && test -n "$CC"],
 AC_CHECK_PROGS([MPICC], [mpicc])
 AS_IF([test -z "$MPICC"],
       [AC_MSG_ERROR([found no mpicc; install MPICH or Open MPI, or set MPICC])])
+
+# preprocessed COMPILER TEXT: what becomes of the text.
+preprocessed() {
+    echo "result: $[2]" | $[1] $CPPFLAGS $CFLAGS -x c -E - 2>/dev/null | tr -d '\n' | sed -n 's/.*result: *//p'
+}
+same_compiler() {
+    test "`preprocessed "$CC" __VERSION__`" = "`preprocessed "$MPICC" __VERSION__`"
+}
+
+# MPI's compilers are wrappers, which can be told to run the CC that was asked for.
+WRAPPED_CC=
+AS_IF([test -n "$CC" && ! same_compiler],
+      [AS_IF([$CC -show >/dev/null 2>&1],
+             [AC_MSG_WARN([CC=$CC and MPICC=$MPICC are different MPI compilers; using MPICC])],
+             [WRAPPED_CC=$CC
+              export MPICH_CC="$CC" OMPI_CC="$CC" I_MPI_CC="$CC"
+              AS_IF([test -n "`preprocessed "$MPICC" __VERSION__`" && same_compiler],
+                    [AC_MSG_NOTICE([$MPICC will run $CC])],
+                    [AC_MSG_ERROR([MPICC=$MPICC cannot be made to run CC=$CC; unset one of them])])])])
+AC_SUBST([WRAPPED_CC])
+AM_CONDITIONAL([WRAPS_CC], [test -n "$WRAPPED_CC"])
 CC=$MPICC
+
+# Before anything is linked, which on these systems would fail with no hint of why.
+AS_CASE([`preprocessed "$CC" '__linux__ __SIZEOF_POINTER__'`],
+        [*__linux__*], [AC_MSG_ERROR([armci-rma needs Linux, but $CC compiles for another system])],
+        [*4], [AC_MSG_ERROR([armci-rma needs a 64-bit system, but $CC $CFLAGS compiles for 32 bits])])
 
 AC_PROG_CC
 AC_PROG_AWK

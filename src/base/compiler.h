@@ -20,9 +20,17 @@ _Static_assert(sizeof(size_t) == 8 && sizeof(long) == 8, "armci-rma needs an LP6
 #define ARX_THREAD_LOCAL __attribute__((tls_model("initial-exec"))) _Thread_local
 
 #define ARX_COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
-#define ARX_CACHE_LINE ((size_t)64)
 #define ARX_KIB ((size_t)1 << 10)
 #define ARX_MIB ((size_t)1 << 20)
+
+/* The longest line in the processor's family, so that one build suits all: on Arm it is A64FX's. */
+#if defined(__aarch64__) || defined(__s390x__)
+#define ARX_CACHE_LINE ((size_t)256)
+#elif defined(__powerpc64__)
+#define ARX_CACHE_LINE ((size_t)128)
+#else
+#define ARX_CACHE_LINE ((size_t)64)
+#endif
 
 static inline size_t arx_min(size_t a, size_t b)
 {
@@ -52,7 +60,11 @@ static inline void arx_relax(void)
 #if defined(__x86_64__)
     __builtin_ia32_pause();
 #elif defined(__aarch64__)
-    __asm__ volatile("yield");
+    /* "yield" does nothing on cores without hardware threads, such as Neoverse and A64FX. */
+    __asm__ volatile("isb");
+#elif defined(__powerpc64__)
+    /* Lower this hardware thread's priority for a moment, then restore it. */
+    __asm__ volatile("or 1,1,1\n\tor 2,2,2");
 #endif
 }
 

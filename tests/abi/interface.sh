@@ -42,7 +42,7 @@ every_call_is_tested() {
 
 compiles_as() {
     local compiler=$1 language=$2 standard=$3 header
-    local flags=(-x "$language" -std="$standard" -Wall -Wextra -pedantic -Werror -fsyntax-only
+    local flags=(-x "$language" -std="$standard" -Wall -Wextra -pedantic -Werror -c -o "$scratch/object.o"
         -I"$srcdir/include" -DOMPI_SKIP_MPICXX -DMPICH_SKIP_MPICXX)
     $compiler "${flags[@]}" "$srcdir/tests/abi/legacy_source.c" || return
     for header in armci armcix message parmci; do
