@@ -50,7 +50,8 @@ tests_scripts_served_windows_LDADD = $(unit_libraries)
 
 script_tests = \
 	tests/scripts/plots.sh \
-	tests/abi/other_mpi.sh \
+	tests/abi/other_mpi.sh tests/scripts/configure.sh tests/scripts/harness.sh \
+	tests/scripts/processors.sh \
 	tests/abi/interface.sh tests/clients/global_arrays.sh tests/scripts/containers.sh \
 	tests/scripts/examples.sh tests/scripts/hangs.sh tests/scripts/layers.sh \
 	tests/scripts/manual.sh tests/scripts/mistakes.sh tests/scripts/settings.sh \

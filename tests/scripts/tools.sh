@@ -14,6 +14,9 @@ exits_with() {
 check "armci-config" exits_with 0 '^-I/.* -L/.* -larmci' tools/armci-config --cppflags --LDFLAGS --network_libs --libs
 check "armci-config, bad option" exits_with 2 'no option --nonsense' tools/armci-config --nonsense
 check "armci-bench, bad option" exits_with 2 'takes a rank' tools/armci-bench --target two
+check "armci-check --version" exits_with 0 '^armci-check .* [0-9]+\.[0-9]+\.[0-9]+$' tools/armci-check --version
+check "armci-check, bad option" exits_with 2 '^Usage' tools/armci-check --nonsense
+check "armci-check, bad patience" exits_with 2 'patience is "2 min", but takes seconds' tools/armci-check --patience '2 min'
 needs_simulated_nodes "the tools under a launcher"
 
 bench_writes_csv() {
@@ -21,29 +24,58 @@ bench_writes_csv() {
         grep -qE "^\"get 8 B\",$2,8,[0-9.]+,$3,[0-9.]+$" "$scratch/rows.csv"
 }
 
+# No verdict here depends on speed: a served target gets all the time it may need, and one that
+# nothing serves would wait in vain for any time.
+patient=(tools/armci-check --strict --patience 50)
+hasty=(tools/armci-check --patience 0.05s)
+
 slow_target_is_told() {
-    run 2x1 tools/armci-check --strict
-    printed 'NOT SERVED' && printed 'try ARMCI_PROGRESS_THREAD=1' && ((status == 3))
+    run 2x1 "${hasty[@]}" --strict
+    printed 'NOT SERVED' && printed 'try ARMCI_PROGRESS_THREAD=1 or ARMCI_PROGRESS_RANKS=1' && ((status == 3))
 }
 
 wrong_data_is_told() {
-    run 2x1,STRICT_MPI=1,STRICT_MPI_FAULTS=drop-typed tools/armci-check
-    printed '^strided .*WRONG' && printed 'try ARMCI_STRIDED_METHOD=iov' && ((status == 1)) &&
-        succeeds '^verdict: all right' \
-            2x1,STRICT_MPI=1,STRICT_MPI_FAULTS=drop-typed,ARMCI_STRIDED_METHOD=iov,ARMCI_IOV_METHOD=batched tools/armci-check
+    local faulty=2x1,STRICT_MPI=1,STRICT_MPI_FAULTS=drop-typed
+    run $faulty "${hasty[@]}"
+    printed '^strided put.*WRONG' && printed '^strided against.*WRONG' &&
+        printed 'try ARMCI_STRIDED_METHOD=iov' && ((status == 1)) &&
+        succeeds '^verdict: all right' $faulty,ARMCI_STRIDED_METHOD=iov,ARMCI_IOV_METHOD=batched "${hasty[@]}"
 }
 
-check "armci-check, 1x2" succeeds '^verdict: all right$' 1x2 tools/armci-check --strict
-check "armci-check, 2x2" succeeds '^mutexes +right +right' 2x2 tools/armci-check
-check "armci-check, progress thread" succeeds '^verdict: all right$' 2x1,TEST_THREADS=1,ARMCI_PROGRESS_THREAD=1 tools/armci-check
+# other_launcher COMMAND...: starts it twice with the launcher of the other family of MPI.
+other_launcher() {
+    local other=(mpiexec.openmpi --allow-run-as-root --oversubscribe)
+    if [[ $($LAUNCHER --version) != *HYDRA* ]]; then other=(mpiexec.mpich); fi
+    MPIEXEC="${other[*]} -n 2" "$@"
+}
+
+wrong_launcher_fails_armci_check() {
+    other_launcher stops 'the launcher started 2 processes .* each a job of one rank' site tools/armci-check --strict
+}
+
+wrong_launcher_fails_a_test() {
+    ! other_launcher passes site tests/api/trap_put_then_get >"$scratch/why" &&
+        grep 'started 2 separate jobs' "$scratch/why"
+}
+
+check "armci-check, 1x2" succeeds '^verdict: all right$' 1x2 "${patient[@]}"
+check "armci-check, 2x2" succeeds '^mutexes +right +right' 2x2 "${hasty[@]}"
+check "armci-check, progress thread" succeeds '^verdict: all right$' 2x1,TEST_THREADS=1,ARMCI_PROGRESS_THREAD=1 "${patient[@]}"
 check "armci-check, slow target" slow_target_is_told
 check "armci-check, wrong data" wrong_data_is_told
-if grep -qs '^osc = ^ucx,pt2pt' /etc/openmpi/openmpi-mca-params.conf && [[ $LAUNCHER == /usr/bin/* ]] &&
+# Other builds may refuse the wrong launcher themselves, or be unsafe outside a private network.
+if [[ $LAUNCHER == /usr/bin/* ]] && command -v mpiexec.mpich >/dev/null && command -v mpiexec.openmpi >/dev/null; then
+    check "armci-check under the other MPI's launcher" wrong_launcher_fails_armci_check
+    check "a test under the other MPI's launcher" wrong_launcher_fails_a_test
+else
+    skip "the other MPI's launcher" "it needs Debian's two MPIs"
+fi
+if grep -qs '^osc = ^ucx,pt2pt' /etc/openmpi/openmpi-mca-params.conf && [[ $LAUNCHER == /usr/bin/* && -z ${TEST_NETWORK:-} ]] &&
     $LAUNCHER --version | grep -q OpenRTE; then
     check "armci-check, Debian's Open MPI as it comes" stops 'no kind of window works.*OMPI_MCA_osc=sm,rdma,pt2pt' \
         2x1,TEST_STOCK_MPI=1 tools/armci-check
     check "armci-check, after that cure" succeeds '^verdict: all right' \
-        2x1,TEST_STOCK_MPI=1 env OMPI_MCA_osc=sm,rdma,pt2pt tools/armci-check
+        2x1,TEST_STOCK_MPI=1 env OMPI_MCA_osc=sm,rdma,pt2pt "${hasty[@]}"
 fi
 check "armci-bench, 1x2" bench_writes_csv 1x2 node memcpy
 check "armci-bench, 2x1" bench_writes_csv 2x1 network 'plain MPI'

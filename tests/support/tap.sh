@@ -38,6 +38,7 @@ check() {
 printed() { grep -qE -- "$1" "$output"; }
 found_fault() { printed '^FAILED|^strict MPI:|runtime error|Sanitizer'; }
 
+timed_out() { ((status == 124)) || printed '^timeout: sending signal'; }
 crashed() { printed 'Segmentation fault|Bus error|Abort|signal (6|7|11)\b'; }
 
 # run_once LAYOUT PROGRAM...: leaves $output and $status.
@@ -55,7 +56,7 @@ run() {
     local attempt
     for attempt in 1 2 3; do
         run_once "$@"
-        if ((attempt == 3 || status == 124)) || ! mpi_hung_at_the_end || found_fault || crashed; then break; fi
+        if ((attempt == 3)) || ! mpi_hung_at_the_end || timed_out || found_fault || crashed; then break; fi
         echo "# RETRY $*: MPICH hung in MPI_Finalize in attempt $attempt"
     done
 }
@@ -70,15 +71,24 @@ succeeds() {
     ended_well && printed "$pattern" && ! found_fault
 }
 
+# Under another MPI's launcher, each process is a job of one rank, and passes alone.
+ran_as_one_job() {
+    local jobs
+    jobs=$(grep -c '^PASSED' "$output")
+    ((jobs == 1)) && return
+    echo "the launcher started $jobs separate jobs; ${MPIEXEC:-$LAUNCHER} does not suit this MPI"
+    return 1
+}
+
 # passes LAYOUT PROGRAM...: a test program checked some data, and found it right.
-passes() { succeeds '^PASSED [1-9]' "$@"; }
+passes() { succeeds '^PASSED [1-9]' "$@" && ran_as_one_job; }
 
 # stops PATTERN LAYOUT PROGRAM...: the job ended itself, in time, with a failure and that message.
 stops() {
     local pattern=$1
     shift
     run "$@"
-    ((status != 0 && status != 124)) && printed "$pattern" && ! printed '^PASSED|^FAILED' &&
+    ((status != 0)) && ! timed_out && printed "$pattern" && ! printed '^PASSED|^FAILED' &&
         ! mpi_hung_at_the_end
 }
 

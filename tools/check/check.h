@@ -1,0 +1,64 @@
+/* What the parts of armci-check share. */
+#ifndef CHECK_H
+#define CHECK_H
+
+#include <armcix.h>
+
+#include <stdbool.h>
+
+/* Where a rank's partner runs. */
+enum placement { WITHIN_NODE, BETWEEN_NODES, PLACEMENTS };
+
+#define NO_PARTNER (-1)
+
+/* The longs that each rank has to itself on its partner. */
+#define CELLS 1000
+
+/* == job.c: ARMCI's world, which lacks any ranks that serve it == */
+
+extern int me, nproc;
+
+/* Each of these is collective. The first two need only MPI. */
+void describe_mpi_job(void);
+bool launcher_matches_mpi(void);
+void job_start(void);
+void job_stop(void);
+
+/* Within a node it is the next rank there, which may be `rank` itself. */
+int partner_of(int rank, enum placement placement);
+
+/* The lowest rank on the same node, and the position among that node's ranks. */
+int node_of(int rank);
+int node_rank_of(int rank);
+
+/* The rank at `position` on `node`, counting round. */
+int rank_on(int node, int position);
+
+/* The cells of `sender` on its partner `owner`, and as many there that all ranks share. */
+long *cells_of(int sender, int owner);
+long *counter_on(int owner);
+
+/* Collective, and the same everywhere: true for `most` rounds, or fewer if they are slow. */
+bool has_another_round(int round, int most);
+
+/* == Trials. All ranks call each together; it returns whether the caller saw only right data. == */
+
+/* transfers.c */
+bool contiguous_works(enum placement placement);
+bool strided_works(enum placement placement);
+bool vector_works(enum placement placement);
+bool repeated_segments_work(enum placement placement);
+
+/* races.c */
+bool small_puts_arrive(enum placement placement);
+bool fetch_and_add_is_atomic(enum placement placement);
+bool accumulates_are_atomic(enum placement placement);
+bool mutexes_work(enum placement placement);
+bool groups_get_own_memory(enum placement placement);
+
+/* == progress.c == */
+
+/* Collective. Whether a partner of rank 0 is served while it stays out of MPI. */
+bool busy_target_is_served(enum placement placement, double patience);
+
+#endif
