@@ -72,18 +72,17 @@ static void accumulate_either_way(int target, int turn)
         accumulate_one(target);
 }
 
-/* To give a faulty flush its best chance, the mutex is not where the counter is, and the counter's
- * put waits behind others. */
+/* To give a faulty flush its best chance, a whole node counts on its first rank, whose neighbours
+ * read without its help, and the mutex is on another node. */
 static void increment_under_mutex(int target, int turn)
 {
-    const int host = (target + 1) % nproc;
-    long *counter = counter_on(target);
+    const int owner = node_of(target);
+    const int remote = partner_of(owner, BETWEEN_NODES);
+    const int host = remote != NO_PARTNER ? remote : partner_of(owner, WITHIN_NODE);
 
     (void)turn;
     ARMCI_Lock(0, host);
-    const long count = ARMCI_GetValueLong(counter, target) + 1;
-    for (long cell = 40; cell >= 0; cell -= 2)
-        ARMCI_NbPutValueLong(count, counter + cell, target, NULL);
+    ARMCI_PutValueLong(ARMCI_GetValueLong(counter_on(owner), owner) + 1, counter_on(owner), owner);
     ARMCI_Unlock(0, host);
 }
 
