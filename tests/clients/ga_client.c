@@ -189,6 +189,7 @@ static void test_matrix_multiply(int source)
 
 int main(void)
 {
+    const char *ranks = getenv("TEST_RANKS");
     const char *nodes = getenv("TEST_NODES");
 
     MPI_Init(NULL, NULL);
@@ -199,6 +200,8 @@ int main(void)
     EXPECT(MA_init(C_DBL, 1000000, 1000000));
     /* GA has started this library, and no other ARMCI. */
     EXPECT(ARMCI_Initialized() && ARMCIX_Counter("arenas") > 0);
+    if (ranks != NULL)
+        EXPECT_EQ(nproc, strtol(ranks, NULL, 10));
     if (nodes != NULL)
         EXPECT_EQ(GA_Cluster_nnodes(), strtol(nodes, NULL, 10));
     const int source = create_with_pattern();
