@@ -99,7 +99,10 @@ int ARMCI_Init_args(int *argc, char ***argv);
 int ARMCI_Init_thread(int mpi_level);
 
 /* Start with `comm` as the world. ARMCI_Init_mpi_comm returns 1, as Global Arrays requires, or 0
- * without starting if `comm` is MPI_COMM_NULL. While the library runs its world cannot change. */
+ * without starting if `comm` is MPI_COMM_NULL. While the library runs its world cannot change.
+ * Ranks that ARMCI_PROGRESS_RANKS hides are left out of the world. They return 0 from
+ * ARMCI_Init_mpi_comm once the others have finalized, and the first ARMCI_Init that follows it is
+ * not counted. From the other starts they never return, and end when the others end MPI. */
 int ARMCI_Init_mpi_comm(MPI_Comm comm);
 int ARMCI_Init_thread_comm(int mpi_level, MPI_Comm comm);
 
@@ -209,7 +212,7 @@ int ARMCI_NbPutV(armci_giov_t *v, int nv, int proc, armci_hdl_t *handle);
 int ARMCI_NbGetV(armci_giov_t *v, int nv, int proc, armci_hdl_t *handle);
 int ARMCI_NbAccV(int type, void *scale, armci_giov_t *v, int nv, int proc, armci_hdl_t *handle);
 
-/* Put or get one value. */
+/* Put or get one value. A non-blocking put takes a copy, and is otherwise like ARMCI_NbPut. */
 int ARMCI_PutValueInt(int value, void *dst, int proc);
 int ARMCI_PutValueLong(long value, void *dst, int proc);
 int ARMCI_PutValueFloat(float value, void *dst, int proc);
@@ -244,7 +247,9 @@ void armci_read_strided(void *ptr, int levels, int stride[], int count[], char *
 /* Empty a handle. A zeroed or finished handle needs no such call. */
 void ARMCI_INIT_HANDLE(armci_hdl_t *handle);
 
-/* Do nothing: every handle collects any mix of operations and targets. */
+/* Every handle collects any mix of operations and targets. On an aggregate one, contiguous
+ * transfers of up to 2 KiB are also held back, and leave together when they are waited for or
+ * fenced. A handle stays aggregate until it is unset or initialised. */
 void ARMCI_SET_AGGREGATE_HANDLE(armci_hdl_t *handle);
 void ARMCI_UNSET_AGGREGATE_HANDLE(armci_hdl_t *handle);
 

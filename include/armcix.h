@@ -40,13 +40,16 @@ void ARMCIX_Unlock_hdl(armcix_mutex_hdl_t set, int mutex, int proc);
 const char *ARMCIX_Version(void);
 
 /* Return how the world's memory is exposed: "shared", "allocate+shared", "create+shared",
- * "allocate" or "create". */
+ * "allocate" or "create"; or, where servers carry everything, "server+shared" or "server". */
 const char *ARMCIX_Window_kind(void);
+
+/* Return one line for people: which servers run, if any, and what goes by RMA. */
+const char *ARMCIX_Mode(void);
 
 /* Return one of the caller's counts since the process began, or -1 for an unknown name:
  * "rma_operations", "flushes", "local_flushes", "datatype_commits", "datatype_hits",
- * "datatype_misses" and "collectives"; and the current number of "arenas", "arena_bytes" and
- * "table_bytes" (bookkeeping that grows with ranks or allocations). */
+ * "datatype_misses", "server_requests" and "collectives"; and the current number of "arenas",
+ * "arena_bytes" and "table_bytes" (bookkeeping that grows with ranks or allocations). */
 long long ARMCIX_Counter(const char *name);
 
 /* == Stride iterator == */
@@ -92,6 +95,7 @@ int PARMCIX_Trylock_hdl(armcix_mutex_hdl_t set, int mutex, int proc);
 void PARMCIX_Unlock_hdl(armcix_mutex_hdl_t set, int mutex, int proc);
 const char *PARMCIX_Version(void);
 const char *PARMCIX_Window_kind(void);
+const char *PARMCIX_Mode(void);
 long long PARMCIX_Counter(const char *name);
 void parmci_stride_info_init(stride_info_t *it, void *base, int levels, const int *stride,
                              const int *count);

@@ -16,6 +16,7 @@ src_libinternal_la_SOURCES = \
 	src/base/locks.h \
 	src/base/settings.c \
 	src/base/settings.h \
+	src/base/spares.h \
 	src/base/text.c \
 	src/base/text.h \
 	src/base/ticker.c \
@@ -75,28 +76,64 @@ src_libinternal_la_SOURCES = \
 	src/memory/window.h \
 	src/path/datatypes.c \
 	src/path/datatypes.h \
-	src/path/dirty.c \
-	src/path/dirty.h \
+	src/path/move.h \
 	src/path/op.h \
-	src/path/rma.c \
+	src/path/packing.c \
+	src/path/packing.h \
 	src/path/rma.h \
+	src/path/rma_flush.c \
+	src/path/rma_internal.h \
+	src/path/rma_issue.c \
+	src/path/rma_network.c \
+	src/path/rma_network.h \
+	src/path/rma_probe.c \
+	src/path/rma_queue.c \
 	src/path/rma_segments.c \
+	src/path/rma_shapes.c \
+	src/path/rma_tracking.c \
 	src/path/shm.c \
 	src/path/shm.h \
 	src/path/staging.c \
 	src/path/staging.h \
+	src/server/bulk.c \
+	src/server/bulk.h \
+	src/server/client.h \
+	src/server/commands.c \
+	src/server/connection.c \
+	src/server/connection.h \
+	src/server/directory.c \
+	src/server/directory.h \
+	src/server/execute.c \
+	src/server/execute.h \
+	src/server/hidden_ranks.c \
+	src/server/hidden_ranks.h \
+	src/server/protocol.h \
+	src/server/regions.c \
+	src/server/regions.h \
+	src/server/server.c \
+	src/server/server.h \
+	src/server/thread.c \
+	src/server/thread.h \
 	src/engine/atomics.c \
 	src/engine/atomics.h \
+	src/engine/attachment.c \
+	src/engine/attachment.h \
 	src/engine/barrier.c \
 	src/engine/barrier.h \
+	src/engine/bundles.c \
+	src/engine/bundles.h \
 	src/engine/completion.c \
 	src/engine/completion.h \
+	src/engine/handle.c \
+	src/engine/handle.h \
 	src/engine/heap.c \
 	src/engine/heap.h \
 	src/engine/lifecycle.c \
 	src/engine/lifecycle.h \
 	src/engine/memory.c \
 	src/engine/memory.h \
+	src/engine/mode.c \
+	src/engine/mode.h \
 	src/engine/mutex.c \
 	src/engine/mutex.h \
 	src/engine/notify.c \
@@ -108,11 +145,13 @@ src_libinternal_la_SOURCES = \
 	src/engine/progress.h \
 	src/engine/route.c \
 	src/engine/route.h \
+	src/engine/router.c \
+	src/engine/router.h \
+	src/engine/self_test.c \
+	src/engine/self_test.h \
 	src/engine/transfer.c \
 	src/engine/transfer.h \
 	src/engine/vectors.c \
-	src/engine/window_choice.c \
-	src/engine/window_choice.h \
 	src/api/calls.h \
 	src/api/collectives.c \
 	src/api/completion.c \

@@ -54,7 +54,7 @@
     U(ARMCIX_Trylock_hdl) U(ARMCIX_Unlock_hdl)
 
 #define ARX_QUERY_CALLS(U, L) \
-    U(ARMCIX_Version) U(ARMCIX_Window_kind) U(ARMCIX_Counter) L(armci_timer)
+    U(ARMCIX_Version) U(ARMCIX_Window_kind) U(ARMCIX_Mode) U(ARMCIX_Counter) L(armci_timer)
 
 #define ARX_TOPOLOGY_CALLS(U, L) \
     L(armci_domain_count) L(armci_domain_my_id) L(armci_domain_id) L(armci_domain_nprocs) \

@@ -2,7 +2,6 @@
 
 #include "engine/barrier.h"
 #include "engine/completion.h"
-#include "engine/progress.h"
 
 void PARMCI_INIT_HANDLE(armci_hdl_t *handle)
 {
@@ -12,18 +11,20 @@ void PARMCI_INIT_HANDLE(armci_hdl_t *handle)
 
 void PARMCI_SET_AGGREGATE_HANDLE(armci_hdl_t *handle)
 {
-    (void)handle;
+    if (handle != NULL)
+        arx_handle_set(handle, ARX_HANDLE_AGGREGATES, true);
 }
 
 void PARMCI_UNSET_AGGREGATE_HANDLE(armci_hdl_t *handle)
 {
-    (void)handle;
+    if (handle != NULL)
+        arx_handle_set(handle, ARX_HANDLE_AGGREGATES, false);
 }
 
 int PARMCI_Wait(armci_hdl_t *handle)
 {
     ARX_ENTER_RUNNING();
-    ARX_PROFILED(ARX_WAITING, arx_handle_wait(handle));
+    ARX_PROFILED(ARX_WAITING, arx_complete_handle(handle, true));
     return 0;
 }
 
@@ -32,8 +33,7 @@ int PARMCI_Test(armci_hdl_t *handle)
     bool done;
 
     ARX_ENTER_RUNNING();
-    arx_progress_now_and_then();
-    ARX_PROFILED(ARX_WAITING, done = arx_handle_test(handle));
+    ARX_PROFILED(ARX_WAITING, done = arx_complete_handle(handle, false));
     return done ? 0 : 1;
 }
 
@@ -41,14 +41,14 @@ int PARMCI_WaitProc(int proc)
 {
     ARX_ENTER();
     arx_world_require_rank(proc, "proc");
-    ARX_PROFILED(ARX_WAITING, arx_wait_rank(proc));
+    ARX_PROFILED(ARX_WAITING, arx_wait_for(arx_one_rank(proc)));
     return 0;
 }
 
 int PARMCI_WaitAll(void)
 {
     ARX_ENTER_RUNNING();
-    ARX_PROFILED(ARX_WAITING, arx_wait_all());
+    ARX_PROFILED(ARX_WAITING, arx_wait_for(ARX_ALL_RANKS));
     return 0;
 }
 
@@ -80,7 +80,7 @@ void PARMCI_Barrier(void)
 void PARMCIX_Progress(void)
 {
     ARX_ENTER_RUNNING();
-    arx_poll();
+    arx_progress();
 }
 
 ARX_PUBLISH(ARX_COMPLETION_CALLS)

@@ -16,17 +16,17 @@ static int thread_level(int level)
 static int start_anywhere(int *argc, char ***argv, int level)
 {
     arx_start_mpi(argc, argv, level);
-    arx_start(arx_announced_world != MPI_COMM_NULL ? arx_announced_world : MPI_COMM_WORLD, false);
+    arx_start(arx_announced_world != MPI_COMM_NULL ? arx_announced_world : MPI_COMM_WORLD,
+              ARX_START_PLAIN);
     return 0;
 }
 
-static bool start_on(MPI_Comm comm, int level)
+static bool start_on(MPI_Comm comm, int level, enum arx_start_kind kind)
 {
     if (comm == MPI_COMM_NULL)
         return false;
     arx_start_mpi(NULL, NULL, level);
-    arx_start(comm, true);
-    return true;
+    return arx_start(comm, kind);
 }
 
 int PARMCI_Init(void)
@@ -50,13 +50,13 @@ int PARMCI_Init_thread(int mpi_level)
 int PARMCI_Init_mpi_comm(MPI_Comm comm)
 {
     ARX_ENTER();
-    return start_on(comm, MPI_THREAD_SINGLE);
+    return start_on(comm, MPI_THREAD_SINGLE, ARX_START_RETURNING);
 }
 
 int PARMCI_Init_thread_comm(int mpi_level, MPI_Comm comm)
 {
     ARX_ENTER();
-    if (!start_on(comm, thread_level(mpi_level)))
+    if (!start_on(comm, thread_level(mpi_level), ARX_START_ON_COMM))
         arx_fail("comm is MPI_COMM_NULL");
     return 0;
 }

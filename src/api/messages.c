@@ -2,6 +2,7 @@
 #include "api/entry.h"
 
 #include "procs/messages.h"
+#include "server/hidden_ranks.h"
 
 MPI_Comm arx_message_world(void)
 {
@@ -9,14 +10,14 @@ MPI_Comm arx_message_world(void)
         return arx_world.messages;
     if (arx_announced_world == MPI_COMM_NULL || !arx_mpi_is_running())
         arx_world_require_running();
-    return arx_announced_world;
+    return arx_hidden_ranks_visible(arx_announced_world);
 }
 
 /* Programs that start MPI themselves ask for their rank before ARMCI_Init too. */
 static MPI_Comm world_to_ask(void)
 {
     return !arx_world.running && arx_announced_world == MPI_COMM_NULL && arx_mpi_is_running()
-               ? MPI_COMM_WORLD
+               ? arx_hidden_ranks_visible(MPI_COMM_WORLD)
                : arx_message_world();
 }
 

@@ -2,6 +2,7 @@
 #include "api/entry.h"
 
 #include "base/text.h"
+#include "engine/mode.h"
 #include "memory/arena.h"
 
 #include <strings.h>
@@ -15,6 +16,12 @@ const char *PARMCIX_Window_kind(void)
 {
     ARX_ENTER_RUNNING();
     return arx_window_kind_names[arx_arena_kind];
+}
+
+const char *PARMCIX_Mode(void)
+{
+    ARX_ENTER_RUNNING();
+    return arx_mode_description();
 }
 
 long long PARMCIX_Counter(const char *name)

@@ -10,7 +10,14 @@ static int move_value(enum arx_op op, void *src, void *dst, int bytes, int proc)
     return arx_transfer_bytes((struct arx_transfer){op, proc, src, dst, .handle = NULL}, bytes);
 }
 
-/* The value dies with the call, so the non-blocking put completes locally at once too. */
+static int start_value_put(void *value, void *dst, int bytes, int proc, armci_hdl_t *handle)
+{
+    return arx_transfer_bytes((struct arx_transfer){ARX_PUT, proc, value, dst,
+                                                    .is_nonblocking = true, .is_by_value = true,
+                                                    .handle = handle},
+                              bytes);
+}
+
 #define VALUE_CALLS(Name, T)                                                       \
     int PARMCI_PutValue##Name(T value, void *dst, int proc)                        \
     {                                                                              \
@@ -19,9 +26,8 @@ static int move_value(enum arx_op op, void *src, void *dst, int bytes, int proc)
     }                                                                              \
     int PARMCI_NbPutValue##Name(T value, void *dst, int proc, armci_hdl_t *handle) \
     {                                                                              \
-        (void)handle;                                                              \
         ARX_ENTER();                                                               \
-        return move_value(ARX_PUT, &value, dst, sizeof value, proc);               \
+        return start_value_put(&value, dst, sizeof value, proc, handle);           \
     }                                                                              \
     T PARMCI_GetValue##Name(void *src, int proc)                                   \
     {                                                                              \

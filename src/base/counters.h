@@ -17,6 +17,7 @@ enum arx_counter {
     ARX_ARENAS,
     ARX_ARENA_BYTES,
     ARX_TABLE_BYTES,
+    ARX_SERVER_REQUESTS,
     ARX_COUNTER_COUNT
 };
 

@@ -6,26 +6,35 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #define SECOND 1e6
 
 const struct arx_setting arx_setting_table[ARX_SETTING_COUNT] = {
     [ARX_VERBOSE] = {"ARMCI_VERBOSE", ARX_SWITCH, false, "off", NULL,
-                     "Rank 0 prints the MPI, the topology, the window kind and the settings."},
+                     "Rank 0 prints the MPI, the topology, the mode and the settings."},
     [ARX_PROFILE] = {"ARMCI_PROFILE", ARX_SWITCH_OR_FILE, true, "off", NULL,
                      "Rank 0 prints a profile at the end, and saves it as JSON if given a file."},
     [ARX_TIMEOUT] = {"ARMCI_TIMEOUT", ARX_SECONDS, false, "0", NULL,
                      "A rank that waits this long says what for, and ends the job. 0 is never."},
     [ARX_SHM] = {"ARMCI_SHM", ARX_SWITCH, true, "on", NULL,
                  "Ranks on one node reach each other by load and store."},
-    [ARX_TOPOLOGY] = {"ARMCI_TOPOLOGY", ARX_CHOICE, true, "node", "node flat",
-                      "With flat, each rank is its own domain and pointers are their owners'."},
+    [ARX_TOPOLOGY] =
+        {"ARMCI_TOPOLOGY", ARX_CHOICE, true, "node", "node flat",
+         "With flat, each rank is a domain, and all ranks know memory by its owner's address."},
     [ARX_ORDERING] = {"ARMCI_ORDERING", ARX_CHOICE, false, "default", "default strict",
                       "With strict, even two accumulates to one rank land in order."},
-    [ARX_PROGRESS_THREAD] = {"ARMCI_PROGRESS_THREAD", ARX_SWITCH_OR_AUTO, false, "auto", NULL,
-                             "A thread serves other ranks' operations while this one computes."},
+    [ARX_PROGRESS_THREAD] = {"ARMCI_PROGRESS_THREAD", ARX_SWITCH_OR_AUTO, true, "auto", NULL,
+                             "Server threads carry out other nodes' operations."},
+    [ARX_PROGRESS_RANKS] =
+        {"ARMCI_PROGRESS_RANKS", ARX_NUMBER_OR_OFF, true, "0", NULL,
+         "This many ranks of each node do that instead, hidden from the program."},
     [ARX_PROGRESS_USLEEP] = {"ARMCI_PROGRESS_USLEEP", ARX_MICROSECONDS, false, "2000", NULL,
-                             "The longest that thread sleeps while it finds nothing to do."},
+                             "The longest that a server thread sleeps while it is idle."},
+    [ARX_RANKS_PER_THREAD] = {"ARMCI_RANKS_PER_THREAD", ARX_POSITIVE_NUMBER, true, "16", NULL,
+                              "The most ranks that one server thread serves."},
+    [ARX_HARDWARE_RMA] = {"ARMCI_HARDWARE_RMA", ARX_SWITCH_OR_AUTO, true, "auto", NULL,
+                          "The network completes puts and gets without the target's processor."},
     [ARX_MEMGET_HEAP] = {"ARMCI_MEMGET_HEAP", ARX_SIZE, true, "1M", NULL,
                          "The heap on each rank that ARMCI_Memget draws from."},
     [ARX_USE_WIN_ALLOCATE] = {"ARMCI_USE_WIN_ALLOCATE", ARX_SWITCH, true, "on", NULL,
@@ -34,6 +43,8 @@ const struct arx_setting arx_setting_table[ARX_SETTING_COUNT] = {
                             "Strided RMA always (direct) or never (iov) uses derived datatypes."},
     [ARX_IOV_METHOD] = {"ARMCI_IOV_METHOD", ARX_CHOICE, false, "auto", "auto direct consrv batched",
                         "Vector RMA always (direct) or never (the last two) uses them."},
+    [ARX_WORKAROUNDS] = {"ARMCI_WORKAROUNDS", ARX_SWITCH, true, "on", NULL,
+                         "With off, MPI is trusted to give right data. Only for testing an MPI."},
 };
 
 long long arx_settings[ARX_SETTING_COUNT];
@@ -54,6 +65,10 @@ bool arx_setting_parse(const struct arx_setting *setting, const char *text, long
     case ARX_CHOICE:
         *value = arx_text_position(text, setting->choices);
         return *value >= 0;
+    case ARX_NUMBER_OR_OFF:
+        return arx_text_number(text, value) || arx_text_switch(text, value);
+    case ARX_POSITIVE_NUMBER:
+        return arx_text_number(text, value) && *value > 0;
     case ARX_SIZE:
         return arx_text_bytes(text, value);
     case ARX_SECONDS:
@@ -73,6 +88,8 @@ void arx_setting_describe(const struct arx_setting *setting, char *text, size_t 
         [ARX_SWITCH_OR_AUTO] = "on, off or auto",
         [ARX_SWITCH_OR_FILE] = "on, off or a file name",
         [ARX_CHOICE] = "one of: ",
+        [ARX_NUMBER_OR_OFF] = "a number, or off",
+        [ARX_POSITIVE_NUMBER] = "a number above 0",
         [ARX_SIZE] = "a size such as 4096 or 64M",
         [ARX_SECONDS] = "seconds, or a time such as 5min",
         [ARX_MICROSECONDS] = "microseconds, or a time such as 2ms",
@@ -88,7 +105,7 @@ void arx_setting_format(const struct arx_setting *setting, long long value, char
 
     if (setting->kind == ARX_SECONDS) {
         snprintf(text, size, "%g", (double)value / SECOND);
-    } else if (setting->kind == ARX_SIZE || setting->kind == ARX_MICROSECONDS) {
+    } else if (setting->kind > ARX_CHOICE) {
         snprintf(text, size, "%lld", value);
     } else {
         for (; value > 0; value--)
@@ -122,6 +139,48 @@ void arx_settings_read(void)
     arx_profile_file = NULL;
     for (int id = 0; id < ARX_SETTING_COUNT; id++)
         read_setting(&arx_setting_table[id], &arx_settings[id]);
+}
+
+long long arx_settings_peek(enum arx_setting_id id)
+{
+    const char *given = getenv(arx_setting_table[id].name);
+    char *trimmed = arx_text_trim(given ? given : "");
+    long long value;
+    const bool makes_sense = arx_setting_parse(&arx_setting_table[id], trimmed, &value);
+
+    free(trimmed);
+    return makes_sense ? value : 0;
+}
+
+/* The setting that a name is within two typing errors of, or NULL if it is exact or like none. */
+static const char *setting_meant_by(const char *name)
+{
+    const char *nearest = NULL;
+    size_t fewest = 3;
+
+    for (int id = 0; id < ARX_SETTING_COUNT; id++) {
+        const size_t errors = arx_text_distance(name, arx_setting_table[id].name);
+
+        if (strcmp(name, arx_setting_table[id].name) == 0)
+            return NULL;
+        if (errors < fewest) {
+            nearest = arx_setting_table[id].name;
+            fewest = errors;
+        }
+    }
+    return nearest;
+}
+
+void arx_settings_warn_of_misspellings(void)
+{
+    for (char **entry = environ; *entry != NULL; entry++) {
+        char name[ARX_LONGEST_WORD + 1];
+
+        snprintf(name, sizeof name, "%.*s", (int)strcspn(*entry, "="), *entry);
+        if (setting_meant_by(name) != NULL)
+            arx_warn("%s is no setting, and is ignored; did you mean %s?", name,
+                     setting_meant_by(name));
+    }
 }
 
 const char *arx_settings_job_name(void)

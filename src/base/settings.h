@@ -12,11 +12,15 @@ enum arx_setting_id {
     ARX_TOPOLOGY,
     ARX_ORDERING,
     ARX_PROGRESS_THREAD,
+    ARX_PROGRESS_RANKS,
     ARX_PROGRESS_USLEEP,
+    ARX_RANKS_PER_THREAD,
+    ARX_HARDWARE_RMA,
     ARX_MEMGET_HEAP,
     ARX_USE_WIN_ALLOCATE,
     ARX_STRIDED_METHOD,
     ARX_IOV_METHOD,
+    ARX_WORKAROUNDS,
     ARX_SETTING_COUNT
 };
 
@@ -24,13 +28,15 @@ enum arx_setting_id {
 enum { ARX_OFF, ARX_ON, ARX_AUTO };
 enum { ARX_TOPOLOGY_NODE, ARX_TOPOLOGY_FLAT };
 enum { ARX_ORDERING_DEFAULT, ARX_ORDERING_STRICT };
-enum { ARX_METHOD_AUTO, ARX_METHOD_DIRECT /* the rest use no derived datatypes */ };
+enum { ARX_METHOD_AUTO, ARX_METHOD_DIRECT, ARX_METHOD_PLAIN /* and above: no derived datatypes */ };
 
 enum arx_setting_kind {
     ARX_SWITCH,
     ARX_SWITCH_OR_AUTO,
     ARX_SWITCH_OR_FILE,
-    ARX_CHOICE,
+    ARX_CHOICE, /* the kinds below hold numbers */
+    ARX_NUMBER_OR_OFF,
+    ARX_POSITIVE_NUMBER,
     ARX_SIZE,
     ARX_SECONDS, /* held in microseconds too */
     ARX_MICROSECONDS,
@@ -53,6 +59,12 @@ ARX_EXTERN char *arx_profile_file;
 
 /* Reads the environment; a value that makes no sense ends the job. */
 void arx_settings_read(void);
+
+/* One setting's value, before the others are read; 0 if it makes no sense. */
+long long arx_settings_peek(enum arx_setting_id id);
+
+/* Warns of each variable whose name is nearly that of a setting. */
+void arx_settings_warn_of_misspellings(void);
 
 /* What a PMIx launcher calls this job, or "". */
 const char *arx_settings_job_name(void);

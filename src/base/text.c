@@ -3,6 +3,7 @@
 #include "base/fail.h"
 
 #include <ctype.h>
+#include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 
@@ -33,6 +34,34 @@ int arx_text_position(const char *word, const char *list)
         list += length + (list[length] == ' ');
     }
     return -1;
+}
+
+size_t arx_text_distance(const char *word, const char *other)
+{
+    const size_t length = strnlen(other, ARX_LONGEST_WORD);
+    size_t distances[ARX_LONGEST_WORD + 1]; /* from the word so far to each prefix of the other */
+
+    for (size_t i = 0; i <= length; i++)
+        distances[i] = i;
+    for (; *word != '\0'; word++) {
+        size_t diagonal = distances[0]++;
+
+        for (size_t i = 1; i <= length; i++) {
+            const size_t changed = diagonal + (strncasecmp(word, &other[i - 1], 1) != 0);
+
+            diagonal = distances[i];
+            distances[i] = arx_min(changed, arx_min(distances[i], distances[i - 1]) + 1);
+        }
+    }
+    return distances[length];
+}
+
+bool arx_text_number(const char *text, long long *number)
+{
+    const size_t length = strlen(text);
+
+    *number = strtoll(text, NULL, 10);
+    return length > 0 && length <= 9 && strspn(text, DIGITS) == length;
 }
 
 bool arx_text_switch(const char *text, long long *on)

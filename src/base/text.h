@@ -10,8 +10,14 @@ char *arx_text_trim(const char *text);
 /* The position of `word` in the space-separated `list`, or -1. */
 int arx_text_position(const char *word, const char *list);
 
+/* How many letters must be added, dropped or changed to turn one word into the other, whatever
+ * their case. */
+#define ARX_LONGEST_WORD 63
+size_t arx_text_distance(const char *word, const char *other);
+
 /* Each takes trimmed text, and returns false if it is no such value. */
 bool arx_text_switch(const char *text, long long *on);
+bool arx_text_number(const char *text, long long *number); /* of at most 9 digits */
 bool arx_text_bytes(const char *text, long long *bytes);
 
 /* A number with no unit counts `bare_unit` microseconds. */

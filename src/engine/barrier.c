@@ -4,6 +4,7 @@
 #include "engine/barrier.h"
 
 #include "engine/memory.h"
+#include "engine/progress.h"
 #include "procs/polling.h"
 #include "procs/world.h"
 
@@ -55,6 +56,7 @@ void arx_barrier_stop(void)
 
 void arx_barrier_memory(void)
 {
+    arx_progress_now_and_then();
     atomic_thread_fence(memory_order_seq_cst);
     /* In the unified model a window has no second copy to bring up to date. What is left of
      * MPI_Win_sync is MPI's own memory barrier, so one window stands for all. */
@@ -78,11 +80,31 @@ static void disseminate(const struct arx_group *group)
     }
 }
 
+static bool has_completed(MPI_Request *request)
+{
+    int done;
+
+    ARX_MPI(MPI_Test, request, &done, MPI_STATUS_IGNORE);
+    return done;
+}
+
+/* A rank that hosts a server thread serves while it waits, which spares callers the thread's sleep.
+ */
+static void pass_while_serving(const struct arx_group *group)
+{
+    MPI_Request request;
+
+    ARX_MPI_COLLECTIVE(MPI_Ibarrier, group->comm, &request);
+    ARX_WAIT_UNTIL(has_completed(&request), "MPI_Barrier", ARX_NO_PEER);
+}
+
 void arx_barrier(const struct arx_group *group)
 {
     arx_barrier_memory();
     if (group->on_one_node && neighbours != NULL)
         disseminate(group);
+    else if (arx_router.mode.servers != NULL && !arx_router.mode.has_hidden_ranks)
+        pass_while_serving(group);
     else
         ARX_MPI_COLLECTIVE(MPI_Barrier, group->comm);
     arx_barrier_memory();

@@ -1,124 +1,87 @@
-/* A handle names targets, not operations, and refers to no table. So there may be any number of
- * them, none has to be waited for, and an uninitialised one costs at worst a needless flush.
- *
- *   opaque[0]   opaque[1]
- *   0           -                                       empty
- *   rank + 1    the target's epoch at the last issue    done once the epoch has moved on
- *   SEVERAL     one bit for each rank modulo 32
- */
 #include "engine/completion.h"
 
-#include "procs/world.h"
+#include "engine/bundles.h"
 
-#define SEVERAL (-1)
-#define EVERY_RANK UINT32_MAX
+#define EVERY_OP (~0U)
 
-static uint32_t bit_of(int proc)
-{
-    return UINT32_C(1) << (proc % 32);
-}
-
-/* The one target at which the handle is still pending, or -1. */
-static int single_target(const armci_hdl_t *handle)
-{
-    if (handle->opaque[0] <= 0 || handle->opaque[0] > arx_world.size)
-        return -1;
-    const int proc = handle->opaque[0] - 1;
-    return arx_targets[proc].epoch == (uint32_t)handle->opaque[1] ? proc : -1;
-}
-
-static uint32_t several_targets(const armci_hdl_t *handle)
-{
-    return handle->opaque[0] == SEVERAL ? (uint32_t)handle->opaque[1] : 0;
-}
-
-void arx_handle_add(armci_hdl_t *handle, int proc)
-{
-    if (handle == NULL)
-        return;
-    const int earlier = single_target(handle);
-    const uint32_t others =
-        earlier >= 0 && earlier != proc ? bit_of(earlier) : several_targets(handle);
-
-    if (others != 0)
-        *handle = (armci_hdl_t){{SEVERAL, (int)(others | bit_of(proc))}};
-    else
-        *handle = (armci_hdl_t){{proc + 1, (int)arx_targets[proc].epoch}};
-}
-
-static bool finish_target(int proc, bool may_wait)
-{
-    if (!may_wait && !arx_dirty_probe(proc))
-        return false;
-    arx_dirty_complete(proc);
-    return true;
-}
-
-static bool finish_targets(uint32_t ranks, bool may_wait)
+static bool complete(struct arx_router *router, struct arx_ranks ranks, arx_ticket ticket,
+                     bool may_wait, bool has_writes)
 {
     bool done = true;
 
-    for (int position = arx_dirty_count - 1; ranks != 0 && position >= 0; position--)
-        if (ranks & bit_of(arx_dirty_target(position)))
-            done &= finish_target(arx_dirty_target(position), may_wait);
+    if (router->client != NULL)
+        done &= arx_client_complete(router->client, ranks, ticket, may_wait);
+    if (router->rma != NULL)
+        done &= arx_rma_complete(router->rma, ranks, ticket, may_wait);
+    if (router->rma != NULL && done && has_writes)
+        arx_rma_settle(router->rma, ranks, ticket, EVERY_OP);
     return done;
 }
 
-static bool finish_handle(armci_hdl_t *handle, bool may_wait)
+bool arx_complete_pending_handle(armci_hdl_t *handle, bool may_wait)
 {
-    arx_thread_lock(&arx_rma_lock);
-    const int proc = single_target(handle);
-    const bool done = proc >= 0 ? finish_target(proc, may_wait)
-                                : finish_targets(several_targets(handle), may_wait);
-    arx_thread_unlock(&arx_rma_lock);
+    struct arx_router *router = arx_router_begin();
+    const struct arx_ranks ranks = arx_handle_ranks(handle);
+
+    if (arx_handle_has(handle, ARX_HANDLE_HAS_BUNDLED)) {
+        arx_bundles_send(router, ranks);
+        arx_handle_set(handle, ARX_HANDLE_HAS_BUNDLED, false);
+        handle->opaque[1] = (int)(uint32_t)router->last_ticket;
+    }
+    const bool done = complete(router, ranks, arx_handle_ticket(router, handle), may_wait,
+                               arx_handle_has(handle, ARX_HANDLE_HAS_WRITES));
+    arx_router_end(router);
     if (done)
-        *handle = (armci_hdl_t){{0, 0}};
+        arx_handle_set(handle, ~ARX_HANDLE_AGGREGATES, false);
     return done;
 }
 
-void arx_handle_wait(armci_hdl_t *handle)
+void arx_wait_for(struct arx_ranks ranks)
 {
-    if (!arx_handle_is_empty(handle))
-        finish_handle(handle, true);
+    arx_progress_now_and_then();
+    if (!arx_router_has_pending())
+        return;
+    struct arx_router *router = arx_router_begin();
+    arx_bundles_send(router, ranks);
+    complete(router, ranks, ARX_EVERY_TICKET, true, true);
+    arx_router_end(router);
 }
 
-bool arx_handle_test(armci_hdl_t *handle)
+/* The servers' answers travel while RMA is flushed. */
+static void start_fence(struct arx_router *router, struct arx_ranks ranks)
 {
-    return arx_handle_is_empty(handle) || finish_handle(handle, false);
+    arx_bundles_send(router, ranks);
+    if (router->client != NULL)
+        arx_client_start_fence(router->client, ranks);
 }
 
-void arx_wait_rank(int proc)
+static void finish_fence(struct arx_router *router, struct arx_ranks ranks)
 {
-    arx_thread_lock(&arx_rma_lock);
-    arx_dirty_complete(proc);
-    arx_thread_unlock(&arx_rma_lock);
+    if (router->rma != NULL)
+        arx_rma_flush(router->rma, ranks);
+    if (router->client != NULL)
+        arx_client_fence(router->client, ranks);
 }
 
-void arx_wait_all(void)
+void arx_fence_pending(struct arx_ranks ranks)
 {
-    arx_thread_lock(&arx_rma_lock);
-    finish_targets(EVERY_RANK, true);
-    arx_thread_unlock(&arx_rma_lock);
-}
+    struct arx_router *router = arx_router_begin();
 
-void arx_flush_rank(int proc)
-{
-    arx_thread_lock(&arx_rma_lock);
-    arx_dirty_flush(proc);
-    arx_thread_unlock(&arx_rma_lock);
-}
-
-void arx_flush_all(void)
-{
-    arx_thread_lock(&arx_rma_lock);
-    arx_dirty_flush_all();
-    arx_thread_unlock(&arx_rma_lock);
+    start_fence(router, ranks);
+    finish_fence(router, ranks);
+    arx_router_end(router);
 }
 
 void arx_fence_group(const struct arx_group *group)
 {
     atomic_thread_fence(memory_order_seq_cst);
-    for (int member = 0; member < group->size && arx_dirty_any(); member++)
-        if (arx_dirty_at(group->world_ranks[member]))
-            arx_flush_rank(group->world_ranks[member]);
+    arx_progress_now_and_then();
+    if (!arx_router_has_pending())
+        return;
+    struct arx_router *router = arx_router_begin();
+    for (int member = 0; member < group->size; member++)
+        start_fence(router, arx_one_rank(group->world_ranks[member]));
+    for (int member = 0; member < group->size; member++)
+        finish_fence(router, arx_one_rank(group->world_ranks[member]));
+    arx_router_end(router);
 }

@@ -1,43 +1,42 @@
-/* Handles, waits and fences. */
+/* Waits and fences. */
 #ifndef ARX_COMPLETION_H
 #define ARX_COMPLETION_H
 
-#include "armci.h"
-#include "path/dirty.h"
+#include "engine/handle.h"
+#include "engine/progress.h"
 
-/* Notes in `handle`, which may be NULL, the operation just issued. Needs arx_rma_lock. */
-void arx_handle_add(armci_hdl_t *handle, int proc);
+/* Completes a handle locally and empties it. Unless it may wait, it returns false where that needs
+ * an answer that has not come. */
+bool arx_complete_pending_handle(armci_hdl_t *handle, bool may_wait);
 
-static inline bool arx_handle_is_empty(const armci_hdl_t *handle)
+ARX_INLINE bool arx_complete_handle(armci_hdl_t *handle, bool may_wait)
 {
-    return handle == NULL || handle->opaque[0] == 0;
+    arx_progress_now_and_then();
+    return !arx_handle_has(handle, ARX_HANDLE_TARGETS) ||
+           arx_complete_pending_handle(handle, may_wait);
 }
 
-/* Complete a handle locally and empty it; the test only if that needs no waiting. */
-void arx_handle_wait(armci_hdl_t *handle);
-bool arx_handle_test(armci_hdl_t *handle);
+/* Completes locally all that is aimed at `ranks`. */
+void arx_wait_for(struct arx_ranks ranks);
 
-void arx_wait_rank(int proc);
-void arx_wait_all(void);
-
+void arx_fence_pending(struct arx_ranks ranks);
 void arx_fence_group(const struct arx_group *group);
 
-void arx_flush_rank(int proc);
-void arx_flush_all(void);
-
-/* The memory barrier completes direct writes, and the flush the others. */
+/* The memory barrier completes direct writes, and the channels the others. */
 ARX_INLINE void arx_fence(int proc)
 {
     atomic_thread_fence(memory_order_seq_cst);
-    if (ARX_UNLIKELY(arx_dirty_at(proc)))
-        arx_flush_rank(proc);
+    if (ARX_UNLIKELY(arx_router_has_pending()) && arx_router_is_dirty(&arx_router, proc))
+        arx_fence_pending(arx_one_rank(proc));
+    arx_progress_now_and_then();
 }
 
 ARX_INLINE void arx_fence_all(void)
 {
     atomic_thread_fence(memory_order_seq_cst);
-    if (ARX_UNLIKELY(arx_dirty_any()))
-        arx_flush_all();
+    if (ARX_UNLIKELY(arx_router_has_pending()))
+        arx_fence_pending(ARX_ALL_RANKS);
+    arx_progress_now_and_then();
 }
 
 #endif

@@ -10,12 +10,14 @@
  */
 #include "engine/mutex.h"
 
+#include "base/clock.h"
 #include "engine/atomics.h"
 #include "engine/completion.h"
 #include "engine/memory.h"
 #include "procs/polling.h"
 #include "procs/world.h"
 
+#include <sched.h>
 #include <stdlib.h>
 
 #define FIELD_RANGE (1L << 21)
@@ -23,6 +25,10 @@
 #define QUEUED (TRYING * FIELD_RANGE)
 #define SERVING (QUEUED * FIELD_RANGE)
 #define NO_TICKET (-1L)
+
+/* In seconds, for mutexes on other nodes. */
+#define SHORTEST_HOLD 5e-6
+#define LONGEST_BACKOFF 20e-3
 
 /* A mutex that this process holds. */
 struct hold {
@@ -157,6 +163,35 @@ ARX_INLINE bool admits(long word, long ticket)
     return field(word, SERVING) == ticket && field(word, TRYING) == 0;
 }
 
+static long holders_ahead(long word, long ticket)
+{
+    return (ticket - field(word, SERVING) + FIELD_RANGE) % FIELD_RANGE;
+}
+
+/* Each look at a remote word delays the holder's unlock. So a waiter stays away for half the time
+ * that those ahead of the next should take, at the pace that it has seen. */
+static void await_turn_remotely(const struct arx_place *place, int index, long ticket, long word)
+{
+    const long first_ahead = holders_ahead(word, ticket);
+    const double began = arx_clock_now();
+    struct arx_wait wait;
+
+    arx_wait_begin(&wait, "a mutex", place->proc);
+    for (; !admits(word, ticket); word = add(place, index, 0)) {
+        const long ahead = holders_ahead(word, ticket);
+        const double now = arx_clock_now();
+        const double pace = (now - began) / (double)(first_ahead - ahead + 1) + SHORTEST_HOLD;
+        const double pause = pace * (ahead > 1 ? (double)(ahead - 1) / 2 : 1.0 / 16);
+        const double until = now + (pause < LONGEST_BACKOFF ? pause : LONGEST_BACKOFF);
+
+        do {
+            arx_poll();
+            sched_yield();
+        } while (arx_clock_now() < until);
+    }
+    arx_wait_end(&wait);
+}
+
 void arx_mutex_lock(const arx_mutex_set *set, int index, int proc)
 {
     const struct arx_place place = locate(set, index, proc);
@@ -165,7 +200,10 @@ void arx_mutex_lock(const arx_mutex_set *set, int index, int proc)
 
     if (!admits(word, ticket)) {
         refuse_to_wait_for_self(set, index, proc);
-        ARX_WAIT_UNTIL(admits(add(&place, index, 0), ticket), "a mutex", proc);
+        if (arx_route_is_direct(&place, ARX_RMW))
+            ARX_WAIT_UNTIL(admits(add(&place, index, 0), ticket), "a mutex", proc);
+        else
+            await_turn_remotely(&place, index, ticket, word);
     }
     note_hold(set, index, proc, ticket);
 }

@@ -73,6 +73,11 @@ void arx_profile_count_transfer(enum arx_op op, int proc, size_t bytes, double b
     arx_thread_unlock(&lock);
 }
 
+void arx_profile_blame(enum arx_op op, int proc)
+{
+    (void)op, (void)proc;
+}
+
 void arx_profile_count_activity(enum arx_activity activity, double began)
 {
     const double seconds = arx_clock_now() - began;

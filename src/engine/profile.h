@@ -53,6 +53,9 @@ void arx_profile_stop(void);
 void arx_profile_report(const struct arx_profile_record *record);
 
 void arx_profile_count_transfer(enum arx_op op, int proc, size_t bytes, double began);
+/* An arx_wait_observer. */
+void arx_profile_blame(enum arx_op op, int proc);
+
 void arx_profile_count_activity(enum arx_activity activity, double began);
 
 ARX_INLINE double arx_profile_begin(void)

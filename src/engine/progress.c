@@ -1,65 +1,45 @@
 #include "engine/progress.h"
 
 #include "base/clock.h"
-#include "base/locks.h"
-#include "base/settings.h"
-#include "base/ticker.h"
-#include "procs/world.h"
+#include "procs/polling.h"
 
-#define SHORTEST_SLEEP 20e-6
+/* A poll takes up to a microsecond, so this costs a fraction of a nanosecond a call. */
+#define MOST_CALLS_BETWEEN_POLLS 4096
 
-bool arx_progress_is_needed;
-ARX_THREAD_LOCAL unsigned arx_calls_without_mpi;
+/* Without servers, other ranks' operations wait for our polls. */
+#define MOST_CALLS_WITH_PURE_RMA 256
 
-static struct arx_ticker poller;
+/* A loop that sleeps or computes between its calls gets a poll at least this often. */
+#define LONGEST_GAP 200e-6
 
-/* Every waking costs the computing thread some microseconds, so the idle sleep is long. But one
- * operation brings others, so after any work the sleep starts short and grows again. MPI does not
- * say whether a poll did work; one that takes twice the processor time of an idle one did. */
-static double serve(void)
+ARX_THREAD_LOCAL int arx_calls_until_poll;
+
+void arx_progress(void)
 {
-    static _Thread_local double pause, idle_cost;
-    const double longest = (double)arx_settings[ARX_PROGRESS_USLEEP] * 1e-6;
-    const double before = arx_clock_read(CLOCK_THREAD_CPUTIME_ID);
-
-    arx_call = "the progress thread";
-    /* Some MPIs take a message in on one poll, and answer it on the next. */
     arx_poll();
-    arx_poll();
-    const double cost = arx_clock_read(CLOCK_THREAD_CPUTIME_ID) - before;
+    struct arx_router *router =
+        arx_router_has_pending() && arx_polling_may_call_mpi() ? arx_router_try_begin() : NULL;
 
-    /* Follows the median of the polls after a long sleep, which find the caches cold. */
-    if (idle_cost == 0)
-        idle_cost = cost;
-    else if (pause >= longest)
-        idle_cost *= cost > idle_cost ? 1.05 : 0.95;
-    pause = cost > 2 * idle_cost ? SHORTEST_SLEEP : 4 * pause + SHORTEST_SLEEP;
-    return pause < longest ? pause : (pause = longest);
+    if (router == NULL)
+        return;
+    if (router->rma != NULL)
+        arx_rma_advance(router->rma);
+    if (router->client != NULL)
+        arx_client_advance(router->client);
+    arx_router_end(router);
 }
 
-void arx_progress_start(bool job_uses_rma)
+void arx_progress_when_due(void)
 {
-    static bool warned;
-    const long long wish = arx_settings[ARX_PROGRESS_THREAD];
-    const bool wanted = wish == ARX_ON || (wish == ARX_AUTO && arx_world.node_count > 1);
+    static ARX_THREAD_LOCAL double last_poll;
+    static ARX_THREAD_LOCAL int calls;
+    const int most =
+        arx_router.uses_mpi_atomics ? MOST_CALLS_WITH_PURE_RMA : MOST_CALLS_BETWEEN_POLLS;
+    const double now = arx_clock_now();
+    const double gap = now - last_poll;
 
-    if (wanted && arx_threaded) {
-        arx_ticker_start(&poller, serve);
-    } else if (wish == ARX_ON && arx_world.rank == 0 && !warned) {
-        arx_warn("ARMCI_PROGRESS_THREAD is on, but MPI was started without MPI_THREAD_MULTIPLE; "
-                 "going on without the thread");
-        warned = true;
-    }
-    arx_progress_is_needed = job_uses_rma;
-}
-
-void arx_progress_stop(void)
-{
-    arx_ticker_stop(&poller);
-    arx_progress_is_needed = false;
-}
-
-bool arx_progress_has_thread(void)
-{
-    return poller.running;
+    calls = gap > LONGEST_GAP ? (int)(calls * LONGEST_GAP / gap) : 2 * calls + 1;
+    arx_calls_until_poll = calls = calls < most ? calls : most;
+    last_poll = now;
+    arx_progress();
 }

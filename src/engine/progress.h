@@ -1,22 +1,27 @@
-/* Keeping MPI going for the ranks whose operations are aimed at this one. */
+/* Keeping MPI moving under calls that do not need it themselves. A program may wait in a loop of
+ * any of them, for something that only MPI can bring: another rank's put, or its own message. */
 #ifndef ARX_PROGRESS_H
 #define ARX_PROGRESS_H
 
-#include "procs/polling.h"
+#include "engine/router.h"
 
-/* Whether the job uses RMA at all. */
-ARX_EXTERN bool arx_progress_is_needed;
-ARX_EXTERN ARX_THREAD_LOCAL unsigned arx_calls_without_mpi;
+ARX_EXTERN ARX_THREAD_LOCAL int arx_calls_until_poll;
 
-/* A rank that spins on its own memory through the library must not starve those writing to it. */
-static inline void arx_progress_now_and_then(void)
+/* Counts a call. Once true, it stays so until arx_progress_now_and_then. */
+ARX_INLINE bool arx_progress_is_due(void)
 {
-    if (arx_progress_is_needed && ++arx_calls_without_mpi % 64 == 0)
-        arx_poll();
+    return ARX_UNLIKELY(--arx_calls_until_poll < 0);
 }
 
-void arx_progress_start(bool job_uses_rma);
-void arx_progress_stop(void);
-bool arx_progress_has_thread(void);
+/* Polls MPI, and moves queued operations on. */
+void arx_progress(void);
+
+void arx_progress_when_due(void);
+
+ARX_INLINE void arx_progress_now_and_then(void)
+{
+    if (arx_progress_is_due())
+        arx_progress_when_due();
+}
 
 #endif

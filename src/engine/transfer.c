@@ -9,19 +9,8 @@ const struct arx_role arx_dst_role = {"dst", true};
 void arx_transfer_nothing(enum arx_op op, int proc)
 {
     arx_world_require_rank(proc, "proc");
+    arx_progress_now_and_then();
     arx_profile_end_transfer(op, proc, 0, arx_profile_begin());
-}
-
-void arx_transfer_leave_rma(const struct arx_transfer *transfer, const struct arx_rma *rma)
-{
-    if (transfer->is_nonblocking) {
-        arx_handle_add(transfer->handle, transfer->proc);
-    } else if (rma->needs_local_flush) {
-        arx_dirty_complete(transfer->proc);
-    } else {
-        arx_dirty_settle(transfer->proc, transfer->op);
-    }
-    arx_thread_unlock(&arx_rma_lock);
 }
 
 void arx_transfer_route(const struct arx_transfer *transfer, const struct arx_place *place,
@@ -29,20 +18,18 @@ void arx_transfer_route(const struct arx_transfer *transfer, const struct arx_pl
 {
     const double began = arx_profile_begin();
     const enum arx_op op = transfer->op;
-    const size_t offset = arx_place_offset(place, arx_transfer_remote(transfer));
-    const struct arx_reach reach = arx_shape_reach(shape, arx_op_remote_side(op));
 
-    if (arx_route_is_direct(place, op)) {
-        arx_route_guard(op, place, offset, reach);
-        arx_transfer_directly(transfer, place, shape);
-    } else {
-        struct arx_rma rma = {.op = op, .scale = transfer->scale, .place = *place};
-
-        arx_route_enter_rma(place);
-        arx_dirty_order(op, place, offset, reach);
-        arx_rma_move_shape(&rma, offset, arx_transfer_local(transfer), shape);
-        arx_transfer_leave_rma(transfer, &rma);
-    }
+    arx_route_move(
+        &(struct arx_move){.op = op,
+                           .scale = transfer->scale,
+                           .place = place,
+                           .offset = arx_place_offset(place, arx_transfer_remote(transfer)),
+                           .reach = arx_shape_reach(shape, arx_op_remote_side(op)),
+                           .local = arx_transfer_local(transfer),
+                           .shape = shape,
+                           .is_blocking = !transfer->is_nonblocking,
+                           .is_by_value = transfer->is_by_value},
+        transfer->handle);
     arx_profile_end_transfer(op, transfer->proc, shape->bytes, began);
 }
 

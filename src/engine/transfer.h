@@ -5,7 +5,6 @@
 
 #include "armci.h"
 #include "engine/route.h"
-#include "path/rma.h"
 
 struct arx_transfer {
     enum arx_op op;
@@ -13,6 +12,7 @@ struct arx_transfer {
     void *src, *dst;
     struct arx_scale scale;
     bool is_nonblocking;
+    bool is_by_value;    /* `src` dies with the call */
     armci_hdl_t *handle; /* may be NULL */
 };
 
@@ -21,9 +21,6 @@ ARX_EXTERN const struct arx_role arx_src_role, arx_dst_role;
 /* A transfer whose bounds have been checked, but which cannot take the fast path. */
 void arx_transfer_route(const struct arx_transfer *transfer, const struct arx_place *place,
                         const struct arx_shape *shape);
-
-/* Ends a transfer's use of the RMA path: completes it or notes it in its handle, and unlocks. */
-void arx_transfer_leave_rma(const struct arx_transfer *transfer, const struct arx_rma *rma);
 
 /* A transfer of no bytes still has to name a rank. */
 void arx_transfer_nothing(enum arx_op op, int proc);
@@ -88,7 +85,7 @@ ARX_INLINE int arx_transfer_bytes(struct arx_transfer transfer, int bytes)
     const struct arx_place *place = arx_transfer_locate(&transfer, arx_reach_of_row((size_t)bytes));
 
     if (arx_route_is_fast(place, transfer.op)) {
-        arx_shm_move_row(transfer.op, place,
+        arx_shm_move_row(transfer.op, arx_mapping_of(place, transfer.op),
                          arx_place_offset(place, arx_transfer_remote(&transfer)),
                          arx_transfer_local(&transfer), (size_t)bytes, transfer.scale);
     } else {
@@ -98,18 +95,6 @@ ARX_INLINE int arx_transfer_bytes(struct arx_transfer transfer, int bytes)
         arx_transfer_detour(transfer, place, &row);
     }
     return 0;
-}
-
-ARX_INLINE void arx_transfer_directly(const struct arx_transfer *transfer,
-                                      const struct arx_place *place, const struct arx_shape *shape)
-{
-    const size_t offset = arx_place_offset(place, arx_transfer_remote(transfer));
-    char *local = arx_transfer_local(transfer);
-
-    if (shape->levels == 0)
-        arx_shm_move_row(transfer->op, place, offset, local, shape->bytes, transfer->scale);
-    else
-        arx_shm_move_shape(transfer->op, place, offset, local, shape, transfer->scale);
 }
 
 ARX_INLINE void arx_transfer_shape(struct arx_transfer transfer, const struct arx_shape *shape)
@@ -122,7 +107,9 @@ ARX_INLINE void arx_transfer_shape(struct arx_transfer transfer, const struct ar
         arx_transfer_locate(&transfer, arx_shape_reach(shape, arx_op_remote_side(transfer.op)));
 
     if (arx_route_is_fast(place, transfer.op))
-        arx_transfer_directly(&transfer, place, shape);
+        arx_shm_move_shape(transfer.op, arx_mapping_of(place, transfer.op),
+                           arx_place_offset(place, arx_transfer_remote(&transfer)),
+                           arx_transfer_local(&transfer), shape, transfer.scale);
     else
         arx_transfer_detour(transfer, place, shape);
 }

@@ -1,10 +1,10 @@
-/* MPI datatypes for the sides of shapes, committed once and cached. Needs arx_rma_lock. */
+/* MPI datatypes for the sides of shapes, committed once and cached. */
 #ifndef ARX_DATATYPES_H
 #define ARX_DATATYPES_H
 
 #include "procs/mpi_calls.h"
+#include "shape/cache.h"
 #include "shape/scale.h"
-#include "shape/shape.h"
 
 /* What MPI sees data as: the real type of an accumulate, or else bytes. */
 struct arx_element {
@@ -19,6 +19,19 @@ struct arx_layout {
     MPI_Datatype type;
 };
 
+/* All zeros is empty. */
+struct arx_datatypes {
+    struct arx_cache cache;
+    MPI_Datatype types[ARX_CACHE_SLOTS];
+};
+
+/* Disjoint byte ranges, in address order. */
+struct arx_blocks {
+    int count;
+    MPI_Aint *displacements;
+    int *lengths;
+};
+
 struct arx_element arx_element_of(enum arx_type type);
 
 static inline struct arx_element arx_element_byte(void)
@@ -31,10 +44,13 @@ static inline struct arx_layout arx_layout_of_row(size_t bytes, struct arx_eleme
     return (struct arx_layout){(int)(bytes / element.size), element.type};
 }
 
-/* Needs a regular side of under 2 GiB. The type stays valid until the next lookup but one. */
-struct arx_layout arx_layout_of(const struct arx_shape *shape, enum arx_side side,
-                                struct arx_element element);
+/* Needs a regular side of under 2 GiB. The two most recent results stay valid. */
+struct arx_layout arx_layout_of(struct arx_datatypes *datatypes, const struct arx_shape *shape,
+                                enum arx_side side, struct arx_element element);
 
-void arx_datatypes_stop(void);
+/* Makes a type that the caller frees, and overwrites the blocks' lengths. */
+struct arx_layout arx_layout_of_blocks(struct arx_blocks *blocks, struct arx_element element);
+
+void arx_datatypes_free(struct arx_datatypes *datatypes);
 
 #endif

@@ -1,4 +1,4 @@
-/* What a transfer does; both paths speak of it. */
+/* What an operation does, whichever channel carries it. */
 #ifndef ARX_OP_H
 #define ARX_OP_H
 
@@ -23,7 +23,9 @@ ARX_INLINE enum arx_side arx_op_local_side(enum arx_op op)
     return op == ARX_GET ? ARX_DST : ARX_SRC;
 }
 
-enum arx_update { ARX_FETCH, ARX_FETCH_ADD, ARX_FETCH_SWAP };
+/* ARX_COUNT adds to one of the library's own counters: an aligned long that nothing else touches,
+ * so it needs no stripe lock and no ordering. Adding 0 just reads it. */
+enum arx_update { ARX_FETCH_ADD, ARX_FETCH_SWAP, ARX_COUNT, ARX_UPDATES };
 
 /* A read-modify-write of an int or a long. */
 struct arx_rmw {

@@ -1,61 +1,60 @@
-/* The RMA path. Its functions need arx_rma_lock, and leave their operations in flight. */
+/* The RMA channel. One thread at a time uses a context; the router's lock sees to that. */
 #ifndef ARX_RMA_H
 #define ARX_RMA_H
 
-#include "path/datatypes.h"
-#include "path/dirty.h"
+#include "path/move.h"
 
-/* A transfer on its way through this path. */
-struct arx_rma {
-    enum arx_op op;
-    struct arx_scale scale;
-    struct arx_place place;
-    bool needs_local_flush; /* set once any of its operations does */
+struct arx_rma;
+
+/* Decided at start-up. */
+struct arx_rma_policy {
+    bool is_hardware;        /* the network completes plain puts and gets without the target */
+    bool orders_accumulates; /* ARMCI_ORDERING=strict */
+    long long strided_method, vector_method;
+    arx_wait_observer *observer; /* or NULL */
 };
 
-/* One MPI operation of a transfer. */
-struct arx_rma_operation {
-    void *origin;
-    bool is_staged;
-    struct arx_layout origin_layout;
-    size_t offset;
-    struct arx_reach reach;
-    struct arx_layout target_layout;
-};
+struct arx_rma *arx_rma_create(struct arx_rma_policy policy);
 
-static inline struct arx_element arx_rma_element(const struct arx_rma *rma)
-{
-    return rma->op == ARX_ACC ? arx_element_of(rma->scale.type) : arx_element_byte();
-}
+/* Needs everything flushed. */
+void arx_rma_destroy(struct arx_rma *rma);
 
-/* Needs arx_dirty_throttle first, and no flush since the origin was staged. */
-struct arx_pending *arx_rma_issue(struct arx_rma *rma, const struct arx_rma_operation *operation);
+/* Starts a move, or queues what has to follow a flush. It waits only at the limits of flow control.
+ * A read-modify-write needs arx_rma_flush before the move dies. */
+void arx_rma_move(struct arx_rma *rma, const struct arx_move *move);
 
-/* Makes the transfer's later operations land after its earlier ones, where they overlap. */
-void arx_rma_separate(const struct arx_rma *rma);
+/* Whether a move on another channel has to wait for RMA to its target. */
+bool arx_rma_must_precede(const struct arx_rma *rma, const struct arx_move *move);
 
-/* Whether the transfer may use derived datatypes, given its setting of the method. */
-bool arx_rma_may_use_datatypes(const struct arx_rma *rma, long long method, size_t row_bytes);
+/* Queues such a move, to be done by loads and stores after a flush. */
+void arx_rma_queue_direct(struct arx_rma *rma, const struct arx_move *move);
 
-void arx_rma_move_shape(struct arx_rma *rma, size_t offset, char *local,
-                        const struct arx_shape *shape);
+/* Completes locally the calls up to `ticket`. Unless it may wait, it returns false where that needs
+ * a target's answer. */
+bool arx_rma_complete(struct arx_rma *rma, struct arx_ranks ranks, arx_ticket ticket,
+                      bool may_wait);
 
-/* Issues the leading segments of a list that lie in the place, up to a bound; returns how many.
- * `*covered` grows to cover the addresses that this transfer has written so far. */
-struct arx_cover {
-    uintptr_t low, high;
-};
-#define ARX_NOTHING_COVERED ((struct arx_cover){UINTPTR_MAX, 0})
-size_t arx_rma_move_segments(struct arx_rma *rma, void *const *remote, void *const *local,
-                             size_t count, size_t bytes, struct arx_cover *covered);
+/* The same for the latest call, but it waits for earlier ones only if that call is pending too. */
+void arx_rma_complete_call(struct arx_rma *rma, int proc, arx_ticket ticket);
+
+/* The caller has seen its writes up to `ticket` complete locally, so later operations are ordered
+ * after them. `ops` is a set of 1 << op. */
+void arx_rma_settle(struct arx_rma *rma, struct arx_ranks ranks, arx_ticket ticket, unsigned ops);
+
+/* Completes everything at the targets. */
+void arx_rma_flush(struct arx_rma *rma, struct arx_ranks ranks);
+
+/* Issues queued operations where that needs no waiting. */
+void arx_rma_advance(struct arx_rma *rma);
+
+bool arx_rma_has_pending(const struct arx_rma *rma);
+
+/* These two need no lock. A flush clears each only once it has finished. */
+bool arx_rma_is_dirty(const struct arx_rma *rma, int proc);
+bool arx_rma_has_settled(const struct arx_rma *rma, int proc);
 
 /* Collective, for a new window that queues: takes the locks that it would otherwise wait for at
- * each target's first operation, ARMCI_Test's probe among them. Needs no arx_rma_lock. */
+ * each target's first operation, ARMCI_Test's probe among them. */
 void arx_rma_greet_members(const struct arx_window *window);
-
-/* Complete at the target on return. Returns the old content. `only_atomics` promises that no load,
- * store, put or get ever touches the word. */
-long arx_rma_rmw(const struct arx_place *place, size_t offset, struct arx_rmw rmw,
-                 bool only_atomics);
 
 #endif

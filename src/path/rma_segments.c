@@ -1,228 +1,164 @@
-/* Vector transfers by RMA: sorted, rid of duplicates, and sent as a few indexed operations. */
-#include "path/rma.h"
+/* Vector transfers by RMA: sorted, and sent as a few indexed operations. */
+#include "path/rma_internal.h"
 
-#include "base/settings.h"
-#include "path/staging.h"
 #include "procs/quirks.h"
-#include "shape/kernels.h"
-#include "shape/segments.h"
-
-/* The segments that are sorted together. */
-#define ROUND 4096
 
 /* Fetching this much for nothing costs less than describing one more block. */
 #define GAP_WORTH_FETCHING 64
 
-/* Where the pieces of a staged get belong. It stands in the staging buffer, before the data. */
-struct gathering {
-    struct arx_unpacking unpacking;
-    const char *data;
-    size_t bytes;
-    size_t count;
-    struct arx_segment segments[]; /* with offsets into `data` */
-};
-
-/* Sorted segments that make one operation. */
-struct batch {
-    const struct arx_segment *segments;
-    size_t count;
-    size_t bytes;  /* of each segment */
-    size_t packed; /* of the operation */
-    int blocks;
-    int lengths[ROUND];
-    MPI_Aint displacements[ROUND];
-};
-
-static struct arx_segment round_segments[ROUND], spare_segments[ROUND];
-
-/* Takes segments until the blocks or the bytes run out, and gives each its position in the packed
- * data. Neighbours join into one block, and duplicates share a position. */
-static void fill_batch(struct batch *batch, size_t available, size_t *positions, size_t gap)
+/* Takes sorted segments until the blocks or the bytes run out, and returns how many. Neighbours
+ * join into one block. Each segment's offset becomes its position in the packed data, which
+ * duplicates share. */
+static size_t form_blocks(struct arx_rma_op *op, struct arx_segment *segments, size_t available,
+                          size_t bytes, size_t most_blocks)
 {
-    const size_t origin = batch->segments[0].offset;
+    const size_t gap = op->op == ARX_GET ? GAP_WORTH_FETCHING : 0;
+    struct arx_blocks *blocks = &op->blocks;
+    size_t packed = 0;
     size_t end = 0;
     size_t i;
 
-    batch->packed = 0;
-    batch->blocks = 0;
+    op->offset = segments[0].offset;
     for (i = 0; i < available; i++) {
-        const size_t start = batch->segments[i].offset - origin;
+        const size_t start = segments[i].offset - op->offset;
         const bool joins = i > 0 && start <= end + gap;
-        const size_t growth = joins ? start + batch->bytes - end : batch->bytes;
+        const size_t growth = joins ? start + bytes - end : bytes;
 
-        if (batch->packed + growth > ARX_STAGING_PIECE ||
-            (!joins && batch->blocks == arx_quirks.most_blocks))
+        if (packed + growth > ARX_STAGING_PIECE || (!joins && (size_t)blocks->count == most_blocks))
             break;
         if (!joins) {
-            batch->displacements[batch->blocks] = (MPI_Aint)start;
-            batch->lengths[batch->blocks++] = 0;
+            blocks->displacements[blocks->count] = (MPI_Aint)start;
+            blocks->lengths[blocks->count++] = 0;
         }
-        batch->lengths[batch->blocks - 1] += (int)growth;
-        batch->packed += growth;
-        positions[i] = batch->packed - batch->bytes;
-        end = start + batch->bytes;
+        blocks->lengths[blocks->count - 1] += (int)growth;
+        packed += growth;
+        segments[i].offset = packed - bytes;
+        end = start + bytes;
     }
-    batch->count = i;
+    if (blocks->count == 1)
+        blocks->count = 0;
+    op->reach = arx_reach_of_row(end);
+    arx_shape_set_row(&op->shape, packed);
+    return i;
 }
 
-static void unpack(const struct arx_unpacking *unpacking)
+/* The sort was stable, so of duplicate puts the last is copied last. Duplicate accumulates that
+ * come here are of integers, and are summed. */
+static void pack(const struct arx_move *move, const struct arx_segment *segments, size_t count,
+                 char *packed)
 {
-    const struct gathering *gathering = (const struct gathering *)unpacking;
+    const size_t bytes = move->list->bytes;
 
-    for (size_t i = 0; i < gathering->count; i++)
-        arx_copy_row(gathering->segments[i].local, gathering->data + gathering->segments[i].offset,
-                     gathering->bytes);
-}
-
-static struct gathering *stage_get(const struct batch *batch, const size_t *positions, void **data)
-{
-    const size_t header = arx_round_up(
-        sizeof(struct gathering) + batch->count * sizeof(struct arx_segment), ARX_CACHE_LINE);
-    struct gathering *gathering = arx_staging_take(header + batch->packed);
-
-    *data = (char *)gathering + header;
-    *gathering = (struct gathering){{NULL, unpack}, *data, batch->bytes, batch->count};
-    for (size_t i = 0; i < batch->count; i++)
-        gathering->segments[i] = (struct arx_segment){positions[i], batch->segments[i].local};
-    return gathering;
-}
-
-/* The sort was stable, so of duplicate puts the last is copied last. */
-static char *stage_write(const struct arx_rma *rma, const struct batch *batch,
-                         const size_t *positions)
-{
-    char *data = arx_staging_take(batch->packed);
-
-    if (rma->op == ARX_ACC)
-        memset(data, 0, batch->packed);
-    for (size_t i = 0; i < batch->count; i++)
-        if (rma->op == ARX_ACC)
-            arx_add_row(data + positions[i], batch->segments[i].local, batch->bytes, rma->scale);
+    for (size_t i = 0; i < count; i++)
+        if (move->op == ARX_PUT)
+            arx_copy_row(packed + segments[i].offset, segments[i].local, bytes);
+        else if (i > 0 && segments[i].offset == segments[i - 1].offset)
+            arx_add_row(packed + segments[i].offset, segments[i].local, bytes, move->scale);
         else
-            arx_copy_row(data + positions[i], batch->segments[i].local, batch->bytes);
-    return data;
+            arx_scale_row(packed + segments[i].offset, segments[i].local, bytes, move->scale);
 }
 
-static struct arx_layout describe_blocks(struct batch *batch, struct arx_element element)
+/* Makes one operation of the leading segments; returns how many it took. */
+static size_t move_batch(struct arx_rma_transfer *transfer, struct arx_segment *segments,
+                         size_t available)
 {
-    struct arx_layout layout = {.count = 1};
-    bool is_even = true;
+    const struct arx_move *move = transfer->move;
+    struct arx_staging *staging = &transfer->rma->staging;
+    const size_t bytes = move->list->bytes;
+    const size_t most_blocks = arx_min(available, (size_t)arx_quirks.most_blocks);
+    struct arx_rma_op *op =
+        arx_rma_begin_op(transfer->rma, move, arx_min(available * bytes, ARX_STAGING_PIECE));
 
-    if (batch->blocks == 1)
-        return arx_layout_of_row(batch->packed, element);
-    for (int block = 0; block < batch->blocks; block++) {
-        batch->lengths[block] /= (int)element.size;
-        is_even &= batch->lengths[block] == batch->lengths[0];
+    op->indices = arx_staging_take(staging, most_blocks * (sizeof(MPI_Aint) + sizeof(int)));
+    op->blocks.displacements = op->indices;
+    op->blocks.lengths = (int *)&op->blocks.displacements[most_blocks];
+    const size_t count = form_blocks(op, segments, available, bytes, most_blocks);
+
+    op->origin = op->staged = arx_staging_take(staging, op->shape.bytes);
+    if (move->op == ARX_GET) {
+        op->unpacking = arx_unpacking_of_segments(staging, count, bytes);
+        memcpy(op->unpacking->segments, segments, count * sizeof *segments);
+    } else {
+        pack(move, segments, count, op->staged);
     }
-    if (is_even)
-        ARX_MPI(MPI_Type_create_hindexed_block, batch->blocks, batch->lengths[0],
-                batch->displacements, element.type, &layout.type);
-    else
-        ARX_MPI(MPI_Type_create_hindexed, batch->blocks, batch->lengths, batch->displacements,
-                element.type, &layout.type);
-    ARX_MPI(MPI_Type_commit, &layout.type);
-    arx_counter_add(ARX_DATATYPE_COMMITS, 1);
-    return layout;
+    arx_rma_submit(transfer, op);
+    return count;
 }
 
-/* Returns how many of the sorted segments it took. */
-static size_t move_batch(struct arx_rma *rma, const struct arx_segment *segments, size_t available,
-                         size_t bytes)
+static void move_sorted(struct arx_rma_transfer *transfer, struct arx_segment *sorted, size_t count)
 {
-    static size_t positions[ROUND];
-    static struct batch batch;
-    const struct arx_element element = arx_rma_element(rma);
-    struct gathering *gathering = NULL;
+    for (size_t done = 0; done < count;)
+        done += move_batch(transfer, sorted + done, count - done);
+}
 
-    batch.segments = segments;
-    batch.bytes = bytes;
-    fill_batch(&batch, available, positions, rma->op == ARX_GET ? GAP_WORTH_FETCHING : 0);
-    struct arx_rma_operation operation = {
-        .is_staged = true,
-        .origin_layout = arx_layout_of_row(batch.packed, element),
-        .offset = segments[0].offset,
-        .reach = arx_reach_of_row(segments[batch.count - 1].offset + bytes - segments[0].offset),
-        .target_layout = describe_blocks(&batch, element)};
+/* Floating-point duplicates must reach the target one by one, or they would round otherwise than
+ * within a node. So the k-th of each address goes in the k-th layer, with a flush between layers.
+ */
+static void move_in_layers(struct arx_rma_transfer *transfer, struct arx_segment *sorted,
+                           struct arx_segment *layer, size_t count)
+{
+    while (count > 0) {
+        size_t taken = 0;
+        size_t left = 0;
 
-    arx_dirty_throttle();
-    if (rma->op == ARX_GET)
-        gathering = stage_get(&batch, positions, &operation.origin);
-    else
-        operation.origin = stage_write(rma, &batch, positions);
-    struct arx_pending *record = arx_rma_issue(rma, &operation);
-    if (gathering != NULL) {
-        *record->last_unpacking = &gathering->unpacking;
-        record->last_unpacking = &gathering->unpacking.next;
+        for (size_t i = 0; i < count; i++)
+            if (taken > 0 && sorted[i].offset == layer[taken - 1].offset)
+                sorted[left++] = sorted[i];
+            else
+                layer[taken++] = sorted[i];
+        move_sorted(transfer, layer, taken);
+        transfer->next_follows_flush = arx_move_needs_order(transfer->move);
+        count = left;
     }
-    if (batch.blocks > 1)
-        ARX_MPI(MPI_Type_free, &operation.target_layout.type);
-    return batch.count;
 }
 
-static void move_one_by_one(struct arx_rma *rma, void *const *remote, void *const *local,
-                            size_t count, size_t bytes, bool may_collide)
+static void move_one_by_one(struct arx_rma_transfer *transfer, bool in_order)
 {
+    const struct arx_segment_list *list = transfer->move->list;
     struct arx_shape row;
 
-    arx_shape_set_row(&row, bytes);
-    for (size_t i = 0; i < count; i++) {
-        arx_rma_move_shape(rma, arx_place_offset(&rma->place, remote[i]), local[i], &row);
-        if (may_collide)
-            arx_rma_separate(rma);
+    arx_shape_set_row(&row, list->bytes);
+    for (size_t i = 0; i < list->count; i++) {
+        arx_rma_move_shape(transfer, arx_place_offset(transfer->move->place, list->remote[i]),
+                           list->local[i], &row);
+        transfer->next_follows_flush = in_order;
     }
 }
 
-static struct arx_segment *sort_by_address(void *const *keys, uintptr_t base, void *const *local,
-                                           size_t count)
+/* The result lies in one half of the buffer. */
+static struct arx_segment *sort_by_address(struct arx_segment *buffer, void *const *keys,
+                                           uintptr_t base, const struct arx_segment_list *list)
 {
-    for (size_t i = 0; i < count; i++)
-        round_segments[i] = (struct arx_segment){(uintptr_t)keys[i] - base, local[i]};
-    return arx_segments_sort(round_segments, spare_segments, count);
+    for (size_t i = 0; i < list->count; i++)
+        buffer[i] = (struct arx_segment){(uintptr_t)keys[i] - base, list->local[i]};
+    return arx_segments_sort(buffer, buffer + ARX_MOST_SEGMENTS, list->count);
 }
 
-/* Finds how the round's destinations overlap each other, and separates it from the rounds before
- * if it may overwrite what they wrote. */
-static enum arx_overlap check_destinations(const struct arx_rma *rma,
-                                           const struct arx_segment *sorted, uintptr_t base,
-                                           size_t count, size_t bytes, struct arx_cover *covered)
+void arx_rma_move_segments(struct arx_rma_transfer *transfer)
 {
-    const uintptr_t low = base + sorted[0].offset;
-    const uintptr_t high = base + sorted[count - 1].offset + bytes;
-
-    if (low < covered->high && covered->low < high) {
-        arx_rma_separate(rma);
-        *covered = ARX_NOTHING_COVERED;
-    }
-    *covered = (struct arx_cover){arx_min(covered->low, low), arx_max(covered->high, high)};
-    return arx_segments_overlap(sorted, count, bytes);
-}
-
-size_t arx_rma_move_segments(struct arx_rma *rma, void *const *remote, void *const *local,
-                             size_t count, size_t bytes, struct arx_cover *covered)
-{
-    const struct arx_place *place = &rma->place;
+    const struct arx_move *move = transfer->move;
+    const struct arx_segment_list *list = move->list;
+    struct arx_rma *rma = transfer->rma;
     enum arx_overlap overlap = ARX_DISJOINT;
-    size_t taken = 1;
 
-    while (taken < arx_min(count, ROUND) &&
-           arx_place_holds(place, remote[taken], arx_reach_of_row(bytes)))
-        taken++;
-    if (rma->op == ARX_GET)
-        overlap = check_destinations(rma, sort_by_address(local, 0, local, taken), 0, taken, bytes,
-                                     covered);
-    const struct arx_segment *sorted = sort_by_address(remote, place->base, local, taken);
-    if (rma->op != ARX_GET)
-        overlap = check_destinations(rma, sorted, place->base, taken, bytes, covered);
+    if (rma->sort_buffer == NULL)
+        rma->sort_buffer = arx_new(2 * ARX_MOST_SEGMENTS, sizeof *rma->sort_buffer);
+    struct arx_segment *buffer = rma->sort_buffer;
+    if (move->op == ARX_GET)
+        overlap = arx_segments_overlap(sort_by_address(buffer, list->local, 0, list), list->count,
+                                       list->bytes);
+    struct arx_segment *sorted = sort_by_address(buffer, list->remote, move->place->base, list);
+    if (move->op != ARX_GET)
+        overlap = arx_segments_overlap(sorted, list->count, list->bytes);
 
-    arx_dirty_order(rma->op, place, sorted[0].offset,
-                    arx_reach_of_row(sorted[taken - 1].offset + bytes - sorted[0].offset));
     /* Sorting forgets the caller's order, which only duplicate writes keep. */
-    const bool order_matters = overlap > (rma->op == ARX_GET ? ARX_DISJOINT : ARX_DUPLICATES);
-    if (order_matters || bytes > ARX_STAGING_PIECE ||
-        !arx_rma_may_use_datatypes(rma, arx_settings[ARX_IOV_METHOD], bytes))
-        move_one_by_one(rma, remote, local, taken, bytes, overlap != ARX_DISJOINT);
+    if (overlap > (move->op == ARX_GET ? ARX_DISJOINT : ARX_DUPLICATES) ||
+        list->bytes > ARX_STAGING_PIECE ||
+        !arx_rma_may_use_datatypes(move, rma->policy.vector_method, list->bytes))
+        move_one_by_one(transfer, overlap != ARX_DISJOINT && arx_move_needs_order(move));
+    else if (overlap == ARX_DUPLICATES && move->op == ARX_ACC && move->scale.type > ARX_LONG)
+        move_in_layers(transfer, sorted, sorted == buffer ? buffer + ARX_MOST_SEGMENTS : buffer,
+                       list->count);
     else
-        for (size_t done = 0; done < taken;)
-            done += move_batch(rma, sorted + done, taken - done, bytes);
-    return taken;
+        move_sorted(transfer, sorted, list->count);
 }

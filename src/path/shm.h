@@ -2,8 +2,7 @@
 #ifndef ARX_SHM_H
 #define ARX_SHM_H
 
-#include "memory/place.h"
-#include "path/op.h"
+#include "path/move.h"
 #include "shape/kernels.h"
 
 struct arx_stripe_lock {
@@ -12,24 +11,42 @@ struct arx_stripe_lock {
 
 #define ARX_STRIPE_LOCKS (ARX_WINDOW_TAIL / sizeof(struct arx_stripe_lock))
 
-/* The stripes of one place. Its locks fill the tail of the owner's part of the arena. */
+/* How a place is divided for locking. The locks fill the tail of the owner's part of the arena. */
 struct arx_stripes {
     struct arx_stripe_lock *locks;
     size_t first;
     int shift;
 };
 
+/* A place as this process has mapped it. A server makes one from a request. */
+struct arx_mapping {
+    uintptr_t start;
+    struct arx_stripes stripes;
+};
+
 ARX_EXTERN struct arx_stripe_lock arx_private_locks[ARX_STRIPE_LOCKS];
 
-ARX_INLINE struct arx_stripes arx_stripes_of(const struct arx_place *place)
+/* Consecutive allocations start 17 locks apart, so that their stripes seldom share one. */
+ARX_INLINE size_t arx_first_stripe_lock(const struct arx_allocation *allocation)
+{
+    return (size_t)allocation->serial * 17;
+}
+
+/* Only atomic operations get the stripes. */
+ARX_INLINE struct arx_mapping arx_mapping_of(const struct arx_place *place, enum arx_op op)
 {
     const struct arx_allocation *allocation = place->allocation;
 
-    if (ARX_UNLIKELY(allocation == NULL))
-        return (struct arx_stripes){arx_private_locks, 0, 20};
-    /* Consecutive allocations start 17 locks apart, so that their stripes seldom share one. */
-    return (struct arx_stripes){arx_place_locks(place), (size_t)allocation->serial * 17,
-                                allocation->stripe_shift};
+    if (!arx_op_is_atomic(op) || ARX_UNLIKELY(allocation == NULL))
+        return (struct arx_mapping){place->mapped, {arx_private_locks, 0, 20}};
+    return (struct arx_mapping){
+        place->mapped,
+        {arx_place_locks(place), arx_first_stripe_lock(allocation), allocation->stripe_shift}};
+}
+
+ARX_INLINE char *arx_mapping_at(const struct arx_mapping *mapping, size_t offset)
+{
+    return (char *)(mapping->start + offset);
 }
 
 ARX_INLINE atomic_int *arx_stripe_lock_at(struct arx_stripes stripes, size_t offset)
@@ -95,60 +112,66 @@ ARX_INLINE void arx_shm_after(enum arx_op op)
         atomic_thread_fence(memory_order_acquire);
 }
 
-void arx_shm_add_shape(const struct arx_place *place, size_t offset, const char *src,
+void arx_shm_add_shape(const struct arx_mapping *mapping, size_t offset, const char *src,
                        const struct arx_shape *shape, struct arx_scale scale);
-void arx_shm_add_split_row(const struct arx_place *place, size_t offset, const char *src,
-                           size_t bytes, struct arx_scale scale);
+void arx_shm_add_split_row(struct arx_mapping mapping, size_t offset, const char *src, size_t bytes,
+                           struct arx_scale scale);
 
-ARX_INLINE void arx_shm_move_row(enum arx_op op, const struct arx_place *place, size_t offset,
+ARX_INLINE void arx_shm_move_row(enum arx_op op, struct arx_mapping mapping, size_t offset,
                                  char *local, size_t bytes, struct arx_scale scale)
 {
-    char *remote = arx_place_pointer(place, offset);
+    char *remote = arx_mapping_at(&mapping, offset);
 
     arx_shm_before(op);
     if (op == ARX_GET) {
         arx_copy_row(local, remote, bytes);
     } else if (op == ARX_PUT) {
         arx_copy_row(remote, local, bytes);
-    } else if (ARX_LIKELY(arx_stripe_holds(arx_stripes_of(place), offset, bytes))) {
-        atomic_int *lock = arx_stripe_lock_at(arx_stripes_of(place), offset);
+    } else if (ARX_LIKELY(arx_stripe_holds(mapping.stripes, offset, bytes))) {
+        atomic_int *lock = arx_stripe_lock_at(mapping.stripes, offset);
 
         arx_stripe_acquire(lock);
         arx_add_row(remote, local, bytes, scale);
         arx_stripe_release(lock);
     } else {
-        arx_shm_add_split_row(place, offset, local, bytes, scale);
+        arx_shm_add_split_row(mapping, offset, local, bytes, scale);
     }
     arx_shm_after(op);
 }
 
-ARX_INLINE void arx_shm_move_shape(enum arx_op op, const struct arx_place *place, size_t offset,
+ARX_INLINE void arx_shm_move_shape(enum arx_op op, struct arx_mapping mapping, size_t offset,
                                    char *local, const struct arx_shape *shape,
                                    struct arx_scale scale)
 {
-    char *remote = arx_place_pointer(place, offset);
+    char *remote = arx_mapping_at(&mapping, offset);
 
+    if (shape->levels == 0) {
+        arx_shm_move_row(op, mapping, offset, local, shape->bytes, scale);
+        return;
+    }
     arx_shm_before(op);
     if (op == ARX_ACC)
-        arx_shm_add_shape(place, offset, local, shape, scale);
+        arx_shm_add_shape(&mapping, offset, local, shape, scale);
     else
         arx_kernel_run(arx_kernels->copy, NULL, shape, op == ARX_GET ? local : remote,
                        op == ARX_GET ? remote : local);
     arx_shm_after(op);
 }
 
-/* Moves the leading segments of a list for as long as they lie in `place`; returns how many. */
-size_t arx_shm_move_segments(enum arx_op op, const struct arx_place *place, void *const *remote,
-                             void *const *local, size_t count, size_t bytes,
-                             struct arx_scale scale);
+/* The list's remote addresses count from `base`, which names the start of the mapping. */
+void arx_shm_move_segments(enum arx_op op, struct arx_mapping mapping, uintptr_t base,
+                           const struct arx_segment_list *list, struct arx_scale scale);
 
 /* Returns the old content. Takes the accumulates' lock, to be atomic against them too. */
-ARX_INLINE long arx_shm_rmw(const struct arx_place *place, size_t offset, struct arx_rmw rmw)
+ARX_INLINE long arx_shm_rmw(struct arx_mapping mapping, size_t offset, struct arx_rmw rmw)
 {
-    char *word = arx_place_pointer(place, offset);
+    char *word = arx_mapping_at(&mapping, offset);
 
+    if (rmw.update == ARX_COUNT)
+        return rmw.operand != 0 ? atomic_fetch_add((atomic_long *)word, rmw.operand)
+                                : atomic_load((atomic_long *)word);
     arx_shm_before(ARX_RMW);
-    const struct arx_span_locks locks = arx_span_lock(arx_stripes_of(place), offset, rmw.bytes);
+    const struct arx_span_locks locks = arx_span_lock(mapping.stripes, offset, rmw.bytes);
     const long old = arx_word_load(word, rmw.bytes);
     const unsigned long kept = rmw.update == ARX_FETCH_SWAP ? 0 : (unsigned long)old;
     arx_word_store(word, rmw.bytes, (long)(kept + (unsigned long)rmw.operand));
@@ -156,5 +179,8 @@ ARX_INLINE long arx_shm_rmw(const struct arx_place *place, size_t offset, struct
     arx_shm_after(ARX_RMW);
     return old;
 }
+
+/* Carries out a move of any form in a mapped place. */
+void arx_shm_move(const struct arx_move *move);
 
 #endif

@@ -1,18 +1,32 @@
-/* The pooled buffer that scaled, packed and gathered data pass through. Needs arx_rma_lock. */
+/* Reusable buffers for scaled, packed and gathered data. */
 #ifndef ARX_STAGING_H
 #define ARX_STAGING_H
 
 #include "base/compiler.h"
 
-#define ARX_STAGING_BYTES (8 * ARX_MIB)
+/* A channel completes what is pending before it stages more than this. */
+#define ARX_STAGING_LIMIT (8 * ARX_MIB)
 
 /* The most that one operation stages; several fit, so that one travels while the next is filled. */
 #define ARX_STAGING_PIECE ARX_MIB
 
-/* Room for one operation, valid until that is flushed. It may flush earlier ones, so take it just
- * before noting the operation. */
-void *arx_staging_take(size_t bytes);
+/* Free buffers, by powers of two up to that piece. All zeros is empty. */
+struct arx_staging {
+    struct arx_staging_header *free[21];
+    size_t bytes_in_use, bytes_free;
+};
 
-void arx_staging_stop(void);
+static inline bool arx_staging_is_short(const struct arx_staging *staging, size_t bytes)
+{
+    return staging->bytes_in_use + bytes > ARX_STAGING_LIMIT;
+}
+
+/* Aligned to a cache line. */
+void *arx_staging_take(struct arx_staging *staging, size_t bytes);
+
+/* Takes NULL too. */
+void arx_staging_give_back(struct arx_staging *staging, void *buffer);
+
+void arx_staging_free(struct arx_staging *staging);
 
 #endif

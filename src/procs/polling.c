@@ -1,27 +1,90 @@
 #include "procs/polling.h"
 
-#include "procs/world.h"
-
+#include <pthread.h>
 #include <sched.h>
 
 /* A few microseconds: as long as a neighbour with a core of its own takes to answer. */
 #define SPINS 128
 
+/* Polling tests a receive that nothing ever matches, so MPI cannot answer without making progress.
+ * MPI_Iprobe will not do: Open MPI on UCX makes progress only in every hundredth. */
+static struct {
+    bool running;
+    bool any_thread; /* otherwise only the one that started MPI may call it */
+    bool has_main_thread;
+    pthread_t main_thread;
+    atomic_flag testing;
+    MPI_Comm comm;
+    MPI_Request receive;
+    void (*helper)(unsigned long round);
+} poller = {.testing = ATOMIC_FLAG_INIT};
+
+void arx_polling_start(MPI_Comm comm)
+{
+    int level;
+    int is_main;
+
+    ARX_MPI(MPI_Query_thread, &level);
+    ARX_MPI(MPI_Is_thread_main, &is_main);
+    poller.any_thread = level >= MPI_THREAD_SERIALIZED;
+    poller.has_main_thread = is_main;
+    poller.main_thread = pthread_self();
+    poller.comm = arx_mpi_private_copy(comm);
+    ARX_MPI(MPI_Irecv, NULL, 0, MPI_BYTE, MPI_ANY_SOURCE, 0, poller.comm, &poller.receive);
+    poller.running = true;
+}
+
+void arx_polling_stop(void)
+{
+    poller.running = false;
+    ARX_MPI(MPI_Cancel, &poller.receive);
+    ARX_MPI(MPI_Wait, &poller.receive, MPI_STATUS_IGNORE);
+    ARX_MPI(MPI_Comm_free, &poller.comm);
+}
+
+void arx_polling_set_helper(void (*helper)(unsigned long round))
+{
+    poller.helper = helper;
+}
+
+bool arx_polling_may_call_mpi(void)
+{
+    return poller.running &&
+           (poller.any_thread ||
+            (poller.has_main_thread && pthread_equal(poller.main_thread, pthread_self())));
+}
+
+static void test_receive(void)
+{
+    int done;
+
+    /* Only one thread at a time may test a request. */
+    if (!arx_polling_may_call_mpi() || atomic_flag_test_and_set(&poller.testing))
+        return;
+    ARX_MPI(MPI_Test, &poller.receive, &done, MPI_STATUS_IGNORE);
+    atomic_flag_clear(&poller.testing);
+}
+
 void arx_poll(void)
 {
-    int found;
+    if (poller.helper != NULL)
+        poller.helper(0);
+    test_receive();
+}
 
-    /* Nothing is ever sent on this communicator, so MPI cannot answer without making progress. */
-    ARX_MPI(MPI_Iprobe, MPI_ANY_SOURCE, 0, arx_world.idle, &found, MPI_STATUS_IGNORE);
+void arx_spin_or_yield(unsigned long round)
+{
+    if (round < SPINS)
+        arx_relax();
+    else
+        sched_yield();
 }
 
 void arx_poll_politely(unsigned long round)
 {
-    if (round < SPINS) {
-        arx_relax();
-        return;
-    }
-    if (arx_world.running)
-        arx_poll();
-    sched_yield();
+    if (poller.helper != NULL)
+        poller.helper(round);
+    if (round >= SPINS)
+        test_receive();
+    arx_spin_or_yield(round);
 }

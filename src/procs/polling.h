@@ -2,12 +2,22 @@
 #ifndef ARX_POLLING_H
 #define ARX_POLLING_H
 
-#include "base/waits.h"
+#include "procs/mpi_calls.h"
 
-/* Lets MPI serve the operations of other ranks. */
+/* Collective. */
+void arx_polling_start(MPI_Comm comm);
+void arx_polling_stop(void);
+
+/* Work for each round of a wait, and each poll; NULL for none. */
+void arx_polling_set_helper(void (*helper)(unsigned long round));
+
+bool arx_polling_may_call_mpi(void);
+
+/* Lets MPI make progress, if this thread may call it. */
 void arx_poll(void);
 
-/* One round of a wait: the first few only spin, later ones poll MPI and yield. */
+/* One round of a wait: the first few only spin, later ones yield. The second also polls. */
+void arx_spin_or_yield(unsigned long round);
 void arx_poll_politely(unsigned long round);
 
 /* Waits for `condition`; `what` and `peer` are for the watchdog to tell. */

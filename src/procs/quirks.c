@@ -1,7 +1,8 @@
 /* The one place that knows vendors. Defects that the library steers clear of on every MPI need no
- * row; doc/mpi.md lists both sorts. */
+ * rule; doc/mpi.md lists both sorts. */
 #include "procs/quirks.h"
 
+#include "base/settings.h"
 #include "procs/mpi_calls.h"
 
 #include <ctype.h>
@@ -10,23 +11,48 @@
 #include <string.h>
 
 #define RELEASE(major, minor) ((major)*100 + (minor))
+#define LATEST (INT_MAX - 1)
 
 struct arx_quirks arx_quirks;
 
-struct row {
-    const char *vendor; /* how its version string begins */
-    const char *device; /* and what it contains */
+enum family { UNKNOWN, MPICH_FAMILY, OPEN_MPI_FAMILY };
+
+/* An MPI whose version string contains `name` behaves as `release` of its family on `device`. With
+ * 0 and NULL, the string itself gives those. */
+struct identity {
+    const char *name;
+    enum family family;
+    int release;
+    const char *device;
+};
+
+static const struct identity identities[] = {
+    {"IBM Spectrum MPI", OPEN_MPI_FAMILY, RELEASE(3, 0), ""},
+    {"FUJITSU MPI", OPEN_MPI_FAMILY, RELEASE(4, 0), ""},
+    {"Open MPI v", OPEN_MPI_FAMILY, 0, ""},
+    {"Intel(R) MPI Library 201", UNKNOWN, 0, ""}, /* most of these have the ch3 device */
+    {"Intel(R) MPI Library", MPICH_FAMILY, LATEST, "ch4:ofi"},
+    {"CRAY MPICH version 7", UNKNOWN, 0, ""}, /* likewise */
+    {"CRAY MPICH", MPICH_FAMILY, LATEST, "ch4:ofi"},
+    {"MVAPICH Version:", MPICH_FAMILY, LATEST, NULL},
+    {"MPICH Version:", MPICH_FAMILY, 0, NULL},
+};
+
+struct rule {
+    enum family family;
+    const char *device; /* what its description contains */
     int from, before;
     void (*apply)(struct arx_quirks *quirks);
 };
 
 /* Measured with armci-bench. The ch4 device sends from inside the call (ch3 may not), and its local
  * flush of an accumulate waits for the target. */
-static void tune_mpich(struct arx_quirks *quirks)
+static void tune_ch4(struct arx_quirks *quirks)
 {
     quirks->sends_at_once = true;
     quirks->gets_by_request = true;
     quirks->has_two_channels = true;
+    quirks->accumulates_copy_faster = true;
     quirks->message_piece = 64 * ARX_KIB;
 }
 
@@ -39,8 +65,7 @@ static void avoid_typed_accumulates(struct arx_quirks *quirks)
 /* Seen on Debian's 4.1.4, whose configuration file disables pt2pt and ucx. */
 static void name_open_mpi_4_cure(struct arx_quirks *quirks)
 {
-    quirks->window_cure = "set OMPI_MCA_osc=sm,rdma,pt2pt (mpiexec --mca osc sm,rdma,pt2pt), or "
-                          "with MPI_THREAD_MULTIPLE, which pt2pt refuses, OMPI_MCA_osc=sm,ucx";
+    quirks->window_cure = "set OMPI_MCA_osc=sm,rdma,pt2pt (mpiexec --mca osc sm,rdma,pt2pt)";
 }
 
 static void name_open_mpi_5_cure(struct arx_quirks *quirks)
@@ -48,24 +73,25 @@ static void name_open_mpi_5_cure(struct arx_quirks *quirks)
     quirks->window_cure = "set OMPI_MCA_osc=sm,rdma,ucx (mpiexec --mca osc sm,rdma,ucx)";
 }
 
-/* Seen on 4.1.4 (tests/api/handles and busy_target), and plain from osc_pt2pt_passive_target.c. */
-static void beware_of_pt2pt(struct arx_quirks *quirks)
+/* These have neither defect of Open MPI 4's components. pt2pt's are plain from
+ * osc_pt2pt_passive_target.c. rdma names a backing file by a communicator's number, which disjoint
+ * communicators can have in common (open-mpi/ompi issues 7393 and 9492). */
+static void trust_windows(struct arx_quirks *quirks)
 {
-    quirks->queueing_windows = "pt2pt";
+    quirks->queueing_windows = NULL;
+    quirks->windows_collide = false;
 }
 
-/* open-mpi/ompi issues 7393 and 9492, seen on 4.1.4 (tests/api/groups): the rdma component names a
- * backing file by a communicator's number, which disjoint communicators can have in common. */
-static void make_windows_in_turn(struct arx_quirks *quirks)
-{
-    quirks->windows_collide = true;
-}
-
-/* Seen on MPICH 4.0.2 (tests/api/handles), whose ucx_rma.h keeps one flag for a target. Its many
- * derivatives go by many names, so only an MPI that is known to be none of them is trusted. */
+/* MPICH's ucx_rma.h keeps one flag for a target, which a put overwrites (tests/api/handles). */
 static void trust_local_flush(struct arx_quirks *quirks)
 {
     quirks->puts_hide_local_flush = false;
+}
+
+/* pmodels/mpich pull request 6310: libfabric counts an injected write before it has landed. */
+static void trust_flush(struct arx_quirks *quirks)
+{
+    quirks->flush_misses_puts = false;
 }
 
 /* pmodels/mpich issue 7886: more than about 450 blocks overflow the header of ucp_am_send_nbx on
@@ -81,26 +107,44 @@ static void guard_finalize(struct arx_quirks *quirks)
     quirks->finalize_hangs = true;
 }
 
-static const struct row rows[] = {
-    {"MPICH", "ch4:ucx", 0, RELEASE(4, 2), guard_finalize},
-    {"MPICH", "", 0, RELEASE(4, 1), allow_many_blocks},
-    {"Open MPI", "", 0, INT_MAX, allow_many_blocks},
-    {"Open MPI", "", 0, INT_MAX, trust_local_flush},
-    {"Open MPI", "", 0, RELEASE(5, 0), beware_of_pt2pt},
-    {"Open MPI", "", 0, RELEASE(5, 0), make_windows_in_turn},
-    {"MPICH", "ch4", 0, INT_MAX, tune_mpich},
-    {"Open MPI", "", 0, RELEASE(4, 1), avoid_typed_accumulates},
-    {"Open MPI", "", 0, RELEASE(5, 0), name_open_mpi_4_cure},
-    {"Open MPI", "", RELEASE(5, 0), INT_MAX, name_open_mpi_5_cure},
+/* A workaround that is harmless elsewhere holds until a rule lifts it. */
+static const struct rule rules[] = {
+    {MPICH_FAMILY, "", 0, INT_MAX, trust_windows},
+    {MPICH_FAMILY, "", 0, RELEASE(4, 1), allow_many_blocks},
+    {MPICH_FAMILY, "ch4", 0, INT_MAX, tune_ch4},
+    {MPICH_FAMILY, "ch4:ucx", 0, RELEASE(4, 2), guard_finalize},
+    {MPICH_FAMILY, "ch4:ucx\n", 0, INT_MAX, trust_flush}, /* built without libfabric */
+    {OPEN_MPI_FAMILY, "", 0, INT_MAX, allow_many_blocks},
+    {OPEN_MPI_FAMILY, "", 0, INT_MAX, trust_local_flush},
+    {OPEN_MPI_FAMILY, "", 0, INT_MAX, trust_flush},
+    {OPEN_MPI_FAMILY, "", 0, RELEASE(4, 1), avoid_typed_accumulates},
+    {OPEN_MPI_FAMILY, "", 0, RELEASE(5, 0), name_open_mpi_4_cure},
+    {OPEN_MPI_FAMILY, "", RELEASE(5, 0), INT_MAX, name_open_mpi_5_cure},
+    /* Vendors number their derivatives from 9 up. */
+    {OPEN_MPI_FAMILY, "", RELEASE(5, 0), RELEASE(9, 0), trust_windows},
 };
 
-static int version_in(const char *text)
+static int release_in(const char *text)
 {
     char *rest;
     const long major = strtol(text + strcspn(text, "0123456789"), &rest, 10);
     const long minor = *rest == '.' ? strtol(rest + 1, NULL, 10) : 0;
 
     return major < 10000 && minor >= 0 && minor < 100 ? (int)RELEASE(major, minor) : 0;
+}
+
+static struct identity identify(const char *library_version)
+{
+    for (size_t i = 0; i < ARX_COUNT_OF(identities); i++) {
+        struct identity identity = identities[i];
+
+        if (strstr(library_version, identity.name) == NULL)
+            continue;
+        identity.release = identity.release != 0 ? identity.release : release_in(library_version);
+        identity.device = identity.device != NULL ? identity.device : library_version;
+        return identity;
+    }
+    return (struct identity){"", UNKNOWN, 0, ""};
 }
 
 /* Keeps the text up to its first comma or line end, with single spaces. */
@@ -118,24 +162,49 @@ static void copy_first_phrase(char *phrase, size_t size, const char *text)
 
 struct arx_quirks arx_quirks_of(const char *library_version, int standard)
 {
-    const int version = version_in(library_version);
+    const struct identity mpi = identify(library_version);
     struct arx_quirks quirks = {
         .window_cure = "check that this MPI's one-sided support is enabled for your network",
         .typed_accumulates = true,
         .puts_hide_local_flush = true,
+        .flush_misses_puts = true,
+        .windows_collide = true,
+        .queueing_windows = "pt2pt",
         .shares_allocated = standard >= RELEASE(4, 1),
         .most_blocks = 256,
-        .message_piece = SIZE_MAX,
+        .message_piece = 4 * ARX_MIB,
         .long_row = 32 * ARX_KIB,
     };
 
     copy_first_phrase(quirks.library, sizeof quirks.library, library_version);
-    for (const struct row *row = rows; row < rows + ARX_COUNT_OF(rows); row++)
-        if (strncmp(library_version, row->vendor, strlen(row->vendor)) == 0 &&
-            strstr(library_version, row->device) != NULL && row->from <= version &&
-            version < row->before)
-            row->apply(&quirks);
+    for (const struct rule *rule = rules; rule < rules + ARX_COUNT_OF(rules); rule++)
+        if (rule->family == mpi.family && strstr(mpi.device, rule->device) != NULL &&
+            rule->from <= mpi.release && mpi.release < rule->before)
+            rule->apply(&quirks);
     return quirks;
+}
+
+void arx_quirks_trust(struct arx_quirks *quirks)
+{
+    trust_local_flush(quirks);
+    trust_flush(quirks);
+    quirks->windows_collide = false;
+    quirks->typed_accumulates = true;
+    /* It keeps puts clear of a flush that misses them. */
+    quirks->accumulates_copy_faster = false;
+}
+
+/* A program such as NWChem calls plain MPI_Init before the library sees anything. Each MPI has a
+ * variable for the level that this gives. */
+__attribute__((constructor)) static void ask_for_thread_level(void)
+{
+    if (arx_settings_peek(ARX_PROGRESS_THREAD) != ARX_ON ||
+        arx_settings_peek(ARX_PROGRESS_RANKS) > 0)
+        return;
+    setenv("MPIR_CVAR_DEFAULT_THREAD_LEVEL", "MPI_THREAD_MULTIPLE", 0);
+    setenv("MPICH_MAX_THREAD_SAFETY", "multiple", 0);
+    setenv("I_MPI_THREAD_LEVEL_DEFAULT", "MULTIPLE", 0);
+    setenv("OMPI_MPI_THREAD_LEVEL", "3", 0);
 }
 
 void arx_quirks_detect(void)

@@ -10,11 +10,16 @@ struct arx_quirks {
 
     bool typed_accumulates;     /* accumulates with derived datatypes are right */
     bool puts_hide_local_flush; /* after a put, a local flush may forget what came before it */
+    bool flush_misses_puts;     /* a flush may return before small puts have landed */
     bool sends_at_once;         /* a small operation leaves without any flush */
     bool gets_by_request;  /* a contiguous MPI_Rget is right, and quicker than a get and a flush */
     bool shares_allocated; /* MPI_Win_shared_query may be tried on MPI_Win_allocate */
     bool windows_collide;  /* those made at the same time on a host may get the same memory */
     bool finalize_hangs;   /* across nodes, unless all ranks close their connections together */
+
+    /* Where the network does not complete puts and gets by itself, MPI_REPLACE and MPI_NO_OP take
+     * fewer messages. */
+    bool accumulates_copy_faster;
 
     /* Accumulates and typed transfers travel as messages, which the target has to answer. Plain
      * ones have a channel of their own, and may overtake them. */
@@ -22,7 +27,8 @@ struct arx_quirks {
 
     /* How the names of windows begin that queue their operations as messages, or NULL. There, a
      * local flush of one target waits for the unsent gets to all others, a full flush does not wait
-     * for results, and the first operation on a target waits for a lock. */
+     * for results, the first operation on a target waits for a lock, and a get leaks its origin's
+     * datatype. */
     const char *queueing_windows;
 
     int most_blocks;      /* in one indexed datatype */
@@ -36,5 +42,8 @@ ARX_EXTERN struct arx_quirks arx_quirks;
 struct arx_quirks arx_quirks_of(const char *library_version, int standard);
 
 void arx_quirks_detect(void);
+
+/* For ARMCI_WORKAROUNDS=off: drops the choices that guard against wrong data. */
+void arx_quirks_trust(struct arx_quirks *quirks);
 
 #endif

@@ -1,6 +1,7 @@
 #include "procs/world.h"
 
 #include "base/settings.h"
+#include "procs/polling.h"
 
 #include <limits.h>
 #include <stdlib.h>
@@ -103,7 +104,7 @@ void arx_world_start(MPI_Comm comm)
     arx_world.running = true;
     /* The watchdog covers start-up too, and it needs the rank to speak. */
     arx_waits_watch((double)arx_settings[ARX_TIMEOUT] * 1e-6);
-    arx_world.idle = arx_mpi_private_copy(comm);
+    arx_polling_start(comm);
     arx_world.messages = arx_mpi_private_copy(comm);
     arx_world.group = arx_group_make_world(comm);
     agree_on_settings(arx_world.group->comm);
@@ -122,7 +123,7 @@ void arx_world_stop(void)
 {
     arx_group_free_all();
     ARX_MPI(MPI_Comm_free, &arx_world.messages);
-    ARX_MPI(MPI_Comm_free, &arx_world.idle);
+    arx_polling_stop();
     arx_table_free(arx_world.node_ranks);
     arx_waits_stop();
     arx_world = (struct arx_world){.running = false};

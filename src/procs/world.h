@@ -12,7 +12,6 @@ struct arx_world {
     int size; /* 0 while not running, so that one comparison checks a rank and the state */
     struct arx_group *group;
     MPI_Comm messages; /* for armci_msg_snd alone */
-    MPI_Comm idle;     /* for polling alone */
 
     int *node_ranks; /* by world rank: its rank on the caller's node, or ARX_OFF_NODE */
     int node_size;

@@ -77,4 +77,20 @@ ARX_INLINE void arx_add_row(char *dst, const char *src, size_t bytes, struct arx
     }
 }
 
+/* One row of a scaled copy. */
+ARX_INLINE void arx_scale_row(char *dst, const char *src, size_t bytes, struct arx_scale scale)
+{
+    if (scale.type == ARX_DOUBLE && bytes == sizeof(double)) {
+        double term;
+        double factor;
+
+        memcpy(&term, src, sizeof term);
+        memcpy(&factor, scale.factor, sizeof factor);
+        term *= factor;
+        memcpy(dst, &term, sizeof term);
+    } else {
+        arx_kernels->scale[scale.type](&(struct arx_plane){dst, src, 0, 0, bytes, 1}, scale.factor);
+    }
+}
+
 #endif

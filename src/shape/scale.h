@@ -20,6 +20,26 @@ ARX_INLINE size_t arx_type_size(enum arx_type type)
     return sizes[type];
 }
 
+/* A scale that outlives the call which gave it. */
+struct arx_saved_scale {
+    enum arx_type type;
+    char factor[16];
+};
+
+static inline struct arx_saved_scale arx_scale_save(struct arx_scale scale)
+{
+    struct arx_saved_scale saved = {.type = scale.type};
+
+    if (scale.factor != NULL)
+        memcpy(saved.factor, scale.factor, arx_type_size(scale.type));
+    return saved;
+}
+
+static inline struct arx_scale arx_scale_restore(const struct arx_saved_scale *saved)
+{
+    return (struct arx_scale){saved->type, saved->factor};
+}
+
 /* Complex numbers with a real factor are just twice as many reals, which is faster, and keeps an
  * infinite part from turning the other into a NaN. */
 ARX_INLINE struct arx_scale arx_scale_simplify(struct arx_scale scale)

@@ -1,23 +1,35 @@
 #include "shape/shape.h"
 
-bool arx_shape_is_regular(const struct arx_shape *shape, enum arx_side side)
-{
-    const ptrdiff_t *stride = shape->stride[side];
+#include <stdlib.h>
 
+static size_t distance_of(const struct arx_shape *shape, enum arx_side side, int level)
+{
+    return (size_t)labs(shape->stride[side][level]);
+}
+
+bool arx_shape_may_overlap(const struct arx_shape *shape, enum arx_side side)
+{
     /* Each level must step over everything that the levels of shorter stride span, in whatever
      * order the caller listed them. */
     for (int level = 1; level <= shape->levels; level++) {
+        const size_t distance = distance_of(shape, side, level);
         size_t spanned = shape->count[0];
 
-        if (stride[level] <= 0)
-            return false;
         for (int other = 1; other <= shape->levels; other++)
-            if (other != level && stride[other] <= stride[level])
-                spanned += (size_t)stride[other] * (shape->count[other] - 1);
-        if (spanned > (size_t)stride[level])
-            return false;
+            if (other != level && distance_of(shape, side, other) <= distance)
+                spanned += distance_of(shape, side, other) * (shape->count[other] - 1);
+        if (spanned > distance)
+            return true;
     }
-    return true;
+    return false;
+}
+
+bool arx_shape_is_regular(const struct arx_shape *shape, enum arx_side side)
+{
+    for (int level = 1; level <= shape->levels; level++)
+        if (shape->stride[side][level] <= 0)
+            return false;
+    return !arx_shape_may_overlap(shape, side);
 }
 
 bool arx_shape_is_dense(const struct arx_shape *shape, enum arx_side side)

@@ -95,6 +95,9 @@ ARX_INLINE struct arx_reach arx_shape_reach(const struct arx_shape *shape, enum 
     return reach;
 }
 
+/* False if no two rows of the side can overlap. */
+bool arx_shape_may_overlap(const struct arx_shape *shape, enum arx_side side);
+
 /* Whether all strides of the side are positive and no two rows can overlap. */
 bool arx_shape_is_regular(const struct arx_shape *shape, enum arx_side side);
 

@@ -6,14 +6,16 @@
 
 int main(void)
 {
-    struct arx_quirks mpi = arx_quirks_of("MPICH Version:\t4.0.2\nMPICH Device:\tch4:ucx", 400);
+    struct arx_quirks mpi = arx_quirks_of("MPICH Version:\t4.0.2\nMPICH Device:\tch4:ucx\n", 400);
     EXPECT(strcmp(mpi.library, "MPICH Version: 4.0.2") == 0);
     EXPECT(mpi.puts_hide_local_flush && mpi.sends_at_once && !mpi.shares_allocated);
     EXPECT(mpi.has_two_channels && !mpi.windows_collide && mpi.finalize_hangs);
+    EXPECT(!mpi.flush_misses_puts);
     EXPECT(!arx_quirks_of("MPICH Version: 4.2.0\nMPICH Device: ch4:ucx", 401).finalize_hangs);
     EXPECT(!arx_quirks_of("MPICH Version: 4.0.2\nMPICH Device: ch4:ofi", 400).finalize_hangs);
 
-    mpi = arx_quirks_of("MPICH Version:      5.0.1\n", 500);
+    mpi = arx_quirks_of("MPICH Version:      5.0.1\nMPICH Device: ch4:ucx ofi\n", 500);
+    EXPECT(mpi.flush_misses_puts);
     EXPECT(mpi.shares_allocated && mpi.most_blocks == 256 && mpi.queueing_windows == NULL);
 
     EXPECT(!arx_quirks_of("MPICH Version: 4.2.0\nMPICH Device: ch3:nemesis", 401).sends_at_once);
@@ -30,8 +32,25 @@ int main(void)
     EXPECT(mpi.queueing_windows == NULL && strstr(mpi.window_cure, "pt2pt") == NULL);
     EXPECT(!mpi.windows_collide);
 
+    static const char *const like_ch4[] = {
+        "Intel(R) MPI Library 2021.17 for Linux* OS\n",
+        "MVAPICH Version:        4.1\nMVAPICH Device:         ch4:ucx ofi\n",
+        "MPI VERSION    : CRAY MPICH version 8.1.28.15 (ANL base 3.4a2)\n"};
+    for (int i = 0; i < COUNT_OF(like_ch4); i++) {
+        mpi = arx_quirks_of(like_ch4[i], 301);
+        EXPECT(mpi.sends_at_once && mpi.flush_misses_puts && mpi.message_piece == 64 * KIB);
+    }
+    static const char *const like_old_open_mpi[] = {
+        "FUJITSU MPI Library 4.0.0 (4.0.1fj4.0.0)",
+        "Open MPI v10.3.1.03rtm0, package: IBM Spectrum MPI"};
+    for (int i = 0; i < COUNT_OF(like_old_open_mpi); i++) {
+        mpi = arx_quirks_of(like_old_open_mpi[i], 301);
+        EXPECT(mpi.windows_collide && !mpi.typed_accumulates && mpi.queueing_windows != NULL);
+    }
+
     /* A stranger gets the cautious choices. */
     mpi = arx_quirks_of("Some MPI", 300);
     EXPECT(mpi.puts_hide_local_flush && !mpi.sends_at_once && mpi.most_blocks == 256);
+    EXPECT(mpi.flush_misses_puts && mpi.windows_collide && mpi.queueing_windows != NULL);
     return report_success(expectations_met);
 }

@@ -40,6 +40,12 @@ static const struct {
     {ARX_TIMEOUT, "5min", 300000000},
     {ARX_TIMEOUT, "Off", 0},
     {ARX_TIMEOUT, "soon", REFUSED},
+    {ARX_PROGRESS_RANKS, " 2 ", 2},
+    {ARX_PROGRESS_RANKS, "Off", 0},
+    {ARX_PROGRESS_RANKS, "YES", 1},
+    {ARX_PROGRESS_RANKS, "1.5", REFUSED},
+    {ARX_PROGRESS_RANKS, "-1", REFUSED},
+    {ARX_RANKS_PER_THREAD, "0", REFUSED},
     {ARX_PROGRESS_USLEEP, "2ms", 2000},
     {ARX_PROGRESS_USLEEP, "70", 70},
 };
@@ -83,7 +89,7 @@ static void test_manual(void)
 
         arx_setting_describe(s, takes, sizeof takes);
         snprintf(test_context, sizeof test_context, "| `%s` | %s | %s | %s | %s |", s->name, takes,
-                 s->preset, s->collective ? "rank 0's" : "its own", s->effect);
+                 s->preset, s->collective ? "rank 0" : "each rank", s->effect);
         EXPECT(strstr(manual, test_context) != NULL);
     }
     for (const char *at = manual; (at = strstr(at, "\n| `ARMCI_")) != NULL; at++)

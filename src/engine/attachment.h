@@ -1,0 +1,9 @@
+/* Handing the caller's part of each window to its server, and taking it back. */
+#ifndef ARX_ATTACHMENT_H
+#define ARX_ATTACHMENT_H
+
+#include "memory/window.h"
+
+ARX_EXTERN const struct arx_window_server arx_attachment;
+
+#endif

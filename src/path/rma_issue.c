@@ -1,0 +1,160 @@
+/* The MPI calls that move data, and the choice among them. */
+#include "path/rma_internal.h"
+
+#include "procs/quirks.h"
+#include "procs/world.h"
+
+/* The arguments of one MPI call. */
+struct call {
+    void *origin;
+    struct arx_layout local, remote;
+    int proc, member;
+    MPI_Aint displacement;
+    MPI_Win window;
+};
+
+static bool is_plain(const struct arx_rma_op *op)
+{
+    return op->blocks.count == 0 && op->shape.levels == 0;
+}
+
+/* Where the target's processor has to answer anyway, MPI's atomics can be its quickest way to copy.
+ */
+static bool copies_by_accumulate(const struct arx_rma *rma, const struct arx_rma_op *op)
+{
+    return !rma->policy.is_hardware && arx_quirks.accumulates_copy_faster && is_plain(op) &&
+           op->shape.bytes <= arx_quirks.message_piece &&
+           (op->op == ARX_PUT || (op->op == ARX_GET && op->shape.bytes > 8 * ARX_KIB));
+}
+
+/* MPI_REPLACE is atomic only for each element, and a word may be a flag that its owner watches. */
+static struct arx_element widest_element(const struct arx_rma_op *op, MPI_Aint displacement)
+{
+    const size_t bits = op->shape.bytes | (size_t)displacement | (uintptr_t)op->origin;
+
+    return bits % 8 == 0   ? arx_element_of(ARX_LONG)
+           : bits % 4 == 0 ? arx_element_of(ARX_INT)
+                           : arx_element_byte();
+}
+
+static void describe_sides(struct arx_rma *rma, struct arx_rma_op *op, struct arx_element element,
+                           struct call *call)
+{
+    call->local = op->staged != NULL ? arx_layout_of_row(op->shape.bytes, element)
+                                     : arx_layout_of(&rma->datatypes, &op->shape,
+                                                     arx_op_local_side(op->op), element);
+    call->remote = op->blocks.count > 0 ? arx_layout_of_blocks(&op->blocks, element)
+                                        : arx_layout_of(&rma->datatypes, &op->shape,
+                                                        arx_op_remote_side(op->op), element);
+}
+
+static void issue_get(struct arx_rma *rma, struct arx_rma_op *op, const struct call *c,
+                      bool by_accumulate)
+{
+    struct arx_rma_stream *stream = arx_rma_op_track(rma, op, false, false);
+
+    stream->has_messages |= by_accumulate || !is_plain(op);
+    /* A request never vouches for a derived datatype. */
+    if (by_accumulate) {
+        ARX_MPI_WITH(c->proc, MPI_Rget_accumulate, NULL, 0, c->local.type, c->origin,
+                     c->local.count, c->local.type, c->member, c->displacement, c->remote.count,
+                     c->remote.type, MPI_NO_OP, c->window, &op->request);
+    } else if (arx_quirks.gets_by_request && is_plain(op)) {
+        ARX_MPI_WITH(c->proc, MPI_Rget, c->origin, c->local.count, c->local.type, c->member,
+                     c->displacement, c->remote.count, c->remote.type, c->window, &op->request);
+    } else {
+        stream->has_results = stream->needs_local_flush = true;
+        ARX_MPI_WITH(c->proc, MPI_Get, c->origin, c->local.count, c->local.type, c->member,
+                     c->displacement, c->remote.count, c->remote.type, c->window);
+    }
+}
+
+static void issue_write(struct arx_rma *rma, struct arx_rma_op *op, const struct call *c,
+                        bool by_accumulate)
+{
+    /* A staged write frees the caller's buffer at once, but some MPIs hold it until a flush. */
+    const bool is_buffered =
+        op->staged != NULL && arx_quirks.sends_at_once && c->proc != arx_world.rank;
+    const bool is_put = op->op == ARX_PUT && !by_accumulate;
+    struct arx_rma_stream *stream = arx_rma_op_track(rma, op, true, is_buffered);
+
+    stream->has_messages |= !is_put || !is_plain(op);
+    stream->has_puts |= is_put;
+    stream->distrusts_local_flush |=
+        is_put && stream->needs_local_flush && arx_quirks.puts_hide_local_flush;
+    stream->needs_local_flush |= !is_buffered;
+    if (is_put)
+        ARX_MPI_WITH(c->proc, MPI_Put, c->origin, c->local.count, c->local.type, c->member,
+                     c->displacement, c->remote.count, c->remote.type, c->window);
+    else
+        ARX_MPI_WITH(c->proc, MPI_Accumulate, c->origin, c->local.count, c->local.type, c->member,
+                     c->displacement, c->remote.count, c->remote.type,
+                     op->op == ARX_PUT ? MPI_REPLACE : MPI_SUM, c->window);
+}
+
+static void issue_rmw(struct arx_rma *rma, struct arx_rma_op *op, const struct call *c)
+{
+    const struct arx_rmw rmw = op->rmw;
+    const bool is_counter = rmw.update == ARX_COUNT;
+    /* A queueing window answers just before it updates, and a full flush is a second round trip.
+     * But it lets no other atomic in between, so a counter is done with the answer. */
+    const bool is_write = !is_counter || !arx_place_window(&op->place)->queues;
+    struct arx_rma_stream *stream = arx_rma_op_track(rma, op, is_write, false);
+    MPI_Op update = rmw.update == ARX_FETCH_SWAP     ? MPI_REPLACE
+                    : is_counter && rmw.operand == 0 ? MPI_NO_OP
+                                                     : MPI_SUM;
+
+    stream->has_messages = stream->has_results = stream->needs_local_flush = true;
+    /* MPI reads the operand at its own width, and until the flush. */
+    arx_word_store(&op->rmw.operand, rmw.bytes, rmw.operand);
+    ARX_MPI_WITH(c->proc, MPI_Fetch_and_op, &op->rmw.operand, c->origin,
+                 rmw.bytes == sizeof(long) ? MPI_LONG : MPI_INT, c->member, c->displacement, update,
+                 c->window);
+}
+
+void arx_rma_issue(struct arx_rma *rma, struct arx_rma_op *op)
+{
+    const struct arx_place *place = &op->place;
+    struct call call = {.origin = op->origin,
+                        .proc = place->proc,
+                        .member = place->member,
+                        .displacement = arx_place_owner(place)->displacement +
+                                        (MPI_Aint)(arx_place_start(place) + op->offset),
+                        .window = arx_place_window(place)->rma};
+
+    arx_counter_add(ARX_RMA_OPERATIONS, 1);
+    if (op->op == ARX_RMW) {
+        issue_rmw(rma, op, &call);
+        return;
+    }
+    const bool by_accumulate = copies_by_accumulate(rma, op);
+
+    describe_sides(rma, op,
+                   op->op == ARX_ACC ? arx_element_of(op->scale.type)
+                   : by_accumulate   ? widest_element(op, call.displacement)
+                                     : arx_element_byte(),
+                   &call);
+    if (op->op == ARX_GET)
+        issue_get(rma, op, &call, by_accumulate);
+    else
+        issue_write(rma, op, &call, by_accumulate);
+    if (op->blocks.count > 0)
+        ARX_MPI(MPI_Type_free, &call.remote.type);
+}
+
+void arx_rma_greet_members(const struct arx_window *window)
+{
+    const struct arx_group *group = window->group;
+    char ignored;
+
+    for (int step = 1; step < group->size; step++) {
+        const int member = (group->rank + step) % group->size;
+        const int proc = group->world_ranks[member];
+
+        ARX_MPI_WITH(proc, MPI_Get, &ignored, 1, MPI_BYTE, member,
+                     arx_member_tail(&window->members[member]), 1, MPI_BYTE, window->rma);
+        ARX_MPI_WITH(proc, MPI_Win_flush_local, member, window->rma);
+        arx_counter_add(ARX_RMA_OPERATIONS, 1);
+    }
+    ARX_MPI_COLLECTIVE(MPI_Barrier, group->comm);
+}

@@ -1,0 +1,259 @@
+/* The records of what is pending: operations, streams and dirty targets. */
+#include "path/rma_internal.h"
+
+#include "base/spares.h"
+#include "procs/world.h"
+
+#include <assert.h>
+
+struct arx_rma *arx_rma_create(struct arx_rma_policy policy)
+{
+    struct arx_rma *rma = arx_new(1, sizeof *rma);
+
+    rma->policy = policy;
+    rma->peers = arx_table_new((size_t)arx_world.size, sizeof *rma->peers);
+    return rma;
+}
+
+void arx_rma_destroy(struct arx_rma *rma)
+{
+    assert(rma->targets == NULL && rma->pending == 0 && rma->staging.bytes_in_use == 0);
+    ARX_FREE_SPARES(rma->spare_ops);
+    ARX_FREE_SPARES(rma->spare_streams);
+    ARX_FREE_SPARES(rma->spare_targets);
+    arx_datatypes_free(&rma->datatypes);
+    arx_staging_free(&rma->staging);
+    free(rma->sort_buffer);
+    arx_table_free(rma->peers);
+    free(rma);
+}
+
+bool arx_rma_has_pending(const struct arx_rma *rma)
+{
+    return rma->targets != NULL;
+}
+
+bool arx_rma_is_dirty(const struct arx_rma *rma, int proc)
+{
+    return arx_rma_target_of(rma, proc) != NULL;
+}
+
+bool arx_rma_has_settled(const struct arx_rma *rma, int proc)
+{
+    return atomic_load_explicit(&rma->peers[proc].settled, memory_order_acquire) != 0;
+}
+
+static void append(struct arx_rma_fifo *fifo, struct arx_rma_op *op, enum arx_rma_state state)
+{
+    assert(op->state == ARX_RMA_NEW && (fifo->head == NULL || fifo->tail->ticket <= op->ticket));
+    op->state = state;
+    op->next = NULL;
+    *(fifo->head != NULL ? &fifo->tail->next : &fifo->head) = op;
+    fifo->tail = op;
+}
+
+static struct arx_rma_op *take_first(struct arx_rma_fifo *fifo, enum arx_rma_state expected)
+{
+    struct arx_rma_op *op = fifo->head;
+
+    assert(op != NULL && op->state == expected);
+    (void)expected;
+    fifo->head = op->next;
+    op->state = ARX_RMA_NEW;
+    return op;
+}
+
+static struct arx_rma_target *make_dirty(struct arx_rma *rma, int proc)
+{
+    struct arx_rma_target *target = arx_rma_target_of(rma, proc);
+
+    if (target != NULL)
+        return target;
+    target = ARX_TAKE_SPARE(rma->spare_targets);
+    *target = (struct arx_rma_target){.next = rma->targets, .proc = proc};
+    if (rma->targets != NULL)
+        rma->targets->previous = target;
+    rma->targets = target;
+    rma->target_count++;
+    atomic_store_explicit(&rma->peers[proc].target, target, memory_order_release);
+    return target;
+}
+
+static struct arx_rma_stream *find_stream(const struct arx_rma_target *target,
+                                          const struct arx_place *place)
+{
+    struct arx_rma_stream *stream = target->streams;
+
+    while (stream != NULL && stream->window != arx_place_window(place))
+        stream = stream->next;
+    return stream;
+}
+
+static struct arx_rma_stream *open_stream(struct arx_rma *rma, struct arx_rma_target *target,
+                                          const struct arx_place *place)
+{
+    struct arx_rma_stream *stream = find_stream(target, place);
+
+    if (stream != NULL)
+        return stream;
+    stream = ARX_TAKE_SPARE(rma->spare_streams);
+    *stream = (struct arx_rma_stream){.next = target->streams,
+                                      .window = arx_place_window(place),
+                                      .member = place->member,
+                                      .low = SIZE_MAX,
+                                      .probe = MPI_REQUEST_NULL};
+    target->streams = stream;
+    return stream;
+}
+
+struct arx_rma_op *arx_rma_op_new(struct arx_rma *rma, const struct arx_move *move)
+{
+    struct arx_rma_op *op = ARX_TAKE_SPARE(rma->spare_ops);
+
+    assert(rma->pending < ARX_RMA_MOST_PENDING);
+    rma->pending++;
+    *op = (struct arx_rma_op){.op = move->op,
+                              .ticket = move->ticket,
+                              .place = *move->place,
+                              .offset = move->offset,
+                              .reach = move->reach,
+                              .scale = arx_scale_save(move->scale),
+                              .rmw = move->rmw,
+                              .origin = move->local,
+                              .request = MPI_REQUEST_NULL};
+    return op;
+}
+
+void arx_rma_op_queue(struct arx_rma *rma, struct arx_rma_op *op)
+{
+    struct arx_rma_fifo *queue = &make_dirty(rma, op->place.proc)->queue;
+
+    assert(queue->head != NULL || op->follows_flush);
+    append(queue, op, ARX_RMA_QUEUED);
+}
+
+struct arx_rma_op *arx_rma_op_dequeue(struct arx_rma_target *target)
+{
+    return take_first(&target->queue, ARX_RMA_QUEUED);
+}
+
+static uint64_t bit_of(const struct arx_allocation *allocation)
+{
+    return UINT64_C(1) << (allocation->serial % 64);
+}
+
+struct arx_rma_stream *arx_rma_op_track(struct arx_rma *rma, struct arx_rma_op *op, bool is_write,
+                                        bool is_buffered)
+{
+    struct arx_rma_target *target = make_dirty(rma, op->place.proc);
+    struct arx_rma_stream *stream = open_stream(rma, target, &op->place);
+    const size_t offset = arx_place_start(&op->place) + op->offset;
+
+    if (is_buffered)
+        append(&stream->buffered, op, ARX_RMA_BUFFERED);
+    else
+        append(&stream->in_flight, op, ARX_RMA_IN_FLIGHT);
+    stream->last_op = op->op;
+    stream->last_ticket = op->ticket;
+    if (is_write) {
+        stream->has_writes = true;
+        stream->low = arx_min(stream->low, offset + (size_t)op->reach.low);
+        stream->high = arx_max(stream->high, offset + (size_t)op->reach.high);
+        stream->allocations |= bit_of(op->place.allocation);
+        if (target->oldest_write[op->op] == 0)
+            target->oldest_write[op->op] = op->ticket;
+    }
+    return stream;
+}
+
+bool arx_rma_may_overlap_write(const struct arx_rma_target *target, const struct arx_place *place,
+                               size_t offset, struct arx_reach reach)
+{
+    const struct arx_rma_stream *stream =
+        place->allocation != NULL ? find_stream(target, place) : NULL;
+
+    if (stream == NULL || (stream->allocations & bit_of(place->allocation)) == 0)
+        return false;
+    offset += arx_place_start(place);
+    return offset + (size_t)reach.low < stream->high && stream->low < offset + (size_t)reach.high;
+}
+
+void arx_rma_settle(struct arx_rma *rma, struct arx_ranks ranks, arx_ticket ticket, unsigned ops)
+{
+    ARX_RMA_FOR_TARGETS (target, rma, ranks) {
+        _Atomic unsigned *settled = &rma->peers[target->proc].settled;
+        unsigned now = *settled;
+
+        for (int op = 0; op < ARX_OPS; op++)
+            if (target->oldest_write[op] != 0 && target->oldest_write[op] <= ticket)
+                now |= ops & 1U << op;
+        atomic_store_explicit(settled, now, memory_order_release);
+    }
+}
+
+void arx_rma_op_retire(struct arx_rma *rma, struct arx_rma_op *op)
+{
+    assert(op->state == ARX_RMA_NEW && op->request == MPI_REQUEST_NULL);
+    arx_unpack(&rma->staging, op->unpacking, op->staged);
+    arx_staging_give_back(&rma->staging, op->staged);
+    arx_staging_give_back(&rma->staging, op->indices);
+    ARX_KEEP_SPARE(rma->spare_ops, op);
+    rma->pending--;
+}
+
+void arx_rma_stream_retire_first(struct arx_rma *rma, struct arx_rma_stream *stream)
+{
+    struct arx_rma_op *op = take_first(&stream->in_flight, ARX_RMA_IN_FLIGHT);
+
+    if (op->op == ARX_PUT || op->op == ARX_ACC) {
+        stream->retired_writes++;
+        rma->pending++;
+    }
+    arx_rma_op_retire(rma, op);
+}
+
+void arx_rma_stream_land(struct arx_rma *rma, struct arx_rma_stream *stream)
+{
+    assert(stream->in_flight.head == NULL && stream->probe == MPI_REQUEST_NULL);
+    while (stream->buffered.head != NULL)
+        arx_rma_op_retire(rma, take_first(&stream->buffered, ARX_RMA_BUFFERED));
+    rma->pending -= stream->retired_writes;
+    *stream = (struct arx_rma_stream){.next = stream->next,
+                                      .window = stream->window,
+                                      .member = stream->member,
+                                      .low = SIZE_MAX,
+                                      .probe = MPI_REQUEST_NULL};
+}
+
+static void make_clean(struct arx_rma *rma, struct arx_rma_target *target)
+{
+    *(target->previous != NULL ? &target->previous->next : &rma->targets) = target->next;
+    if (target->next != NULL)
+        target->next->previous = target->previous;
+    rma->target_count--;
+    atomic_store_explicit(&rma->peers[target->proc].target, NULL, memory_order_release);
+    ARX_KEEP_SPARE(rma->spare_targets, target);
+}
+
+void arx_rma_target_tidy(struct arx_rma *rma, struct arx_rma_target *target)
+{
+    bool has_writes = false;
+
+    for (struct arx_rma_stream **link = &target->streams; *link != NULL;) {
+        struct arx_rma_stream *stream = *link;
+
+        has_writes |= stream->has_writes;
+        if (stream->has_writes || stream->in_flight.head || stream->probe != MPI_REQUEST_NULL) {
+            link = &stream->next;
+        } else {
+            *link = stream->next;
+            ARX_KEEP_SPARE(rma->spare_streams, stream);
+        }
+    }
+    if (!has_writes) {
+        memset(target->oldest_write, 0, sizeof target->oldest_write);
+        atomic_store_explicit(&rma->peers[target->proc].settled, 0, memory_order_release);
+    }
+    if (target->streams == NULL && target->queue.head == NULL)
+        make_clean(rma, target);
+}

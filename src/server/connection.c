@@ -1,0 +1,433 @@
+#include "server/connection.h"
+
+#include "base/spares.h"
+#include "procs/polling.h"
+#include "procs/world.h"
+
+#include <assert.h>
+#include <stdio.h>
+
+#define MOST_PENDING 1024
+
+/* What a server has not received yet waits in its MPI's memory. A message costs its length, but at
+ * least a share of the window, and the window shrinks in a large job to keep the callers' sum near
+ * the budget. Sequence numbers have 8 bits, so at most 127 requests may be outstanding. */
+#define SERVER_BUDGET (64 * ARX_MIB)
+#define LARGEST_WINDOW (512 * ARX_KIB)
+#define SMALLEST_WINDOW (2 * ARX_MESSAGE_BYTES)
+#define MOST_IN_WINDOW 32
+#define MOST_BULK_IN_FLIGHT 4
+
+enum { SEND_REQUEST, SEND_BULK_DATA, RECEIVE_REPLY };
+
+#define FOR_CONNECTIONS(connection, client, ranks)                                              \
+    for (struct arx_connection * following,                                                     \
+         *connection = (ranks).proc >= 0 ? connection_to(client, (ranks).proc)                  \
+                                         : (client)->connections;                               \
+         connection != NULL && (following = (ranks).proc >= 0 ? NULL : connection->next, true); \
+         connection = following)                                                                \
+        if ((connection->rank_bits & (ranks).mask) != 0)
+
+struct arx_client *arx_client_create(struct arx_directory *directory, arx_wait_observer *observer)
+{
+    struct arx_client *client = arx_new(1, sizeof *client);
+    const size_t share = SERVER_BUDGET / (size_t)directory->size;
+    MPI_Group world;
+    MPI_Group all;
+
+    client->directory = directory;
+    client->observer = observer;
+    client->window = arx_min(arx_max(share, SMALLEST_WINDOW), LARGEST_WINDOW);
+    client->by_server = arx_table_new((size_t)directory->size, sizeof(void *));
+    client->server_of = arx_table_new((size_t)arx_world.size, sizeof *client->server_of);
+    ARX_MPI(MPI_Comm_group, arx_world.group->comm, &world);
+    ARX_MPI(MPI_Comm_group, directory->requests, &all);
+    ARX_MPI(MPI_Group_translate_ranks, world, arx_world.size, arx_world.group->world_ranks, all,
+            client->server_of);
+    ARX_MPI(MPI_Group_free, &all);
+    ARX_MPI(MPI_Group_free, &world);
+    for (int rank = 0; rank < arx_world.size; rank++)
+        client->server_of[rank] = directory->server_of[client->server_of[rank]];
+    return client;
+}
+
+void arx_client_destroy(struct arx_client *client)
+{
+    assert(client->connections == NULL && client->pending == 0);
+    ARX_FREE_SPARES(client->spare_messages);
+    ARX_FREE_SPARES(client->spare_connections);
+    arx_staging_free(&client->staging);
+    arx_table_free(client->server_of);
+    arx_table_free((void *)client->by_server);
+    free(client);
+}
+
+static struct arx_connection *connection_to(const struct arx_client *client, int proc)
+{
+    return atomic_load_explicit(&client->by_server[client->server_of[proc]], memory_order_acquire);
+}
+
+bool arx_client_has_pending(const struct arx_client *client)
+{
+    return client->connections != NULL;
+}
+
+bool arx_client_is_dirty(const struct arx_client *client, int proc)
+{
+    return connection_to(client, proc) != NULL;
+}
+
+static struct arx_connection *open_connection(struct arx_client *client, int proc)
+{
+    struct arx_connection *connection = connection_to(client, proc);
+
+    if (connection != NULL)
+        return connection;
+    connection = ARX_TAKE_SPARE(client->spare_connections);
+    *connection = (struct arx_connection){
+        .next = client->connections, .server = client->server_of[proc], .ack = MPI_REQUEST_NULL};
+    if (client->connections != NULL)
+        client->connections->previous = connection;
+    client->connections = connection;
+    client->pending++;
+    atomic_store_explicit(&client->by_server[connection->server], connection, memory_order_release);
+    return connection;
+}
+
+static bool is_idle(const struct arx_connection *connection)
+{
+    return connection->queue.head == NULL && connection->in_flight.head == NULL &&
+           connection->acknowledged == connection->sent && connection->ack == MPI_REQUEST_NULL;
+}
+
+static void close_if_idle(struct arx_client *client, struct arx_connection *connection)
+{
+    if (!is_idle(connection))
+        return;
+    *(connection->previous ? &connection->previous->next : &client->connections) = connection->next;
+    if (connection->next != NULL)
+        connection->next->previous = connection->previous;
+    client->pending--;
+    atomic_store_explicit(&client->by_server[connection->server], NULL, memory_order_release);
+    ARX_KEEP_SPARE(client->spare_connections, connection);
+}
+
+static void append(struct arx_message_fifo *fifo, struct arx_message *message)
+{
+    message->next = NULL;
+    *(fifo->head != NULL ? &fifo->tail->next : &fifo->head) = message;
+    fifo->tail = message;
+}
+
+static struct arx_message *new_message(struct arx_client *client,
+                                       const struct arx_connection *connection, arx_ticket ticket)
+{
+    struct arx_message *message = ARX_TAKE_SPARE(client->spare_messages);
+
+    memset(message, 0, offsetof(struct arx_message, bytes));
+    message->state = ARX_MESSAGE_QUEUED;
+    message->ticket = ticket;
+    message->op = connection->last_op;
+    message->proc = connection->last_proc;
+    message->last_unpacking = &message->unpackings;
+    message->length = sizeof(struct arx_request_header);
+    client->pending++;
+    return message;
+}
+
+static size_t cost_of(const struct arx_client *client, const struct arx_message *message)
+{
+    return arx_max(message->length, client->window / MOST_IN_WINDOW);
+}
+
+static size_t unacknowledged(const struct arx_connection *connection)
+{
+    return connection->sent - connection->acknowledged;
+}
+
+/* The first write after a pause asks at once, so that a fence behind it needs no message of its
+ * own. A stream asks at half the window, so that credit returns before it runs out. */
+static bool should_ask_for_ack(const struct arx_client *client,
+                               const struct arx_connection *connection)
+{
+    return connection->ack == MPI_REQUEST_NULL &&
+           (unacknowledged(connection) == 0 || unacknowledged(connection) >= client->window / 2);
+}
+
+static void expect_answer(struct arx_client *client, struct arx_connection *connection,
+                          struct arx_message *message, uint8_t sequence)
+{
+    MPI_Comm replies = client->directory->replies;
+
+    connection->asked = connection->sent;
+    if (message->answer == ARX_ANSWER_ACK) {
+        connection->ack_covers = connection->sent;
+        ARX_MPI(MPI_Irecv, NULL, 0, MPI_BYTE, connection->server, ARX_TAG_ACK, replies,
+                &connection->ack);
+        return;
+    }
+    if (message->reply == NULL && message->reply_bytes > 0)
+        message->reply = message->staged = arx_staging_take(&client->staging, message->reply_bytes);
+    ARX_MPI(MPI_Irecv, message->reply, (int)message->reply_bytes, MPI_BYTE, connection->server,
+            ARX_TAG_REPLY + sequence, replies, &message->requests[RECEIVE_REPLY]);
+}
+
+static void send_message(struct arx_client *client, struct arx_connection *connection,
+                         struct arx_message *message)
+{
+    struct arx_directory *directory = client->directory;
+    const uint8_t sequence = directory->sequence[connection->server]++;
+
+    assert(message->state == ARX_MESSAGE_QUEUED);
+    if (message->answer == ARX_ANSWER_NONE && should_ask_for_ack(client, connection))
+        message->answer = ARX_ANSWER_ACK;
+    *(struct arx_request_header *)message->bytes = (struct arx_request_header){
+        .sequence = sequence, .answer = (uint8_t)message->answer, .may_pin = message->may_pin};
+    message->state = ARX_MESSAGE_SENT;
+    message->cost_so_far = connection->sent += cost_of(client, message);
+    if (message->has_writes)
+        connection->written = connection->sent;
+    append(&connection->in_flight, message);
+    connection->messages_in_flight++;
+    connection->bulk_in_flight += message->answer == ARX_ANSWER_BULK;
+
+    message->requests[SEND_BULK_DATA] = message->requests[RECEIVE_REPLY] = MPI_REQUEST_NULL;
+    if (message->answer != ARX_ANSWER_NONE)
+        expect_answer(client, connection, message, sequence);
+    ARX_MPI_WITH(message->proc, MPI_Isend, message->bytes, (int)message->length, MPI_BYTE,
+                 connection->server, ARX_TAG_REQUEST, directory->requests,
+                 &message->requests[SEND_REQUEST]);
+    if (message->bulk_data != NULL)
+        ARX_MPI_WITH(message->proc, MPI_Isend, message->bulk_data, (int)message->bulk_bytes,
+                     MPI_BYTE, connection->server, ARX_TAG_BULK_DATA + sequence, directory->replies,
+                     &message->requests[SEND_BULK_DATA]);
+    arx_counter_add(ARX_SERVER_REQUESTS, 1);
+}
+
+static bool is_done(MPI_Request *request)
+{
+    int done = true;
+
+    if (*request != MPI_REQUEST_NULL)
+        ARX_MPI(MPI_Test, request, &done, MPI_STATUS_IGNORE);
+    return done;
+}
+
+static void collect_ack(struct arx_connection *connection)
+{
+    if (connection->ack != MPI_REQUEST_NULL && is_done(&connection->ack))
+        connection->acknowledged = arx_max(connection->acknowledged, connection->ack_covers);
+}
+
+/* Messages retire in order, so overlapping gets land in order and one ticket tells what is done. */
+static void retire_finished(struct arx_client *client, struct arx_connection *connection)
+{
+    for (struct arx_message *message; (message = connection->in_flight.head) != NULL;) {
+        assert(message->state == ARX_MESSAGE_SENT);
+        for (size_t i = 0; i < ARX_COUNT_OF(message->requests); i++)
+            if (!is_done(&message->requests[i]))
+                return;
+        if (message->answer >= ARX_ANSWER_REPLY)
+            connection->acknowledged = arx_max(connection->acknowledged, message->cost_so_far);
+        if (connection->ack_covers <= connection->acknowledged)
+            collect_ack(connection);
+        arx_unpack(&client->staging, message->unpackings, message->reply);
+        arx_staging_give_back(&client->staging, message->staged);
+        connection->in_flight.head = message->next;
+        connection->messages_in_flight--;
+        connection->bulk_in_flight -= message->answer == ARX_ANSWER_BULK;
+        ARX_KEEP_SPARE(client->spare_messages, message);
+        client->pending--;
+    }
+}
+
+static bool has_credit(const struct arx_client *client, const struct arx_connection *connection,
+                       const struct arx_message *message)
+{
+    return unacknowledged(connection) + cost_of(client, message) <= client->window &&
+           connection->messages_in_flight < 2 * MOST_IN_WINDOW &&
+           (message->answer != ARX_ANSWER_BULK || connection->bulk_in_flight < MOST_BULK_IN_FLIGHT);
+}
+
+static void send_queued(struct arx_client *client, struct arx_connection *connection)
+{
+    for (struct arx_message *message; (message = connection->queue.head) != NULL;) {
+        if (unacknowledged(connection) >= client->window / 2 ||
+            !has_credit(client, connection, message)) {
+            collect_ack(connection);
+            retire_finished(client, connection);
+        }
+        if (!has_credit(client, connection, message)) {
+            /* If no answer is on its way, only an empty message can bring credit back. */
+            if (connection->asked <= connection->acknowledged &&
+                connection->in_flight.head == NULL && connection->ack == MPI_REQUEST_NULL)
+                send_message(client, connection, new_message(client, connection, message->ticket));
+            return;
+        }
+        connection->queue.head = message->next;
+        send_message(client, connection, message);
+    }
+}
+
+/* A long run of small non-blocking moves fills whole messages. */
+void arx_client_push(struct arx_client *client, const struct arx_move *move)
+{
+    struct arx_connection *connection = connection_to(client, move->place->proc);
+    const struct arx_message *last = connection->queue.tail;
+
+    if (move->is_blocking || ++connection->unwaited <= MOST_IN_WINDOW ||
+        last->answer == ARX_ANSWER_BULK ||
+        (size_t)(move->reach.high - move->reach.low) > ARX_MESSAGE_BYTES / 4)
+        send_queued(client, connection);
+}
+
+void arx_client_throttle(struct arx_client *client, size_t staged_bytes)
+{
+    if (client->pending >= MOST_PENDING || arx_staging_is_short(&client->staging, staged_bytes))
+        arx_client_fence(client, ARX_ALL_RANKS);
+}
+
+/* A reply that goes straight to the caller's memory has no room for a second result. */
+static bool can_take(const struct arx_message *message, size_t request_bytes, size_t reply_bytes)
+{
+    return message->answer != ARX_ANSWER_BULK &&
+           message->length + request_bytes <= ARX_MESSAGE_BYTES &&
+           (reply_bytes == 0 ||
+            (message->reply == NULL &&
+             arx_padded(message->reply_bytes) + reply_bytes <= ARX_MESSAGE_BYTES));
+}
+
+struct arx_message *arx_message_for(struct arx_client *client, const struct arx_move *move,
+                                    size_t request_bytes, size_t reply_bytes, bool is_bulk)
+{
+    const int proc = move->place->proc;
+    struct arx_connection *connection = open_connection(client, proc);
+    struct arx_message *message = connection->queue.head != NULL ? connection->queue.tail : NULL;
+
+    connection->rank_bits |= arx_rank_bit(proc);
+    connection->last_op = move->op;
+    connection->last_proc = proc;
+    if (message == NULL || is_bulk || !can_take(message, request_bytes, reply_bytes)) {
+        send_queued(client, connection);
+        message = new_message(client, connection, move->ticket);
+        append(&connection->queue, message);
+    }
+    if (is_bulk)
+        message->answer = ARX_ANSWER_BULK;
+    else if (reply_bytes > 0)
+        message->answer = ARX_ANSWER_REPLY;
+    /* A bulk write binds nothing until its reply has come, and by then it has landed. */
+    message->has_writes |= !is_bulk && (move->op == ARX_PUT || move->op == ARX_ACC);
+    return message;
+}
+
+static const struct arx_message *oldest_of(const struct arx_connection *connection)
+{
+    return connection->in_flight.head ? connection->in_flight.head : connection->queue.head;
+}
+
+static bool is_complete(struct arx_client *client, struct arx_connection *connection,
+                        arx_ticket ticket)
+{
+    connection->unwaited = 0;
+    retire_finished(client, connection);
+    send_queued(client, connection);
+    return oldest_of(connection) == NULL || oldest_of(connection)->ticket > ticket;
+}
+
+static bool is_fenced(struct arx_client *client, struct arx_connection *connection)
+{
+    if (is_complete(client, connection, ARX_EVERY_TICKET))
+        collect_ack(connection);
+    return is_idle(connection);
+}
+
+void arx_client_advance(struct arx_client *client)
+{
+    FOR_CONNECTIONS (connection, client, ARX_ALL_RANKS)
+        send_queued(client, connection);
+}
+
+/* While it waits for one server, the caller keeps its queues for the others moving. */
+static bool poll_for(struct arx_client *client, struct arx_connection *connection,
+                     arx_ticket ticket, bool fences)
+{
+    if (fences ? is_fenced(client, connection) : is_complete(client, connection, ticket))
+        return true;
+    arx_client_advance(client);
+    return false;
+}
+
+static void wait_for(struct arx_client *client, struct arx_connection *connection,
+                     arx_ticket ticket, bool fences)
+{
+    const struct arx_message *oldest = oldest_of(connection);
+    const int proc = oldest != NULL ? oldest->proc : connection->last_proc;
+    char what[64] = "";
+
+    if (ARX_UNLIKELY(client->observer != NULL))
+        client->observer(oldest != NULL ? oldest->op : connection->last_op, proc);
+    if (ARX_UNLIKELY(arx_waits_recorded))
+        snprintf(what, sizeof what, "the server in MPI rank %d to reach a target",
+                 connection->server);
+    ARX_WAIT_UNTIL(poll_for(client, connection, ticket, fences), what, proc);
+}
+
+bool arx_client_complete(struct arx_client *client, struct arx_ranks ranks, arx_ticket ticket,
+                         bool may_wait)
+{
+    bool done = true;
+
+    FOR_CONNECTIONS (connection, client, ranks) {
+        if (may_wait)
+            wait_for(client, connection, ticket, false);
+        else
+            done &= is_complete(client, connection, ticket);
+        close_if_idle(client, connection);
+    }
+    return done;
+}
+
+void arx_client_start_fence(struct arx_client *client, struct arx_ranks ranks)
+{
+    FOR_CONNECTIONS (connection, client, ranks) {
+        struct arx_message_fifo *queue = &connection->queue;
+
+        if (queue->head == NULL && connection->asked < connection->sent)
+            append(queue, new_message(client, connection, 0));
+        if (queue->head != NULL && queue->tail->answer == ARX_ANSWER_NONE)
+            queue->tail->answer = ARX_ANSWER_REPLY;
+        send_queued(client, connection);
+    }
+}
+
+void arx_client_fence(struct arx_client *client, struct arx_ranks ranks)
+{
+    arx_client_start_fence(client, ranks);
+    FOR_CONNECTIONS (connection, client, ranks) {
+        wait_for(client, connection, ARX_EVERY_TICKET, true);
+        close_if_idle(client, connection);
+    }
+}
+
+bool arx_client_has_unacknowledged(struct arx_client *client, int proc)
+{
+    struct arx_connection *connection = connection_to(client, proc);
+
+    if (connection == NULL || connection->written <= connection->acknowledged)
+        return false;
+    collect_ack(connection);
+    return connection->written > connection->acknowledged;
+}
+
+void arx_client_say_goodbye(struct arx_directory *directory)
+{
+    const int server = directory->server_of[directory->rank];
+    const struct {
+        struct arx_request_header header;
+        struct arx_command command;
+    } request = {{.sequence = directory->sequence[server]++}, {.kind = ARX_COMMAND_GOODBYE}};
+
+    ARX_MPI(MPI_Send, &request, sizeof request, MPI_BYTE, server, ARX_TAG_REQUEST,
+            directory->requests);
+}

@@ -1,0 +1,84 @@
+/* The messages between a caller and one server. commands.c fills them; connection.c sends them
+ * under flow control, and alone changes their state. */
+#ifndef ARX_CONNECTION_H
+#define ARX_CONNECTION_H
+
+#include "path/packing.h"
+#include "server/client.h"
+
+enum arx_message_state {
+    ARX_MESSAGE_QUEUED, /* not sent yet; the last of a queue takes more commands */
+    ARX_MESSAGE_SENT,   /* until its data has left, and any reply has come */
+};
+
+struct arx_message {
+    struct arx_message *next;
+    enum arx_message_state state;
+    enum arx_answer answer;
+    arx_ticket ticket; /* of its first command */
+    enum arx_op op;    /* likewise, for the profile */
+    int proc;
+    bool has_writes;
+    bool may_pin;         /* see arx_request_header */
+    uint64_t cost_so_far; /* the connection's `sent` just after this one */
+
+    size_t reply_bytes;
+    void *reply; /* the caller's memory; if NULL, the reply is staged and unpacked */
+    struct arx_unpacking *unpackings, **last_unpacking;
+    const void *bulk_data; /* of a write */
+    size_t bulk_bytes;
+    void *staged; /* the buffer behind `reply` or `bulk_data`, or NULL */
+
+    MPI_Request requests[3];
+    size_t length;
+    _Alignas(8) char bytes[ARX_MESSAGE_BYTES];
+};
+
+struct arx_message_fifo {
+    struct arx_message *head, *tail;
+};
+
+/* A server at which something is pending. */
+struct arx_connection {
+    struct arx_connection *next, *previous;
+    int server;
+    uint32_t rank_bits; /* of the targets */
+    enum arx_op last_op;
+    int last_proc;
+    struct arx_message_fifo queue, in_flight;
+    int messages_in_flight, bulk_in_flight;
+    size_t unwaited; /* moves since the caller last waited for this server */
+
+    /* Running sums of the messages' costs: all that were sent, and those up to the last one that
+     * had writes, that asked for an answer, and that got one. */
+    uint64_t sent, written, asked, acknowledged;
+    MPI_Request ack;
+    uint64_t ack_covers;
+};
+
+struct arx_client {
+    struct arx_directory *directory;
+    int *server_of; /* by world rank */
+    struct arx_connection *_Atomic *by_server;
+    struct arx_connection *connections;
+    size_t pending; /* messages and connections */
+    size_t window;  /* the cost that a server may have unacknowledged */
+    arx_wait_observer *observer;
+
+    struct arx_message *spare_messages;
+    struct arx_connection *spare_connections;
+    struct arx_staging staging;
+};
+
+/* Fences everything first if a new message, with `staged_bytes`, would exceed a limit. */
+void arx_client_throttle(struct arx_client *client, size_t staged_bytes);
+
+/* The message that takes a command of the move, with this much in the request and in the reply.
+ * Earlier messages may leave meanwhile. */
+struct arx_message *arx_message_for(struct arx_client *client, const struct arx_move *move,
+                                    size_t request_bytes, size_t reply_bytes, bool is_bulk);
+
+/* Ends a move: sends what has credit, unless more is likely to join it. */
+void arx_client_push(struct arx_client *client, const struct arx_move *move);
+
+#endif

@@ -1,0 +1,36 @@
+/* Which process serves which ranks. */
+#ifndef ARX_DIRECTORY_H
+#define ARX_DIRECTORY_H
+
+#include "memory/descriptors.h"
+#include "procs/mpi_calls.h"
+
+/* Ranks here are those of the communicator that the directory was made for, hidden ones too. */
+struct arx_directory {
+    MPI_Comm requests, replies;
+    int rank, size;
+    int *server_of;    /* by rank */
+    uint8_t *sequence; /* by server: the number of the caller's next request */
+    int server_count;
+    int block_size;                     /* the ranks that have the caller's server, with its host */
+    struct arx_mailbox_address mailbox; /* of the caller's server */
+};
+
+/* Collective. `node` holds the ranks of `comm` on the caller's node, and `host` is the rank in
+ * `node` that serves the caller. A host serves itself, and gets its `mailbox` opened. */
+struct arx_directory *arx_directory_create(MPI_Comm comm, MPI_Comm node, int host,
+                                           struct arx_mailbox *mailbox);
+void arx_directory_destroy(struct arx_directory *directory);
+
+/* Which of `blocks` nearly equal runs of `count` ranks holds `rank`, and where a run begins. */
+static inline int arx_block_of(int rank, int count, int blocks)
+{
+    return (int)((long)rank * blocks / count);
+}
+
+static inline int arx_block_start(int block, int count, int blocks)
+{
+    return (int)(((long)block * count + blocks - 1) / blocks);
+}
+
+#endif

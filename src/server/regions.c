@@ -1,0 +1,110 @@
+#include "server/regions.h"
+
+#include "memory/window.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+/* A key is a position in the table, and above it a count of that position's uses, so that a stale
+ * key names nothing. */
+#define POSITIONS (UINT32_C(1) << 22)
+
+static struct arx_region *unused_region(struct arx_regions *regions)
+{
+    size_t position = 0;
+
+    while (position < regions->count && regions->table[position].state != ARX_REGION_UNUSED)
+        position++;
+    if (position == regions->count) {
+        regions->count = 2 * position + 16;
+        regions->table = arx_resize(regions->table, regions->count, sizeof *regions->table);
+        for (size_t i = position; i < regions->count; i++)
+            regions->table[i] = (struct arx_region){.key = (uint32_t)i};
+    }
+    return &regions->table[position];
+}
+
+static void map_posted(struct arx_regions *regions, int descriptor, struct arx_region_note note)
+{
+    struct arx_region *region = unused_region(regions);
+    char *memory = mmap(NULL, note.length, PROT_READ | PROT_WRITE, MAP_SHARED, descriptor,
+                        (off_t)note.file_offset);
+    const size_t tail = arx_round_up(ARX_WINDOW_TAIL, (size_t)sysconf(_SC_PAGESIZE));
+
+    *region = (struct arx_region){.state = ARX_REGION_POSTED,
+                                  .key = region->key + POSITIONS,
+                                  .owner = note.owner,
+                                  .error = memory == MAP_FAILED ? errno : 0,
+                                  .memory = memory,
+                                  .size = note.length - tail,
+                                  .length = note.length};
+    /* It is in its owner's core dump already. */
+    if (memory != MAP_FAILED)
+        madvise(memory, note.length, MADV_DONTDUMP);
+    close(descriptor);
+}
+
+/* The owner has posted its descriptor before asking, but others may have posted theirs first. */
+struct arx_attach_result arx_regions_attach(struct arx_regions *regions, int owner)
+{
+    struct arx_region_note note;
+
+    for (int descriptor;
+         (descriptor = arx_descriptor_receive(&regions->mailbox, &note, sizeof note, false)) >= 0;)
+        map_posted(regions, descriptor, note);
+    for (size_t i = 0; i < regions->count; i++) {
+        struct arx_region *region = &regions->table[i];
+
+        if (region->state == ARX_REGION_POSTED && region->owner == owner) {
+            region->state = region->error == 0 ? ARX_REGION_ATTACHED : ARX_REGION_UNUSED;
+            return (struct arx_attach_result){region->key, region->error};
+        }
+    }
+    /* The kernel drops a descriptor that the receiver has no number for. */
+    return (struct arx_attach_result){.error = EMFILE};
+}
+
+static void unmap_if_unused(struct arx_region *region)
+{
+    if (region->state != ARX_REGION_DETACHED || region->users > 0)
+        return;
+    munmap(region->memory, region->length);
+    region->state = ARX_REGION_UNUSED;
+}
+
+void arx_regions_detach(struct arx_region *region)
+{
+    region->state = ARX_REGION_DETACHED;
+    unmap_if_unused(region);
+}
+
+struct arx_region *arx_regions_find(const struct arx_regions *regions, uint32_t key)
+{
+    if (key % POSITIONS >= regions->count)
+        return NULL;
+    struct arx_region *region = &regions->table[key % POSITIONS];
+
+    return region->key == key && region->state == ARX_REGION_ATTACHED ? region : NULL;
+}
+
+void arx_regions_hold(struct arx_regions *regions, uint32_t key)
+{
+    regions->table[key % POSITIONS].users++;
+}
+
+void arx_regions_release(struct arx_regions *regions, uint32_t key)
+{
+    regions->table[key % POSITIONS].users--;
+    unmap_if_unused(&regions->table[key % POSITIONS]);
+}
+
+void arx_regions_close(struct arx_regions *regions)
+{
+    for (size_t i = 0; i < regions->count; i++)
+        if (regions->table[i].state == ARX_REGION_ATTACHED)
+            arx_regions_detach(&regions->table[i]);
+    free(regions->table);
+    arx_mailbox_close(&regions->mailbox);
+}

@@ -1,0 +1,44 @@
+/* The memory that a server has mapped: one region for each owner's part of each window. */
+#ifndef ARX_REGIONS_H
+#define ARX_REGIONS_H
+
+#include "memory/descriptors.h"
+#include "server/protocol.h"
+
+enum arx_region_state {
+    ARX_REGION_UNUSED,
+    ARX_REGION_POSTED, /* taken from the mailbox; its owner has not asked for the key yet */
+    ARX_REGION_ATTACHED,
+    ARX_REGION_DETACHED, /* but a bulk reply is still being sent from it */
+};
+
+struct arx_region {
+    enum arx_region_state state;
+    uint32_t key;
+    int owner;
+    int error; /* why it could not be mapped */
+    int users; /* bulk requests */
+    char *memory;
+    size_t size; /* without the tail */
+    size_t length;
+};
+
+struct arx_regions {
+    struct arx_mailbox mailbox;
+    struct arx_region *table;
+    size_t count;
+};
+
+struct arx_attach_result arx_regions_attach(struct arx_regions *regions, int owner);
+void arx_regions_detach(struct arx_region *region);
+
+/* NULL unless the key names an attached region. The result lasts until the next attach. */
+struct arx_region *arx_regions_find(const struct arx_regions *regions, uint32_t key);
+
+/* Keep a region mapped while a bulk request uses it. */
+void arx_regions_hold(struct arx_regions *regions, uint32_t key);
+void arx_regions_release(struct arx_regions *regions, uint32_t key);
+
+void arx_regions_close(struct arx_regions *regions);
+
+#endif

@@ -1,0 +1,26 @@
+/* A server: carries out other ranks' operations on the memory of a block of ranks. It joins no
+ * collective, and never waits for a caller. One thread at a time may use it. */
+#ifndef ARX_SERVER_H
+#define ARX_SERVER_H
+
+#include "server/directory.h"
+
+struct arx_server;
+
+/* Takes over the mailbox. */
+struct arx_server *arx_server_create(const struct arx_directory *directory,
+                                     struct arx_mailbox mailbox);
+
+/* Needs callers that have nothing pending. */
+void arx_server_destroy(struct arx_server *server);
+
+/* Does what can be done now, and returns whether there was anything. A `thorough` poll also looks
+ * past a request that has stalled. */
+bool arx_server_poll(struct arx_server *server, bool thorough);
+
+/* Whether a large message is under way, which needs polling though nothing completes. */
+bool arx_server_has_bulk(const struct arx_server *server);
+
+int arx_server_goodbyes(const struct arx_server *server);
+
+#endif

@@ -1,0 +1,17 @@
+/* A server hosted by a thread in the first rank of each block. */
+#ifndef ARX_SERVER_THREAD_H
+#define ARX_SERVER_THREAD_H
+
+#include "server/directory.h"
+
+/* Collective over the world, which needs MPI_THREAD_MULTIPLE. */
+struct arx_directory *arx_server_threads_start(void);
+
+/* Local, once no rank has anything pending. */
+void arx_server_threads_stop(struct arx_directory *directory);
+
+/* Keeps this process's thread, if it has one, out of MPI. */
+void arx_server_thread_pause(void);
+void arx_server_thread_resume(void);
+
+#endif
