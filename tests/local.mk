@@ -5,7 +5,8 @@ check_LTLIBRARIES = tests/support/libsupport.la
 tests_support_libsupport_la_SOURCES = \
 	tests/support/expect.c tests/support/expect.h \
 	tests/support/job.c tests/support/job.h \
-	tests/support/reference.c tests/support/reference.h
+	tests/support/reference.c tests/support/reference.h \
+	tests/support/turns.c tests/support/turns.h
 tests_support_libsupport_la_LDFLAGS =
 LDADD = tests/support/libsupport.la libarmci.la -ldl
 AM_LDFLAGS = -no-install
@@ -15,15 +16,19 @@ api_tests = \
 	tests/api/busy_target \
 	tests/api/collectives \
 	tests/api/contiguous \
+	tests/api/footprint \
 	tests/api/groups \
 	tests/api/handles \
 	tests/api/lifecycle \
 	tests/api/memory \
 	tests/api/model \
 	tests/api/mutexes \
+	tests/api/nonblocking \
 	tests/api/ordering \
 	tests/api/paths \
+	tests/api/polling \
 	tests/api/progress \
+	tests/api/rounding \
 	tests/api/shapes \
 	tests/api/threads \
 	tests/api/topology \
@@ -36,7 +41,8 @@ api_tests = \
 # These need no launcher.
 unit_tests = \
 	tests/unit/arenas tests/unit/cache tests/unit/descriptors tests/unit/kernels \
-	tests/unit/quirks tests/unit/settings \
+	tests/unit/quirks tests/unit/requests \
+	tests/unit/settings \
 	tests/unit/shapes
 unit_libraries = tests/support/libsupport.la src/libinternal.la
 tests_unit_arenas_LDADD = $(unit_libraries)
@@ -44,6 +50,7 @@ tests_unit_cache_LDADD = $(unit_libraries)
 tests_unit_descriptors_LDADD = $(unit_libraries)
 tests_unit_kernels_LDADD = $(unit_libraries)
 tests_unit_quirks_LDADD = $(unit_libraries)
+tests_unit_requests_LDADD = $(unit_libraries)
 tests_unit_settings_LDADD = $(unit_libraries)
 tests_unit_shapes_LDADD = $(unit_libraries)
 tests_scripts_served_windows_LDADD = $(unit_libraries)
@@ -54,19 +61,21 @@ script_tests = \
 	tests/scripts/processors.sh \
 	tests/abi/interface.sh tests/clients/global_arrays.sh tests/scripts/containers.sh \
 	tests/scripts/examples.sh tests/scripts/hangs.sh tests/scripts/layers.sh \
-	tests/scripts/manual.sh tests/scripts/mistakes.sh tests/scripts/settings.sh \
+	tests/scripts/manual.sh tests/scripts/mistakes.sh tests/scripts/servers.sh tests/scripts/settings.sh \
 	tests/scripts/tools.sh tests/scripts/windows.sh
 stress_tests = tests/stress/load.sh tests/stress/mutants.sh tests/stress/soak.sh
 
 check_PROGRAMS = $(unit_tests) tests/abi/layout $(api_tests) \
 	tests/scripts/leave tests/scripts/suspend \
-	tests/scripts/allocate tests/scripts/make_mistake tests/scripts/served_windows tests/stress/load
+	tests/scripts/allocate tests/scripts/make_mistake tests/scripts/server_traps tests/scripts/served_windows tests/stress/load
 TESTS = $(unit_tests) tests/abi/layout $(api_tests) $(script_tests)
 EXTRA_DIST += $(script_tests) $(stress_tests) tests/scripts/installed.sh \
 	tests/abi/legacy_source.c tests/abi/names.txt tests/fixtures/profile-1.0.0.json tests/abi/other_mpi.c \
 	tests/clients/ga_client.c tests/clients/ga_client.F90 tests/clients/ga_profiled.c
 
-.PHONY: check-strict check-stress
+.PHONY: check-servers check-strict check-stress
+check-servers:
+	$(MAKE) $(AM_MAKEFLAGS) check TESTS='$(api_tests)' TEST_SERVERS=all
 check-strict:
 	$(MAKE) $(AM_MAKEFLAGS) check TESTS='$(api_tests)' STRICT_MPI=$${STRICT_MPI:-1}
 check-stress:
@@ -74,7 +83,8 @@ check-stress:
 
 # Preloaded, so they are built without libtool, also when the library is static only.
 preloads = tests/support/simulation.so tests/support/strict.so
-strict_sources = tests/support/strict_handles.c tests/support/strict_rma.c tests/support/strict.h
+strict_sources = tests/support/strict_handles.c tests/support/strict_requests.c \
+	tests/support/strict_rma.c tests/support/strict.h
 check_DATA = $(preloads)
 CLEANFILES += $(preloads)
 simulation_sources = tests/support/simulation.c tests/support/finalize_alarm.c

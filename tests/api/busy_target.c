@@ -1,24 +1,7 @@
 /* Without a progress thread: ARMCI_Test does not wait for a target that is away from MPI, and
- * ARMCIX_Progress is enough to serve it. The two ranks take turns through a file. */
+ * ARMCIX_Progress is enough to serve it. */
 #include "job.h"
-
-#include <sys/stat.h>
-#include <unistd.h>
-
-static char turn_file[] = "busy_target.XXXXXX";
-
-static void await_turn(off_t turn)
-{
-    struct stat file;
-
-    while (nproc > 1 && stat(turn_file, &file) == 0 && file.st_size < turn)
-        usleep(1000);
-}
-
-static void give_turn(off_t turn)
-{
-    EXPECT_EQ(truncate(turn_file, turn), 0);
-}
+#include "turns.h"
 
 static void act_as_origin(long *remote, int target)
 {
@@ -53,9 +36,7 @@ int main(void)
     void **bases = shared_new(4 * sizeof(long));
     const int target = nproc - 1;
     LONGS(bases[me])[0] = LONGS(bases[me])[2] = me + 1;
-    if (me == target)
-        EXPECT_EQ(close(mkstemp(turn_file)), 0);
-    armci_msg_bcast(turn_file, sizeof turn_file, target);
+    turns_start();
     ARMCI_Barrier();
 
     if (me == 0)
@@ -63,7 +44,6 @@ int main(void)
     else if (me == target)
         act_as_target((atomic_long *)bases[me] + 1);
     shared_free(bases);
-    if (me == target)
-        EXPECT_EQ(unlink(turn_file), 0);
+    turns_finish();
     return job_finish();
 }

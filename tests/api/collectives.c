@@ -168,7 +168,7 @@ static void test_broadcasts(ARMCI_Group *world)
     addresses[nproc - 1 - me] = operators[me % 2];
     const void *mine = operators[me % 2];
     armci_exchange_address_grp(addresses, nproc, &reversed);
-    MPI_Bcast((void *)&mine, sizeof mine, MPI_BYTE, 0, MPI_COMM_WORLD);
+    MPI_Bcast((void *)&mine, sizeof mine, MPI_BYTE, 0, job_world);
     EXPECT(addresses[nproc - 1] == mine);
     free(addresses);
     ARMCI_Group_free(&reversed);

@@ -211,7 +211,7 @@ static void compare_at_the_owners(int type)
     ARMCI_Barrier();
     for (int allocation = 0; allocation < ALLOCATIONS; allocation++) {
         MPI_Alltoall(model_of(allocation, 0), REGION, MPI_BYTE, expected, REGION, MPI_BYTE,
-                     MPI_COMM_WORLD);
+                     job_world);
         EXPECT_EQ(reference_compare(type, bases[allocation][me], expected, (size_t)nproc * REGION),
                   -1);
     }

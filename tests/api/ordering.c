@@ -2,6 +2,8 @@
  * strict MPI. Ranks are paced by MPI_Barrier, which completes nothing. */
 #include "job.h"
 
+#include <unistd.h>
+
 enum write { PUT, PUT_AND_WAIT, STRIDED, VECTOR, ACC, ACC_AND_WAIT, FETCH_ADD, SWAP, WRITES };
 
 /* Two allocations in different windows. */
@@ -70,16 +72,39 @@ static bool is_accumulate(enum write how)
     return how == ACC || how == ACC_AND_WAIT;
 }
 
-/* Reading the flag back forces it to have landed, and then so must the data. */
+/* The owner looks at the data the moment that it sees the flag. */
+static void test_data_before_watched_flag(enum write first, enum write second)
+{
+    const int owner = nproc - 1;
+
+    reset();
+    if (me == 0) {
+        write_by(first, data[owner], 0, serial, owner);
+        write_by(second, flags[owner], 0, serial, owner);
+        /* Time for a flag that needs no fence to overtake data that does. */
+        if (second >= VECTOR)
+            usleep(1000);
+        ARMCI_Fence(owner);
+    }
+    while (me == owner && atomic_load((atomic_long *)flags[me]) != serial)
+        ARMCIX_Progress();
+    if (me == owner)
+        EXPECT_EQ(*LONGS(data[me]), serial);
+}
+
+/* RMA keeps that order by flushing, so the data has landed once the flag is on its way. */
 static void test_data_before_flag(enum write first, enum write second)
 {
     if (is_accumulate(first) && is_accumulate(second) &&
         !job_has_setting("ARMCI_ORDERING", "strict"))
         return;
+    test_data_before_watched_flag(first, second);
+    if (job_has_servers())
+        return;
     reset();
     write_by(first, data[next], 0, serial, next);
     write_by(second, flags[next], 0, serial, next);
-    MPI_Barrier(MPI_COMM_WORLD);
+    MPI_Barrier(job_world);
     ARMCI_Access_begin(data[me]);
     EXPECT_EQ(*LONGS(data[me]), serial);
     ARMCI_Access_end(data[me]);
@@ -101,7 +126,7 @@ static void test_data_before_flag_of_the_node(void)
     reset();
     accumulate_long(serial, data[neighbour], neighbour);
     fetch_and_add(1, bases[member], neighbour);
-    MPI_Barrier(MPI_COMM_WORLD);
+    MPI_Barrier(job_world);
     EXPECT_EQ(*LONGS(data[me]), serial);
     ARMCI_Free_group(bases[node.rank], &node);
     ARMCI_Group_free(&node);
@@ -162,7 +187,7 @@ static void test_flag_put(int how)
                                       7, next),
                   0);
     /* The sender has returned, so the flag is there with no further help from anybody. */
-    MPI_Barrier(MPI_COMM_WORLD);
+    MPI_Barrier(job_world);
     EXPECT_EQ(atomic_load(flag), 7);
     EXPECT_EQ(*LONGS(data[me]), serial);
 }
@@ -185,6 +210,43 @@ static void test_notify(void)
     armci_msg_barrier();
     EXPECT(armci_notify_wait(previous, &count) == 5 && count == 4);
     EXPECT_EQ(armci_notify_wait(previous, NULL), 5);
+}
+
+/* On libfabric a flush can return before small puts have landed. */
+static void test_many_small_puts_land(void)
+{
+    enum { PUTS = 1000 };
+    void **cells = shared_new(sizeof(long[PUTS]));
+
+    for (long round = 1; round <= job_rounds(50); round++) {
+        long missing = 0;
+
+        for (long i = 0; i < PUTS; i++)
+            ARMCI_NbPutValueLong(round + i, LONGS(cells[next]) + i, next, NULL);
+        ARMCI_AllFence();
+        armci_msg_barrier();
+        for (long i = PUTS - 1; i >= 0; i--)
+            missing += LONGS(cells[me])[i] != round + i;
+        EXPECT_EQ(missing, 0);
+        armci_msg_barrier();
+    }
+    shared_free(cells);
+}
+
+/* Several targets at once, which may be flushed together. */
+static void test_fence_of_every_rank(void)
+{
+    void **cells = shared_new(nproc * (long)sizeof(long));
+
+    for (int proc = 0; proc < nproc; proc++) {
+        ARMCI_PutValueLong(1, LONGS(cells[proc]) + me, proc);
+        ARMCI_NbPutValueLong(serial, LONGS(cells[proc]) + me, proc, NULL);
+    }
+    ARMCI_AllFence();
+    MPI_Barrier(job_world);
+    for (int sender = 0; sender < nproc; sender++)
+        EXPECT_EQ(LONGS(cells[me])[sender], serial);
+    shared_free(cells);
 }
 
 /* A write that is still pending at Free must not land in the slice's next life. */
@@ -219,6 +281,8 @@ int main(void)
     for (int how = 0; how < 3; how++)
         test_flag_put(how);
     test_data_before_flag_of_the_node();
+    test_many_small_puts_land();
+    test_fence_of_every_rank();
     test_notify();
     test_free_completes_writes();
     /* Finalize has to complete this one, and free what is left. */

@@ -28,10 +28,14 @@ COUNT_CALLS(mpi_rma_calls, MPI_Rget,
 COUNT_CALLS(mpi_rma_calls, MPI_Accumulate,
     (const void *a, int b, MPI_Datatype c, int d, MPI_Aint e, int f, MPI_Datatype g, MPI_Op h,
      MPI_Win i), (a, b, c, d, e, f, g, h, i))
+COUNT_CALLS(mpi_rma_calls, MPI_Rget_accumulate,
+    (const void *a, int b, MPI_Datatype c, void *d, int e, MPI_Datatype f, int g, MPI_Aint h, int i,
+     MPI_Datatype j, MPI_Op k, MPI_Win l, MPI_Request *m), (a, b, c, d, e, f, g, h, i, j, k, l, m))
 COUNT_CALLS(mpi_rma_calls, MPI_Fetch_and_op,
     (const void *a, void *b, MPI_Datatype c, int d, MPI_Aint e, MPI_Op f, MPI_Win g),
     (a, b, c, d, e, f, g))
 COUNT_CALLS(mpi_flushes, MPI_Win_flush, (int a, MPI_Win b), (a, b))
+COUNT_CALLS(mpi_flushes, MPI_Win_flush_all, (MPI_Win a), (a))
 COUNT_CALLS(mpi_commits, MPI_Type_commit, (MPI_Datatype *a), (a))
 /* clang-format on */
 
@@ -121,6 +125,50 @@ static void test_vectors_are_batched(int proc)
     EXPECT(mpi_rma_calls - calls >= 1 && mpi_rma_calls - calls <= 4);
 }
 
+/* Writes need no flush between them, and a fence needs at most one more message. */
+static void test_messages_to_a_server(int proc)
+{
+    const long long calls = mpi_rma_calls;
+    const long long before = ARMCIX_Counter("server_requests");
+
+    ARMCI_Fence(proc);
+    EXPECT_EQ(ARMCIX_Counter("server_requests") - before, 0);
+    move_tile(2, proc);
+    ARMCI_Fence(proc);
+    ARMCI_AllFence();
+    EXPECT_EQ(ARMCIX_Counter("server_requests") - before, 1);
+    for (int i = 0; i < 10; i++)
+        move_tile(i % 2 * 2, proc);
+    move_tile(1, proc);
+    ARMCI_AllFence();
+    fetch_and_add(1, bases[proc], proc);
+    ARMCI_AllFence();
+    EXPECT_EQ(ARMCIX_Counter("server_requests") - before, 13);
+    EXPECT(mpi_rma_calls == calls && mpi_commits == 0);
+}
+
+static void test_neighbours_need_no_server(int proc)
+{
+    const long long before = mpi_rma_calls + ARMCIX_Counter("server_requests");
+
+    ARMCI_Lock(0, proc);
+    for (int how = 0; how < 3; how++)
+        move_tile(how, proc);
+    fetch_and_add(1, bases[proc], proc);
+    ARMCI_Unlock(0, proc);
+    EXPECT_EQ(mpi_rma_calls + ARMCIX_Counter("server_requests"), before);
+}
+
+static void test_with_servers(bool shares)
+{
+    ARMCI_Create_mutexes(1);
+    for (int proc = 0; me == 0 && proc < nproc; proc++)
+        if (proc == me || (shares && job_node_of(proc) == job_node_of(me)))
+            test_neighbours_need_no_server(proc);
+        else
+            test_messages_to_a_server(proc);
+}
+
 int main(void)
 {
     job_start();
@@ -128,7 +176,9 @@ int main(void)
     const bool shares = !job_has_setting("ARMCI_SHM", "0");
     if (nproc == 1 || (shares && job_node_count() == 1))
         test_one_node_needs_no_mpi();
-    for (int proc = 1; me == 0 && proc < nproc; proc++)
+    if (job_has_servers())
+        test_with_servers(shares);
+    for (int proc = 1; me == 0 && !job_has_servers() && proc < nproc; proc++)
         if (!shares || job_node_of(proc) != job_node_of(0)) {
             test_one_shape_commits_once(proc);
             test_only_needed_flushes(proc);

@@ -1,5 +1,5 @@
-/* A target that makes no call at all is served: by loads and stores on its node, and by the
- * progress thread from other nodes. It stays away until the last operation has landed, so a failure
+/* A target that makes no call at all is served: by loads and stores on its node, and by a
+ * server from other nodes. It stays away until the last operation has landed, so a failure
  * is a hang, whatever the speed of the machine. */
 #include "job.h"
 
@@ -10,8 +10,7 @@ int main(void)
     /* Within one node the thread does not start by itself. */
     if (job_has_setting("ARMCI_SHM", "0"))
         setenv("ARMCI_PROGRESS_THREAD", "1", 1);
-    job_start_mpi(MPI_THREAD_MULTIPLE);
-    ARMCI_Init();
+    job_start_at(getenv("ARMCI_PROGRESS_RANKS") ? MPI_THREAD_SINGLE : MPI_THREAD_MULTIPLE);
     void **bases = shared_new(2 * sizeof(long));
     ARMCI_Create_mutexes(1);
     long *counter = bases[0];

@@ -56,8 +56,7 @@ int main(void)
     long numbers[THREADS];
     long lives = 0;
 
-    job_start_mpi(MPI_THREAD_MULTIPLE);
-    ARMCI_Init();
+    job_start_at(MPI_THREAD_MULTIPLE);
     rounds = 10 * job_rounds(strcmp(ARMCIX_Window_kind(), "shared") == 0 ? 500 : 10);
     private_cells = shared_new(nproc * (long)sizeof(long[THREADS][CELLS]));
     totals = shared_new(2 * sizeof(long));

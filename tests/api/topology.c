@@ -28,6 +28,11 @@ static void test_domains(int size)
     }
 }
 
+static long long remote_operations(void)
+{
+    return ARMCIX_Counter("rma_operations") + ARMCIX_Counter("server_requests");
+}
+
 static void test_pointers(bool flat, bool shares)
 {
     void **bases = shared_new(sizeof(long));
@@ -39,12 +44,11 @@ static void test_pointers(bool flat, bool shares)
     armci_msg_barrier();
     for (int rank = 0; rank < nproc; rank++) {
         const bool is_neighbour = job_node_of(rank) == job_node_of(me);
-        const long long operations = ARMCIX_Counter("rma_operations");
+        const long long operations = remote_operations();
 
         EXPECT_EQ(ARMCI_GetValueLong(bases[rank], rank), rank + 100);
         /* Whatever is reported, a neighbour is served by loads. */
-        EXPECT_EQ(ARMCIX_Counter("rma_operations") == operations,
-                  rank == me || (is_neighbour && shares));
+        EXPECT_EQ(remote_operations() == operations, rank == me || (is_neighbour && shares));
         if (flat)
             EXPECT(bases[rank] == owners[rank]);
         else if (is_neighbour && shares)

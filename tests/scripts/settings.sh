@@ -10,12 +10,18 @@ printed_once() { [[ $(grep -cE -- "$1" "$output") == 1 ]]; }
 verbose_describes_the_job() {
     passes "2x2,ARMCI_VERBOSE= Yes ,ARMCI_MEMGET_HEAP=2 mb" "${job[@]}" && printed_once '^  MPI: .*MPI.*[0-9]' &&
         printed '4 ranks on 2 nodes, in domains of 2' && printed 'window kind: \w+\+shared' &&
-        printed ARMCI_MEMGET_HEAP=2097152 && printed 'progress thread: none'
+        printed ARMCI_MEMGET_HEAP=2097152 && printed 'progress thread: none' && printed 'mode: pure RMA'
 }
 
 foreign_settings_are_ignored() {
     passes 1x2,ARMCI_NETWORK=ARMCI,ARMCI_DEFAULT_SHMMAX=1,ARMCI_RMA_ATOMICITY=0,COMEX_MAX_NB_OUTSTANDING=x \
         "${job[@]}" && ! printed '^armci'
+}
+
+misspellings_are_named() {
+    passes 1x2,ARMCI_VERBOSE=1,ARMCI_PROGRES_THREADS=1,armci_shm=0,ARMCI_NETWORK=ARMCI,ARMCI_SHM_LIMIT=1 "${job[@]}" &&
+        printed_once 'ARMCI_PROGRES_THREADS is no setting.* ARMCI_PROGRESS_THREAD\?' &&
+        printed_once 'armci_shm is no setting.* ARMCI_SHM\?' && ! printed 'ARMCI_NETWORK|ARMCI_SHM_LIMIT'
 }
 
 rank_0_wins() {
@@ -27,18 +33,20 @@ rank_0_wins() {
 }
 
 thread_needs_its_level() {
-    passes 1x2,ARMCI_PROGRESS_THREAD=1 tests/api/mutexes && printed_once 'without MPI_THREAD_MULTIPLE'
+    passes 2x1,ARMCI_PROGRESS_THREAD=on,OMPI_MPI_THREAD_LEVEL=0 tests/api/trap_lock_is_held &&
+        printed_once 'without MPI_THREAD_MULTIPLE'
 }
 
 check "ARMCI_VERBOSE" verbose_describes_the_job
 check "other ARMCIs' settings" foreign_settings_are_ignored
+check "misspelt settings" misspellings_are_named
 check "a senseless value" stops 'ARMCI_Init: ARMCI_ORDERING is "loose", but takes one of: default strict' \
     1x2,ARMCI_ORDERING=loose "${job[@]}"
 check "a heap that cannot be had" stops 'no room for ARMCI_MEMGET_HEAP' 1x2,ARMCI_MEMGET_HEAP=900T "${job[@]}"
 check "ranks that disagree" rank_0_wins
 check "a progress thread that cannot run" thread_needs_its_level
 check "the thread level is asked for" succeeds 'progress thread: running' \
-    1x2,ARMCI_PROGRESS_THREAD=on,ARMCI_VERBOSE=1 examples/put_get
+    1x2,ARMCI_SHM=0,ARMCI_PROGRESS_THREAD=on,ARMCI_VERBOSE=1 examples/put_get
 check "the thread can be turned off" succeeds 'progress thread: none' \
     2x1,ARMCI_PROGRESS_THREAD=off,ARMCI_VERBOSE=1,TEST_THREADS=1 tests/api/trap_lock_is_held
 check "plain MPI_Init can be given the level" succeeds 'progress thread: running' \

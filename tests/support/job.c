@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 int me, nproc, next, previous;
+MPI_Comm job_world;
 
 static int *node_leaders;
 
@@ -13,9 +14,9 @@ static void find_nodes(void)
     int leader = me;
 
     node_leaders = new_array(nproc, sizeof *node_leaders);
-    MPI_Comm_split_type(MPI_COMM_WORLD, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &node);
+    MPI_Comm_split_type(job_world, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &node);
     MPI_Bcast(&leader, 1, MPI_INT, 0, node);
-    MPI_Allgather(&leader, 1, MPI_INT, node_leaders, 1, MPI_INT, MPI_COMM_WORLD);
+    MPI_Allgather(&leader, 1, MPI_INT, node_leaders, 1, MPI_INT, job_world);
     MPI_Comm_free(&node);
 }
 
@@ -27,7 +28,7 @@ static void expect_promise(const char *name, int actual)
         EXPECT_EQ(actual, strtol(promised, NULL, 10));
 }
 
-void job_start_mpi(int thread_level)
+static void start_mpi(int thread_level)
 {
     int provided = MPI_THREAD_SINGLE;
 
@@ -36,8 +37,14 @@ void job_start_mpi(int thread_level)
         MPI_Init_thread(NULL, NULL, thread_level, &provided);
     MPI_Query_thread(&provided);
     EXPECT(provided >= thread_level);
-    MPI_Comm_rank(MPI_COMM_WORLD, &me);
-    MPI_Comm_size(MPI_COMM_WORLD, &nproc);
+}
+
+static void adopt_world(MPI_Comm world)
+{
+    /* By its profiling name, since it outlives the strict MPI's count of handles. */
+    PMPI_Comm_dup(world, &job_world);
+    MPI_Comm_rank(job_world, &me);
+    MPI_Comm_size(job_world, &nproc);
     next = (me + 1) % nproc;
     previous = (me + nproc - 1) % nproc;
     find_nodes();
@@ -47,11 +54,30 @@ void job_start_mpi(int thread_level)
     snprintf(test_context, sizeof test_context, "on rank %d", me);
 }
 
+void job_start_mpi(int thread_level)
+{
+    start_mpi(thread_level);
+    adopt_world(ARMCI_Initialized() ? ARMCI_COMM_WORLD : MPI_COMM_WORLD);
+}
+
 void job_start(void)
 {
-    job_start_mpi(getenv("TEST_THREADS") != NULL ? MPI_THREAD_MULTIPLE : MPI_THREAD_SINGLE);
+    const bool needs_threads =
+        getenv("TEST_THREADS") != NULL || job_has_setting("ARMCI_PROGRESS_THREAD", "1");
+
+    job_start_at(needs_threads ? MPI_THREAD_MULTIPLE : MPI_THREAD_SINGLE);
+}
+
+void job_start_at(int thread_level)
+{
+    start_mpi(thread_level);
     if (ARMCI_Init() != 0)
         EXPECT(!"ARMCI_Init returns 0");
+    adopt_world(ARMCI_COMM_WORLD);
+    if (job_node_count() > 1 &&
+        (job_has_setting("ARMCI_PROGRESS_THREAD", "1") || getenv("ARMCI_PROGRESS_RANKS") != NULL) &&
+        !job_has_servers())
+        EXPECT(!"the servers that were asked for run");
     /* A fault in the shared path fails the self-test, and the tests would pass on the fallback. */
     if (job_node_count() < nproc && !job_has_setting("ARMCI_SHM", "0") &&
         getenv("STRICT_MPI_FAULTS") == NULL && strstr(ARMCIX_Window_kind(), "shared") == NULL)
@@ -63,12 +89,18 @@ int job_finish(void)
     long met = expectations_met;
 
     ARMCI_Finalize();
-    MPI_Allreduce(MPI_IN_PLACE, &met, 1, MPI_LONG, MPI_SUM, MPI_COMM_WORLD);
+    MPI_Allreduce(MPI_IN_PLACE, &met, 1, MPI_LONG, MPI_SUM, job_world);
     if (me == 0)
         report_success(met);
     free(node_leaders);
+    PMPI_Comm_free(&job_world);
     MPI_Finalize();
     return 0;
+}
+
+bool job_has_servers(void)
+{
+    return strstr(ARMCIX_Mode(), "server") != NULL;
 }
 
 int job_node_count(void)

@@ -10,11 +10,17 @@
 /* The caller, the number of ranks, and the caller's neighbours in a ring. */
 extern int me, nproc, next, previous;
 
+/* ARMCI's world, for the tests' own MPI calls. It lacks any hidden ranks. */
+extern MPI_Comm job_world;
+
 /* Starts MPI at `thread_level`, and insists on the ranks and nodes that the launcher promised. */
 void job_start_mpi(int thread_level);
 
 /* The same, and ARMCI too. */
 void job_start(void);
+void job_start_at(int thread_level);
+
+bool job_has_servers(void);
 
 /* Ends ARMCI and MPI, and reports success if every rank has come this far. */
 int job_finish(void);

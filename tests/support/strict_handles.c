@@ -17,6 +17,36 @@ void strict_reject(const char *what)
     _exit(3);
 }
 
+void *strict_require(void *memory)
+{
+    if (memory == NULL)
+        strict_reject("out of memory");
+    return memory;
+}
+
+unsigned strict_random(unsigned bound)
+{
+    static _Thread_local unsigned state;
+    const char *seed = getenv("STRICT_MPI");
+
+    if (state == 0 && seed != NULL)
+        state = (unsigned)strtoul(seed, NULL, 10);
+    return (unsigned)rand_r(&state) % bound;
+}
+
+int MPI_Get_library_version(char *version, int *length)
+{
+    const int code = PMPI_Get_library_version(version, length);
+    const char *name = getenv("STRICT_MPI_NAME");
+
+    if (name == NULL && strict_has_fault("early-", "flush"))
+        name = strstr(version, "ch4:ucx") ? "MPICH Version: 4.0.2\nMPICH Device: ch4:ucx ofi\n"
+                                          : "Some MPI 1.0";
+    if (name != NULL)
+        *length = snprintf(version, MPI_MAX_LIBRARY_VERSION_STRING, "%s", name);
+    return code;
+}
+
 static int reject_leaks(MPI_Comm comm, int key, void *value, void *state)
 {
     static const char *const complaints[STRICT_KINDS] = {
@@ -65,6 +95,8 @@ COUNTED(Comm_free, STRICT_COMM, -1, (MPI_Comm *a), (a))
 COUNTED(Comm_group, STRICT_GROUP, 1, (MPI_Comm a, MPI_Group *out), (a, out))
 COUNTED(Group_incl, STRICT_GROUP, 1,
         (MPI_Group a, int b, const int c[], MPI_Group *out), (a, b, c, out))
+COUNTED(Group_difference, STRICT_GROUP, 1,
+        (MPI_Group a, MPI_Group b, MPI_Group *out), (a, b, out))
 COUNTED(Group_free, STRICT_GROUP, -1, (MPI_Group *a), (a))
 COUNTED(Type_create_hvector, STRICT_TYPE, 1,
         (int a, int b, MPI_Aint c, MPI_Datatype d, MPI_Datatype *out), (a, b, c, d, out))

@@ -20,7 +20,8 @@ struct operation {
     MPI_Datatype origin_type, target_type;
     MPI_Aint displacement;
     MPI_Op op;
-    char *snapshot; /* of the origin, once the operation is locally complete */
+    bool is_read_back; /* a get to its target has followed it */
+    char *snapshot;    /* of the origin, once the operation is locally complete */
 };
 
 struct window {
@@ -35,16 +36,9 @@ struct window {
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct window *windows;
 
-static void *require(void *memory)
-{
-    if (memory == NULL)
-        strict_reject("out of memory");
-    return memory;
-}
-
 void strict_adopt_window(MPI_Win window, int misplacement)
 {
-    struct window *record = require(calloc(1, sizeof *record));
+    struct window *record = strict_require(calloc(1, sizeof *record));
 
     pthread_mutex_lock(&lock);
     *record = (struct window){.handle = window, .misplacement = misplacement, .next = windows};
@@ -96,9 +90,9 @@ static void reject_overlap(int count, MPI_Datatype type)
     if (!is_derived(type))
         return;
     PMPI_Type_size(type, &size);
-    unsigned char *sent = require(malloc((size_t)size));
-    unsigned char *back = require(malloc((size_t)size));
-    char *spread = require(malloc(span_of(count, type)));
+    unsigned char *sent = strict_require(malloc((size_t)size));
+    unsigned char *back = strict_require(malloc((size_t)size));
+    char *spread = strict_require(malloc(span_of(count, type)));
     for (int i = 0; i < size; i++)
         sent[i] = (unsigned char)((unsigned)i * 2654435761U >> 24);
     PMPI_Unpack(sent, size, &position, spread, 1, type, MPI_COMM_SELF);
@@ -129,9 +123,11 @@ static int hold(MPI_Win handle, struct operation operation)
         PMPI_Type_dup(operation.target_type, &operation.target_type);
     operation.displacement += window->misplacement;
     if (window->held == NULL)
-        window->held = require(malloc(MOST_HELD * sizeof *window->held));
+        window->held = strict_require(malloc(MOST_HELD * sizeof *window->held));
     if (window->held_count == MOST_HELD)
         strict_reject("too many operations without a flush");
+    for (size_t i = 0; operation.verb == GET && i < window->held_count; i++)
+        window->held[i].is_read_back |= window->held[i].target == operation.target;
     window->held[window->held_count++] = operation;
     return MPI_SUCCESS;
 }
@@ -139,6 +135,7 @@ static int hold(MPI_Win handle, struct operation operation)
 static void carry_out(struct operation *o, MPI_Win window)
 {
     void *origin = o->snapshot != NULL ? o->snapshot : o->origin;
+    char ignored;
     int code;
 
     if (o->verb == PUT)
@@ -153,6 +150,9 @@ static void carry_out(struct operation *o, MPI_Win window)
     else
         code = PMPI_Fetch_and_op(origin, o->result, o->target_type, o->target, o->displacement,
                                  o->op, window);
+    /* On libfabric the real flush has the defect that early-flush imitates. */
+    if (o->verb == PUT && getenv("FI_PROVIDER") != NULL)
+        code |= PMPI_Get(&ignored, 1, MPI_BYTE, o->target, o->displacement, 1, MPI_BYTE, window);
     if (code != MPI_SUCCESS || PMPI_Win_flush(o->target, window) != MPI_SUCCESS)
         strict_reject("the real MPI refused an operation");
     if (is_derived(o->origin_type))
@@ -164,13 +164,8 @@ static void carry_out(struct operation *o, MPI_Win window)
 
 static void shuffle(struct operation *operations, size_t count)
 {
-    static unsigned state;
-    const char *seed = getenv("STRICT_MPI");
-
-    if (state == 0 && seed != NULL)
-        state = (unsigned)strtoul(seed, NULL, 10);
     for (; count > 1; count--) {
-        const size_t pick = (size_t)rand_r(&state) % count;
+        const size_t pick = strict_random((unsigned)count);
         const struct operation last = operations[count - 1];
 
         operations[count - 1] = operations[pick];
@@ -181,21 +176,25 @@ static void shuffle(struct operation *operations, size_t count)
 static int flush(MPI_Win handle, int target, bool remotely)
 {
     struct window *window = find(handle, true);
+    const bool misses_puts = strict_has_fault("early-", "flush");
     size_t kept = 0;
 
+    strict_finish_requests(handle, target);
     shuffle(window->held, window->held_count);
     for (size_t i = 0; i < window->held_count; i++) {
         struct operation *operation = &window->held[i];
         const bool is_meant = target == MPI_ANY_SOURCE || operation->target == target;
+        const bool is_missed = misses_puts && operation->verb == PUT && !operation->is_read_back;
 
-        if (is_meant && (remotely || operation->verb == GET || operation->verb == FETCH_AND_OP)) {
+        if (is_meant && ((remotely && !is_missed) || operation->verb == GET ||
+                         operation->verb == FETCH_AND_OP)) {
             carry_out(operation, handle);
             continue;
         }
         if (is_meant && operation->snapshot == NULL) {
             const size_t span = span_of(operation->origin_count, operation->origin_type);
 
-            operation->snapshot = memcpy(require(malloc(span)), operation->origin, span);
+            operation->snapshot = memcpy(strict_require(malloc(span)), operation->origin, span);
         }
         window->held[kept++] = *operation;
     }
@@ -208,40 +207,74 @@ int MPI_Put(const void *origin, int origin_count, MPI_Datatype origin_type, int 
 {
     return hold(win,
                 (struct operation){PUT, target, (void *)origin, NULL, origin_count, target_count,
-                                   origin_type, target_type, displacement, MPI_NO_OP, NULL});
+                                   origin_type, target_type, displacement, MPI_NO_OP, false, NULL});
 }
 
 int MPI_Get(void *origin, int origin_count, MPI_Datatype origin_type, int target,
             MPI_Aint displacement, int target_count, MPI_Datatype target_type, MPI_Win win)
 {
-    return hold(win, (struct operation){GET, target, origin, NULL, origin_count, target_count,
-                                        origin_type, target_type, displacement, MPI_NO_OP, NULL});
+    return hold(win,
+                (struct operation){GET, target, origin, NULL, origin_count, target_count,
+                                   origin_type, target_type, displacement, MPI_NO_OP, false, NULL});
 }
 
 int MPI_Accumulate(const void *origin, int origin_count, MPI_Datatype origin_type, int target,
                    MPI_Aint displacement, int target_count, MPI_Datatype target_type, MPI_Op op,
                    MPI_Win win)
 {
-    return hold(win,
-                (struct operation){ACCUMULATE, target, (void *)origin, NULL, origin_count,
-                                   target_count, origin_type, target_type, displacement, op, NULL});
+    return hold(win, (struct operation){ACCUMULATE, target, (void *)origin, NULL, origin_count,
+                                        target_count, origin_type, target_type, displacement, op,
+                                        false, NULL});
 }
 
 int MPI_Fetch_and_op(const void *origin, void *result, MPI_Datatype type, int target,
                      MPI_Aint displacement, MPI_Op op, MPI_Win win)
 {
     return hold(win, (struct operation){FETCH_AND_OP, target, (void *)origin, result, 1, 1, type,
-                                        type, displacement, op, NULL});
+                                        type, displacement, op, false, NULL});
 }
 
-/* These two overtake everything that is held, so their requests vouch for nothing else. */
+struct read_by_request {
+    struct operation operation;
+    MPI_Win window;
+};
+
+static void start_read(void *argument, MPI_Request *real)
+{
+    const struct read_by_request *read = argument;
+    const struct operation *o = &read->operation;
+
+    if (o->verb == GET)
+        PMPI_Rget(o->origin, o->origin_count, o->origin_type, o->target, o->displacement,
+                  o->target_count, o->target_type, read->window, real);
+    else
+        PMPI_Rget_accumulate(NULL, 0, o->origin_type, o->origin, o->origin_count, o->origin_type,
+                             o->target, o->displacement, o->target_count, o->target_type, MPI_NO_OP,
+                             read->window, real);
+}
+
+/* It overtakes everything that is held, so its request vouches for nothing else. */
+static int hold_read(MPI_Win handle, struct operation operation, MPI_Request *request)
+{
+    struct read_by_request *read = strict_require(malloc(sizeof *read));
+
+    if (is_derived(operation.origin_type) || is_derived(operation.target_type))
+        strict_reject("a request for a derived datatype, which real MPIs complete early");
+    operation.displacement += find(handle, true)->misplacement;
+    *read = (struct read_by_request){operation, handle};
+    *request = strict_hold_request(start_read, read, handle, operation.target);
+    return MPI_SUCCESS;
+}
+
 int MPI_Rget(void *origin, int origin_count, MPI_Datatype origin_type, int target,
              MPI_Aint displacement, int target_count, MPI_Datatype target_type, MPI_Win win,
              MPI_Request *request)
 {
-    find(win, true);
-    return PMPI_Rget(origin, origin_count, origin_type, target, displacement, target_count,
-                     target_type, win, request);
+    return hold_read(win,
+                     (struct operation){GET, target, origin, NULL, origin_count, target_count,
+                                        origin_type, target_type, displacement, MPI_NO_OP, false,
+                                        NULL},
+                     request);
 }
 
 int MPI_Rget_accumulate(const void *origin, int origin_count, MPI_Datatype origin_type,
@@ -249,12 +282,14 @@ int MPI_Rget_accumulate(const void *origin, int origin_count, MPI_Datatype origi
                         MPI_Aint displacement, int target_count, MPI_Datatype target_type,
                         MPI_Op op, MPI_Win win, MPI_Request *request)
 {
-    find(win, true);
+    (void)origin, (void)origin_count, (void)origin_type;
     if (op != MPI_NO_OP)
         strict_reject("an update by request, which this layer cannot model");
-    return PMPI_Rget_accumulate(origin, origin_count, origin_type, result, result_count,
-                                result_type, target, displacement, target_count, target_type, op,
-                                win, request);
+    return hold_read(win,
+                     (struct operation){FETCH_AND_OP, target, result, NULL, result_count,
+                                        target_count, result_type, target_type, displacement, op,
+                                        false, NULL},
+                     request);
 }
 
 int MPI_Win_flush(int target, MPI_Win win)

@@ -1,0 +1,269 @@
+/* Non-blocking calls return while their target is away from MPI, even where they must follow an
+ * earlier write. And aggregate handles aggregate. */
+#include "job.h"
+#include "turns.h"
+
+#include <unistd.h>
+
+enum { CELLS = 3 * 8192 };
+
+static void **bases;
+static long values[CELLS], seen[CELLS];
+static void *here[CELLS], *there[CELLS];
+static long turn;
+
+/* Starts operations on cells that a completed write has just set to 1; and gives what a cell must
+ * hold afterwards. */
+struct scenario {
+    void (*start)(long *remote, int proc, armci_hdl_t *handle);
+    long (*result)(long cell);
+};
+
+static long first_is_replaced(long cell)
+{
+    return cell == 0 ? values[0] : 1;
+}
+
+static long all_are_replaced(long cell)
+{
+    return values[cell];
+}
+
+static long first_is_added_to(long cell)
+{
+    return cell == 0 ? 1 + values[0] : 1;
+}
+
+static long thirds_are_replaced(long cell)
+{
+    return cell % 3 == 0 ? values[cell] : 1;
+}
+
+static void put_one(long *remote, int proc, armci_hdl_t *handle)
+{
+    ARMCI_NbPut(values, remote, sizeof(long), proc, handle);
+}
+
+static void put_value(long *remote, int proc, armci_hdl_t *handle)
+{
+    ARMCI_NbPutValueLong(values[0], remote, proc, handle);
+}
+
+static void put_all(long *remote, int proc, armci_hdl_t *handle)
+{
+    ARMCI_NbPut(values, remote, sizeof values, proc, handle);
+}
+
+static void put_strided(long *remote, int proc, armci_hdl_t *handle)
+{
+    ARMCI_NbPutS(values, (int[]){24}, remote, (int[]){24}, (int[]){8, CELLS / 3}, 1, proc, handle);
+}
+
+static void add_to_one(long *remote, int proc, armci_hdl_t *handle)
+{
+    ARMCI_NbAcc(ARMCI_ACC_LNG, (long[]){1}, values, remote, sizeof(long), proc, handle);
+}
+
+static void get_then_put(long *remote, int proc, armci_hdl_t *handle)
+{
+    ARMCI_NbGet(remote + 1, seen, sizeof(long), proc, handle);
+    put_one(remote, proc, handle);
+}
+
+/* Every third cell from `first` on, in scattered order. */
+static armci_giov_t every_third(long *remote, long first)
+{
+    const long count = CELLS / 3;
+
+    for (long i = 0; i < count; i++) {
+        const long cell = i * 1237 % count * 3 + first;
+
+        here[first * count + i] = &values[cell];
+        there[first * count + i] = remote + cell;
+    }
+    return (armci_giov_t){&here[first * count], &there[first * count], sizeof(long), (int)count};
+}
+
+static void put_vector(long *remote, int proc, armci_hdl_t *handle)
+{
+    ARMCI_NbPutV((armci_giov_t[]){every_third(remote, 0)}, 1, proc, handle);
+    memset((void *)there, 0, sizeof there);
+}
+
+static void put_interleaved(long *remote, int proc, armci_hdl_t *handle)
+{
+    armci_giov_t vectors[] = {every_third(remote, 0), every_third(remote, 1),
+                              every_third(remote, 2)};
+
+    ARMCI_NbPutV(vectors, 3, proc, handle);
+    memset((void *)there, 0, sizeof there);
+}
+
+static const struct scenario scenarios[] = {
+    {put_one, first_is_replaced},      {put_value, first_is_replaced},
+    {put_all, all_are_replaced},       {put_strided, thirds_are_replaced},
+    {add_to_one, first_is_added_to},   {get_then_put, first_is_replaced},
+    {put_vector, thirds_are_replaced}, {put_interleaved, all_are_replaced},
+};
+
+static void set_to_one(long *remote, int proc, bool by_accumulate)
+{
+    for (long cell = 0; cell < CELLS; cell++)
+        seen[cell] = 1;
+    if (by_accumulate)
+        ARMCI_Acc(ARMCI_ACC_LNG, (long[]){1}, seen, remote, sizeof seen, proc);
+    else
+        ARMCI_Put(seen, remote, sizeof seen, proc);
+    seen[0] = 0;
+}
+
+static void test_returns_at_once(struct scenario scenario, int target, bool after_accumulate)
+{
+    armci_hdl_t handle = {{0, 0}};
+    long wrong = 0;
+
+    memset(bases[me], 0, sizeof values);
+    ARMCI_Barrier();
+    if (me == 0)
+        set_to_one(bases[target], target, after_accumulate);
+    MPI_Barrier(job_world);
+    turn += 2;
+    if (me == target) {
+        give_turn(turn - 1);
+        await_turn(turn);
+    } else if (me == 0) {
+        await_turn(turn - 1);
+        scenario.start(bases[target], target, &handle);
+        give_turn(turn);
+        if (turn % 4 == 0)
+            ARMCI_Wait(&handle);
+        while (ARMCI_Test(&handle) != 0)
+            continue;
+        if (scenario.start == get_then_put)
+            EXPECT_EQ(seen[0], 1);
+        /* Complete locally, so a get must see it with no fence. */
+        EXPECT_EQ(ARMCI_GetValueLong(bases[target], target), scenario.result(0));
+    }
+    ARMCI_Barrier();
+    for (long cell = 0; me == target && cell < CELLS; cell++)
+        wrong += LONGS(bases[me])[cell] != scenario.result(cell);
+    EXPECT_EQ(wrong, 0);
+}
+
+/* A small blocking accumulate returns, and leaves, with no help from its target. Then a few polls
+ * are enough to serve it. */
+static void test_small_accumulate(int target)
+{
+    *LONGS(bases[me]) = 0;
+    ARMCI_Barrier();
+    turn += 3;
+    if (me == 0) {
+        await_turn(turn - 2);
+        accumulate_long(5, bases[target], target);
+        give_turn(turn - 1);
+        await_turn(turn);
+    } else if (me == target) {
+        give_turn(turn - 2);
+        await_turn(turn - 1);
+        for (int poll = 0; poll < 60 && atomic_load((atomic_long *)bases[me]) == 0; poll++) {
+            usleep(1000U * (unsigned)poll);
+            ARMCIX_Progress();
+        }
+        EXPECT_EQ(*LONGS(bases[me]), 5);
+        give_turn(turn);
+    }
+    ARMCI_Barrier();
+}
+
+/* Later gets to the same rank must not keep a handle from being done. Each round lets the target
+ * answer all that came before it. */
+static void test_agrees_despite_later_gets(int target)
+{
+    enum { ROUNDS = 20 };
+    int stride[] = {16};
+    int count[] = {8, 2};
+    armci_hdl_t handle = {{0, 0}};
+    bool done = false;
+
+    if (me == 0)
+        ARMCI_NbGetS(bases[target], stride, seen, (int[]){8}, count, 1, target, &handle);
+    for (long round = 1; round <= ROUNDS; round++) {
+        if (me == 0) {
+            ARMCI_NbGetS(bases[target], stride, &seen[2 * round], (int[]){8}, count, 1, target,
+                         NULL);
+            done = ARMCI_Test(&handle) == 0;
+        }
+        for (int step = 0; step < 2 && !done; step++)
+            usleep(1000U * (unsigned)round);
+        MPI_Allreduce(MPI_IN_PLACE, &done, 1, MPI_C_BOOL, MPI_LOR, job_world);
+    }
+    EXPECT(done);
+    ARMCI_Barrier();
+}
+
+static long long operations(void)
+{
+    return ARMCIX_Counter("rma_operations") + ARMCIX_Counter("server_requests");
+}
+
+static void test_aggregate_handle(void)
+{
+    enum { COUNT = 1000 };
+    long *remote = bases[next];
+    armci_hdl_t handle;
+
+    ARMCI_INIT_HANDLE(&handle);
+    ARMCI_SET_AGGREGATE_HANDLE(&handle);
+    const long long before = operations();
+    for (long i = 0; i < COUNT; i++)
+        ARMCI_NbPutValueLong(i, remote + 2 * i, next, &handle);
+    ARMCI_Wait(&handle);
+    for (long i = 0; i < COUNT; i++)
+        ARMCI_NbAcc(ARMCI_ACC_LNG, (long[]){2 + i % 2}, &values[i], remote + 2 * i, 8, next,
+                    &handle);
+    ARMCI_Wait(&handle);
+    for (long i = 0; i < COUNT; i++)
+        ARMCI_NbGet(remote + 2 * i, &seen[i], 8, next, &handle);
+    while (ARMCI_Test(&handle) != 0)
+        continue;
+    /* The most cautious MPI takes 256 blocks in an operation, and Test adds probes. */
+    EXPECT(operations() - before <= 24);
+    for (long i = 0; i < COUNT; i++)
+        EXPECT_EQ(seen[i], i + (2 + i % 2) * values[i]);
+
+    /* More than can be collected at once, and left to the fence. */
+    for (long cell = 0; cell < CELLS; cell++)
+        ARMCI_NbPut(&values[cell], remote + cell, cell < 80 ? 8 - (int)cell % 5 : 8, next, &handle);
+    for (long scale = 0; scale < 40; scale++)
+        ARMCI_NbAcc(ARMCI_ACC_LNG, &scale, values, remote + CELLS, 8, next, &handle);
+    ARMCI_Barrier();
+    for (long cell = 0; cell < CELLS; cell++)
+        EXPECT_EQ(LONGS(bases[me])[cell], values[cell]);
+    EXPECT_EQ(LONGS(bases[me])[CELLS], 39 * 20 * values[0]);
+}
+
+int main(void)
+{
+    job_start();
+    turns_start();
+    bases = shared_new(sizeof values + sizeof(long));
+    for (long cell = 0; cell < CELLS; cell++)
+        values[cell] = cell + 7;
+    /* A neighbour, and a rank of the last node. */
+    for (int target = 1; target<nproc; target += nproc> 2 ? nproc - 2 : 1) {
+        for (int i = 0; i < 2 * COUNT_OF(scenarios); i++) {
+            snprintf(test_context, sizeof test_context, "scenario %d, target %d", i, target);
+            test_returns_at_once(scenarios[i % COUNT_OF(scenarios)], target,
+                                 i < COUNT_OF(scenarios));
+        }
+        /* The strict MPI holds it until a flush, and Open MPI's shared-memory transport completes
+         * no send without its receiver. */
+        if (getenv("STRICT_MPI") == NULL && job_node_of(target) != job_node_of(0))
+            test_small_accumulate(target);
+        test_agrees_despite_later_gets(target);
+    }
+    test_aggregate_handle();
+    turns_finish();
+    shared_free(bases);
+    return job_finish();
+}

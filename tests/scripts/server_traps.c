@@ -1,0 +1,263 @@
+/* Jobs that lean on a server's weak spots. Usage: server_traps CASE; servers.sh runs each. */
+#include "job.h"
+#include "turns.h"
+
+#include <signal.h>
+#include <unistd.h>
+
+/* The last process of the job: with hidden ranks, the server of the last rank. */
+static pid_t find_last_process(void)
+{
+    int size;
+    long pid = getpid();
+
+    MPI_Init(NULL, NULL);
+    MPI_Comm_size(MPI_COMM_WORLD, &size);
+    MPI_Bcast(&pid, 1, MPI_LONG, size - 1, MPI_COMM_WORLD);
+    return (pid_t)pid;
+}
+
+/* Rank 0 starts large transfers and leaves MPI, and rank 1 must get through to the same server. */
+static void stalled_caller(void)
+{
+    const long cells = MIB;
+    const int bytes = (int)(cells * (long)sizeof(long));
+    long *terms = new_array(cells, sizeof *terms);
+    long *seen = new_array(cells, sizeof *seen);
+
+    job_start();
+    turns_start();
+    const int target = nproc - 1;
+    void **bases = shared_new(2L * bytes);
+    long *sums = bases[target];
+    terms[cells - 1] = 1;
+    if (me == 0) {
+        fetch_and_add(0, sums, target);
+        ARMCI_NbAcc(ARMCI_ACC_LNG, (long[]){1}, terms, sums, bytes, target, NULL);
+        ARMCI_NbGet(sums + cells, seen, bytes, target, NULL);
+        give_turn(1);
+        await_turn(2);
+    } else if (me == 1) {
+        await_turn(1);
+        for (int round = 0; round < 100; round++)
+            EXPECT_EQ(fetch_and_add(1, sums, target), round);
+        ARMCI_Acc(ARMCI_ACC_LNG, (long[]){1}, terms, sums, bytes, target);
+        ARMCI_Get(sums, seen, bytes, target);
+        EXPECT(seen[0] == 100 && seen[cells - 1] >= 1);
+        give_turn(2);
+    }
+    ARMCI_Barrier();
+    EXPECT_EQ(ARMCI_GetValueLong(sums + cells - 1, target), 2);
+    turns_finish();
+    free(seen);
+    free(terms);
+    shared_free(bases);
+}
+
+/* A server that answers nothing gets only a window of requests; the rest wait at the caller. */
+static void flow_control(void)
+{
+    enum { PUTS = 900 };
+    const pid_t server = find_last_process();
+
+    job_start();
+    const int target = nproc - 1;
+    void **bases = shared_new(sizeof(long[PUTS]));
+    if (me == 0) {
+        fetch_and_add(0, bases[target], target);
+        const long long before = ARMCIX_Counter("server_requests");
+        kill(server, SIGSTOP);
+        usleep(100000);
+        for (long i = 0; i < PUTS; i++)
+            ARMCI_NbPutValueLong(i + 1, LONGS(bases[target]) + i, target, NULL);
+        const long long sent = ARMCIX_Counter("server_requests") - before;
+        kill(server, SIGCONT);
+        EXPECT(sent >= 1 && sent <= 33);
+    }
+    ARMCI_Barrier();
+    for (long i = 0; me == target && i < PUTS; i++)
+        EXPECT_EQ(LONGS(bases[me])[i], i + 1);
+    shared_free(bases);
+}
+
+static void lose_server(int signal_number)
+{
+    const pid_t server = find_last_process();
+
+    job_start();
+    void **bases = shared_new(sizeof(long));
+    if (me == 0) {
+        kill(server, signal_number);
+        usleep(100000);
+        fetch_and_add(1, bases[nproc - 1], nproc - 1);
+        EXPECT(!"an operation outlives its server");
+    }
+    pause();
+}
+
+static void killed_server(void)
+{
+    lose_server(SIGKILL);
+}
+
+static void stopped_server(void)
+{
+    lose_server(SIGSTOP);
+}
+
+static void pass_round_the_ring(void)
+{
+    const int rank = armci_msg_me();
+    const int size = armci_msg_nproc();
+    void **bases = shared_new(sizeof(long));
+
+    accumulate_long(rank + 1, bases[(rank + 1) % size], (rank + 1) % size);
+    ARMCI_Barrier();
+    EXPECT_EQ(*LONGS(bases[rank]), (rank + size - 1) % size + 1);
+    free(bases);
+}
+
+/* The servers outlive ARMCI_Finalize, and also serve a world made of some of the ranks. */
+static void restarts(void)
+{
+    int mpi_rank;
+    MPI_Comm half;
+
+    job_start();
+    MPI_Comm_rank(MPI_COMM_WORLD, &mpi_rank);
+    EXPECT_EQ(mpi_rank == 0, me == 0);
+    for (int life = 0; life < 100; life++) {
+        ARMCI_Finalize();
+        EXPECT(armci_msg_me() == me && armci_msg_nproc() == nproc);
+        ARMCI_Init();
+        EXPECT(job_has_servers() && armci_msg_nproc() == nproc);
+        pass_round_the_ring();
+    }
+    ARMCI_Finalize();
+    MPI_Comm_split(job_world, me % 2, -me, &half);
+    EXPECT_EQ(ARMCI_Init_mpi_comm(half), 1);
+    pass_round_the_ring();
+    MPI_Comm_free(&half);
+}
+
+/* As under GA_Initialize_comm, which starts twice and finalizes once. */
+static void returning(void)
+{
+    int hidden = 0;
+
+    MPI_Init(NULL, NULL);
+    for (int life = 0; life < 2; life++) {
+        if (ARMCI_Init_mpi_comm(MPI_COMM_WORLD) == 1) {
+            ARMCI_Init();
+            pass_round_the_ring();
+            ARMCI_Finalize();
+        } else {
+            hidden++;
+        }
+        EXPECT(!ARMCI_Initialized());
+        MPI_Barrier(MPI_COMM_WORLD);
+    }
+    MPI_Allreduce(MPI_IN_PLACE, &hidden, 1, MPI_INT, MPI_SUM, MPI_COMM_WORLD);
+    job_start();
+    EXPECT_EQ(hidden, 2 * job_node_count());
+}
+
+static void plain_mpi_init(void)
+{
+    int level;
+
+    MPI_Init(NULL, NULL);
+    MPI_Query_thread(&level);
+    job_start_at(MPI_THREAD_SINGLE);
+    pass_round_the_ring();
+    if (me == 0)
+        printf("level %s; %s\n", level == MPI_THREAD_MULTIPLE ? "multiple" : "lower",
+               ARMCIX_Mode());
+}
+
+/* RMA is forced on, but must not be used until the target has been seen to answer it. */
+static void first_contact(void)
+{
+    job_start();
+    turns_start();
+    const int target = nproc - 1;
+    void **bases = shared_new(sizeof(long));
+    *LONGS(bases[me]) = me + 1;
+    ARMCI_Barrier();
+    if (me == target) {
+        give_turn(1);
+        await_turn(2);
+    } else if (me == 0) {
+        await_turn(1);
+        for (int round = 0; round < 20; round++)
+            EXPECT_EQ(ARMCI_GetValueLong(bases[target], target), nproc);
+        give_turn(2);
+        for (long long requests = -1; requests != ARMCIX_Counter("server_requests");) {
+            requests = ARMCIX_Counter("server_requests");
+            EXPECT_EQ(ARMCI_GetValueLong(bases[target], target), nproc);
+        }
+    }
+    turns_finish();
+    shared_free(bases);
+}
+
+static long peak_memory_of(pid_t pid)
+{
+    char line[128];
+    long kib = 0;
+
+    snprintf(line, sizeof line, "/proc/%d/status", pid);
+    FILE *file = fopen(line, "r");
+    while (file != NULL && kib == 0 && fgets(line, sizeof line, file) != NULL)
+        kib = strncmp(line, "VmHWM:", 6) == 0 ? strtol(line + 6, NULL, 10) : 0;
+    EXPECT(file != NULL && kib > 0 && fclose(file) == 0);
+    return kib * KIB;
+}
+
+/* With a thread as its host, the last process is the server only if it is alone on its node. */
+static void flood(void)
+{
+    enum { ACCUMULATES = 1000000, CELLS = 512 };
+    const pid_t server = find_last_process();
+    long one = 1;
+    long total = 0;
+
+    job_start();
+    const int target = nproc - 1;
+    void **bases = shared_new(sizeof(long[CELLS]));
+    const long before = peak_memory_of(server);
+    for (long i = 0; i < ACCUMULATES; i++)
+        ARMCI_NbAcc(ARMCI_ACC_LNG, &one, &one, LONGS(bases[target]) + i % CELLS, 8, target, NULL);
+    ARMCI_Barrier();
+    for (int cell = 0; cell < CELLS; cell++)
+        total += LONGS(bases[me])[cell];
+    EXPECT_EQ(total, me == target ? (long)ACCUMULATES * nproc : 0);
+    const long growth = peak_memory_of(server) - before;
+    EXPECT(growth < 32 * MIB || getenv("ASAN_OPTIONS") != NULL);
+    if (me == 0)
+        printf("MEASURED the server grew by %ld KiB\n", growth / KIB);
+    shared_free(bases);
+}
+
+int main(int argc, char **argv)
+{
+    static const struct {
+        const char *name;
+        void (*run)(void);
+    } cases[] = {{"stalled-caller", stalled_caller},
+                 {"flow-control", flow_control},
+                 {"killed-server", killed_server},
+                 {"stopped-server", stopped_server},
+                 {"restarts", restarts},
+                 {"returning", returning},
+                 {"plain-mpi-init", plain_mpi_init},
+                 {"first-contact", first_contact},
+                 {"flood", flood}};
+
+    for (int i = 0; argc == 2 && i < COUNT_OF(cases); i++)
+        if (strcmp(argv[1], cases[i].name) == 0) {
+            cases[i].run();
+            return job_finish();
+        }
+    return 2;
+}

@@ -1,0 +1,57 @@
+#!/usr/bin/env bash
+# The servers' weak spots, and how they start and end. The API tests run on servers too.
+# shellcheck source=tests/support/tap.sh
+. "${srcdir:?}/tests/support/tap.sh"
+needs_simulated_nodes "servers"
+traps=tests/scripts/server_traps
+ranks=ARMCI_PROGRESS_RANKS=1
+thread=ARMCI_PROGRESS_THREAD=1
+
+# runs_as PATTERN LAYOUT [PROGRAM]: a program that calls plain MPI_Init gets that level and mode.
+runs_as() { passes "$2" "${3:-$traps}" plain-mpi-init && printed "^level $1"; }
+
+static_link_gets_the_level() {
+    link "$MPICC" "$scratch/static" -static-libtool-libs tests/scripts/server_traps.o \
+        tests/support/libsupport.la libarmci.la -ldl &&
+        runs_as 'multiple; 2 server threads' "2x1,$thread" "$scratch/static"
+}
+
+users_level_wins() {
+    runs_as 'lower; pure RMA' "2x1,ARMCI_PROGRESS_THREAD=on,MPIR_CVAR_DEFAULT_THREAD_LEVEL=MPI_THREAD_SINGLE,OMPI_MPI_THREAD_LEVEL=0,I_MPI_THREAD_LEVEL_DEFAULT=SINGLE" &&
+        printed 'without MPI_THREAD_MULTIPLE'
+}
+
+too_few_ranks() {
+    stops 'ARMCI_PROGRESS_RANKS is 1, which needs at least 2 ranks on each node, but one has 1' \
+        2+1 env $ranks $traps plain-mpi-init
+}
+
+killed_server_ends_the_job() {
+    run_once "2x1,$ranks" $traps killed-server
+    ((status != 0)) && ! timed_out && ! printed '^PASSED|^FAILED'
+}
+
+for host in $ranks $thread; do
+    check "a caller that stalls, $host" passes "2+1,$host" $traps stalled-caller
+    check "a hundred restarts, $host" passes "2x2,$host" $traps restarts
+    check "a million accumulates from each rank, $host" passes "2+1,$host" $traps flood
+    sed -n 's/^MEASURED /# /p' "$output"
+    check "no window is needed, $host" passes "2x2,$host,TEST_STOCK_MPI=1" tests/api/trap_lock_is_held
+    check "every window fails, $host" passes "2x1,$host,STRICT_MPI=1,STRICT_MPI_FAULTS=fail-create" \
+        tests/api/trap_lock_is_held
+done
+check "flow control" passes "2x1,$ranks" $traps flow-control
+check "first contact" passes "3x1,$ranks,ARMCI_HARDWARE_RMA=on" $traps first-contact
+check "hidden ranks return from ARMCI_Init_mpi_comm" passes "2x1,$ranks" $traps returning
+check "a killed server" killed_server_ends_the_job
+check "a stopped server" stops 'ARMCI_Rmw: waited longer .* for the server in MPI rank 3 .*\(rank 1\)' \
+    "2x1,$ranks,ARMCI_TIMEOUT=3" $traps stopped-server
+check "too few ranks" too_few_ranks
+
+check "nothing unasked" runs_as 'lower; pure RMA; every operation needs its target' 2x1
+check "one variable gives threads" runs_as 'multiple; 2 server threads; nothing goes by RMA' "2x2,$thread"
+check "blocks of a node" runs_as 'multiple; 3 server threads' "3+1,$thread,ARMCI_RANKS_PER_THREAD=2"
+check "hidden ranks need no level" runs_as 'lower; 2 hidden server ranks' "2x1,$ranks,$thread"
+check "one node keeps every rank" runs_as 'lower; shared memory' "1x2,$ranks"
+check "the user's own level wins" users_level_wins
+if [[ -f .libs/libarmci.a ]]; then check "a static link gets the level" static_link_gets_the_level; fi

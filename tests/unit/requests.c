@@ -1,0 +1,100 @@
+/* A server checks each request against its own tables, and a bad one ends it with a message. */
+#include "expect.h"
+#include "memory/window.h"
+#include "server/execute.h"
+
+#include <sys/wait.h>
+#include <unistd.h>
+
+enum { SIZE = 4096, KEY = 1 << 22, CALLER = 5 };
+
+static _Alignas(ARX_CACHE_LINE) char memory[SIZE + ARX_WINDOW_TAIL];
+static char reply[ARX_MESSAGE_BYTES];
+
+struct message {
+    struct arx_command command;
+    union {
+        struct arx_level level;
+        uint32_t distances[2];
+        long first_word;
+    };
+    long data[2];
+};
+
+static size_t execute(struct message message, size_t length)
+{
+    struct arx_region region = {ARX_REGION_ATTACHED, KEY, .memory = memory, .size = SIZE};
+    struct arx_server_state state = {.regions = {.table = &region, .count = 1}};
+
+    return arx_execute(
+        &state, (struct arx_request){CALLER, NULL, (char *)&message, (char *)&message + length},
+        reply);
+}
+
+/* Two words, 16 bytes apart, that end with the region. */
+static struct message good_put(void)
+{
+    return (struct message){{ARX_COMMAND_SHAPE, ARX_PUT, .levels = 1, .key = KEY, .bytes = 8,
+                             .start = 64, .offset = SIZE - 64 - 24},
+                            .level = {2, 16},
+                            {11, 22}};
+}
+
+static void expect_rejection(struct message message, size_t length, const char *complaint)
+{
+    char text[512] = "";
+    int ends[2];
+    int status;
+
+    snprintf(test_context, sizeof test_context, "%s", complaint);
+    EXPECT_EQ(pipe(ends), 0);
+    const pid_t child = fork();
+    if (child == 0) {
+        dup2(ends[1], STDERR_FILENO);
+        execute(message, length);
+        _exit(0);
+    }
+    close(ends[1]);
+    EXPECT(read(ends[0], text, sizeof text - 1) > 0);
+    close(ends[0]);
+    EXPECT(waitpid(child, &status, 0) == child && WIFEXITED(status) && WEXITSTATUS(status) == 1);
+    EXPECT(strstr(text, "a request from MPI rank 5") != NULL && strstr(text, complaint) != NULL);
+}
+
+#define REJECTS(change, complaint)                              \
+    do {                                                        \
+        struct message m = good_put();                          \
+        (void)(change);                                         \
+        expect_rejection(m, sizeof(struct message), complaint); \
+    } while (0)
+
+int main(void)
+{
+    long landed[3];
+
+    EXPECT_EQ(execute(good_put(), sizeof(struct message)), 0);
+    memcpy(landed, memory + SIZE - sizeof landed, sizeof landed);
+    EXPECT(landed[0] == 11 && landed[1] == 0 && landed[2] == 22);
+
+    expect_rejection(good_put(), sizeof(struct message) - 8, "cut short");
+    REJECTS(m.command.offset++, "reaches outside");
+    REJECTS(m.command.offset = (uint64_t)-8, "reaches outside");
+    REJECTS(m.command.start = (uint64_t)-8, "reaches outside");
+    REJECTS(m.level.stride = -SIZE, "reaches outside");
+    REJECTS((m.command.kind = ARX_COMMAND_SEGMENTS, m.command.count = 2, m.distances[1] = 17),
+            "reaches outside");
+    REJECTS((m.command.kind = ARX_COMMAND_RMW, m.command.offset = SIZE - 64 - 7),
+            "reaches outside");
+    REJECTS(m.command.key = 2 * KEY, "may have been freed");
+    REJECTS(m.command.key = KEY + 1, "may have been freed");
+    REJECTS(m.command.levels = 9, "too many levels");
+    REJECTS(m.level.count = 0, "wrong count");
+    REJECTS(m.command.op = ARX_RMW, "wrong operation");
+    REJECTS((m.command.op = ARX_ACC, m.command.type = ARX_DCOMPLEX),
+            "wrong operation, type or length");
+    REJECTS((m.command.op = ARX_GET, m.level = (struct arx_level){4000, 0}), "too long a reply");
+    REJECTS((m.command.kind = ARX_COMMAND_RMW, m.command.bytes = 3), "wrong read-modify-write");
+    REJECTS(m.command.kind = ARX_COMMAND_DETACH, "another rank's memory");
+    REJECTS(m.command.kind = 99, "unknown command");
+    return report_success(expectations_met);
+}
