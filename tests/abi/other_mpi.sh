@@ -8,8 +8,9 @@ if $MPICC -x c -dM -E - <<<'#include <mpi.h>' | grep -q 'define OPEN_MPI '; then
 else
     other=mpicc.openmpi names='built for MPICH.*, but the program was .*Open MPI'
 fi
-if [[ ! -f .libs/libarmci.so ]] || ! command -v $other >/dev/null; then
-    skip "the other MPI's compiler" "it needs $other and the shared library"
+# MPIs from two sources may bring two versions of UCX, and then the program cannot even be loaded.
+if [[ ! -f .libs/libarmci.so || $LAUNCHER != /usr/bin/* ]] || ! command -v $other >/dev/null; then
+    skip "the other MPI's compiler" "it needs Debian's two MPIs and the shared library"
     exit
 fi
 

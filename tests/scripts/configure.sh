@@ -2,7 +2,7 @@
 # configure refuses by name what cannot be built or installed, and honours CC.
 # shellcheck source=tests/support/tap.sh
 . "${srcdir:?}/tests/support/tap.sh"
-unset CC CFLAGS MPICH_CC OMPI_CC I_MPI_CC MAKEFLAGS
+unset CC CFLAGS MAKEFLAGS
 
 # A copy, because configure refuses to run elsewhere once a build has been made in the source folder.
 mkdir "$scratch/source"

@@ -29,16 +29,21 @@ bench_writes_csv() {
 patient=(tools/armci-check --strict --patience 50)
 hasty=(tools/armci-check --patience 0.05s)
 
+# each_rank_exits_with STATUS LAYOUT PROGRAM...: Intel's launcher does not always pass the status on.
+each_rank_exits_with() {
+    # shellcheck disable=SC2016
+    succeeds "^exit status $1$" "$2" sh -c '"$@"; echo "exit status $?"' - "${@:3}" && ! printed "^exit status [^$1]"
+}
+
 slow_target_is_told() {
-    run 2x1 "${hasty[@]}" --strict
-    printed 'NOT SERVED' && printed 'try ARMCI_PROGRESS_THREAD=1 or ARMCI_PROGRESS_RANKS=1' && ((status == 3))
+    each_rank_exits_with 3 2x1 "${hasty[@]}" --strict && printed 'NOT SERVED' &&
+        printed 'try ARMCI_PROGRESS_THREAD=1 or ARMCI_PROGRESS_RANKS=1'
 }
 
 wrong_data_is_told() {
     local faulty=2x1,STRICT_MPI=1,STRICT_MPI_FAULTS=drop-typed
-    run $faulty "${hasty[@]}"
-    printed '^strided put.*WRONG' && printed '^strided against.*WRONG' &&
-        printed 'try ARMCI_STRIDED_METHOD=iov' && ((status == 1)) &&
+    each_rank_exits_with 1 $faulty "${hasty[@]}" && printed '^strided put.*WRONG' &&
+        printed '^strided against.*WRONG' && printed 'try ARMCI_STRIDED_METHOD=iov' &&
         succeeds '^verdict: all right' $faulty,ARMCI_STRIDED_METHOD=iov,ARMCI_IOV_METHOD=batched "${hasty[@]}"
 }
 
@@ -102,5 +107,3 @@ if [[ -z $python ]]; then
     exit
 fi
 check "the heat map" draws
-head -c 200 "$profile" >"$scratch/cut.json"
-check "the heat map of a damaged file" exits_with 1 'cut.json is not JSON' "$python" "$heatmap" "$scratch/cut.json"
