@@ -48,8 +48,10 @@ const char *ARMCIX_Mode(void);
 
 /* Return one of the caller's counts since the process began, or -1 for an unknown name:
  * "rma_operations", "flushes", "local_flushes", "datatype_commits", "datatype_hits",
- * "datatype_misses", "server_requests" and "collectives"; and the current number of "arenas",
- * "arena_bytes" and "table_bytes" (bookkeeping that grows with ranks or allocations). */
+ * "datatype_misses", "server_requests" and "collectives"; the current number of "arenas",
+ * "arena_bytes" (memory that the rank holds), "allocated_bytes" (what it has asked of Malloc and
+ * not freed) and "table_bytes" (bookkeeping that grows with ranks or allocations); and the highest
+ * values so far, "peak_arena_bytes" and "peak_allocated_bytes". */
 long long ARMCIX_Counter(const char *name);
 
 /* == Stride iterator == */

@@ -57,6 +57,10 @@ src_libinternal_la_SOURCES = \
 	src/memory/arena.h \
 	src/memory/descriptors.c \
 	src/memory/descriptors.h \
+	src/memory/extents.c \
+	src/memory/extents.h \
+	src/memory/group_memory.c \
+	src/memory/group_memory.h \
 	src/memory/host_lock.c \
 	src/memory/host_lock.h \
 	src/memory/intervals.c \
@@ -69,9 +73,15 @@ src_libinternal_la_SOURCES = \
 	src/memory/pages.h \
 	src/memory/place.c \
 	src/memory/place.h \
+	src/memory/place_cache.c \
+	src/memory/place_cache.h \
+	src/memory/pools.c \
+	src/memory/pools.h \
 	src/memory/reason.c \
 	src/memory/reason.h \
 	src/memory/sizing.h \
+	src/memory/sparse.c \
+	src/memory/sparse.h \
 	src/memory/window.c \
 	src/memory/window.h \
 	src/path/datatypes.c \

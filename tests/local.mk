@@ -21,6 +21,7 @@ api_tests = \
 	tests/api/handles \
 	tests/api/lifecycle \
 	tests/api/memory \
+	tests/api/memory_held \
 	tests/api/model \
 	tests/api/mutexes \
 	tests/api/nonblocking \

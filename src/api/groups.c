@@ -1,6 +1,7 @@
 #include "api/entry.h"
 
 #include "engine/lifecycle.h"
+#include "memory/group_memory.h"
 
 /* Clients copy handles by value and keep stale copies, so a handle holds the group's serial number,
  * in `abs_to_grp`, and not its address. */
@@ -97,6 +98,7 @@ void PARMCI_Group_free(ARMCI_Group *group)
     }
     if (known == arx_default_group)
         arx_default_group = arx_world.group;
+    arx_group_memory_forget(known);
     arx_group_free(known);
     *group = (ARMCI_Group){
         .comm = MPI_COMM_NULL, .noncoll_pgroup_comm = MPI_COMM_NULL, .rank = ARX_NOT_A_MEMBER};

@@ -18,6 +18,9 @@ enum arx_counter {
     ARX_ARENA_BYTES,
     ARX_TABLE_BYTES,
     ARX_SERVER_REQUESTS,
+    ARX_ALLOCATED_BYTES,
+    ARX_PEAK_ALLOCATED_BYTES,
+    ARX_PEAK_ARENA_BYTES,
     ARX_COUNTER_COUNT
 };
 
@@ -32,6 +35,15 @@ static inline void arx_counter_add(enum arx_counter counter, size_t amount)
 static inline void arx_counter_subtract(enum arx_counter counter, size_t amount)
 {
     atomic_fetch_sub_explicit(&arx_counters[counter], (long long)amount, memory_order_relaxed);
+}
+
+/* Also raises `peak` to the new count. One thread at a time may call this. */
+static inline void arx_counter_add_with_peak(enum arx_counter counter, enum arx_counter peak,
+                                             size_t amount)
+{
+    arx_counter_add(counter, amount);
+    if (arx_counters[counter] > arx_counters[peak])
+        arx_counters[peak] = arx_counters[counter];
 }
 
 #endif

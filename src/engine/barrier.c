@@ -36,7 +36,7 @@ void arx_barrier_start(void)
     const struct arx_allocation *pairs =
         arx_memory_require((size_t)arx_world.node_size * sizeof(struct pair), "barriers");
 
-    home_window = pairs->arena->window.rma;
+    home_window = pairs->common.arena->window.rma;
     if (!arx_world.sharing)
         return;
     neighbours = arx_table_new((size_t)arx_world.node_size, sizeof *neighbours);

@@ -11,35 +11,44 @@
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static const struct arx_allocation *heap;
 static size_t capacity;
-static struct arx_intervals segments;
+static struct arx_extents segments;
 
 void arx_heap_start(void)
 {
     capacity = (size_t)arx_settings[ARX_MEMGET_HEAP];
     heap = arx_memory_require(capacity, "ARMCI_MEMGET_HEAP");
+    arx_extents_init(&segments, capacity, 1);
     /* Clients use `armci_addr` for every rank outside their domain, even one on the same node. */
     arx_place_advertised = heap;
+}
+
+static void remove_segment(struct arx_extent *segment)
+{
+    arx_extents_remove(&segments, segment);
+    arx_table_free(segment);
 }
 
 void arx_heap_stop(void)
 {
     arx_place_advertised = NULL;
-    arx_intervals_clear(&segments);
+    for (struct arx_extent *segment; (segment = arx_extents_next(&segments.head)) != NULL;)
+        remove_segment(segment);
 }
 
 void arx_heap_take(size_t bytes, armci_meminfo_t *info)
 {
     const size_t length = arx_round_up(bytes, ARX_CACHE_LINE);
-    size_t offset;
+    struct arx_extent *segment = arx_table_new(1, sizeof *segment);
 
     if (bytes == 0)
         arx_fail("bytes is 0, but must be positive");
     arx_thread_lock(&lock);
-    if (bytes > capacity || !arx_intervals_find_gap(&segments, length, capacity, &offset))
+    if (bytes > capacity || length > arx_extents_largest_fit(&segments))
         arx_fail("bytes is %zu, for which the heap of %zu bytes has no room; raise "
                  "ARMCI_MEMGET_HEAP",
                  bytes, capacity);
-    arx_intervals_insert(&segments, (struct arx_interval){.start = offset, .length = length});
+    arx_extents_insert(&segments, segment, length);
+    const size_t offset = segment->start;
     arx_thread_unlock(&lock);
 
     char *base = arx_allocation_base(heap, arx_world.rank);
@@ -64,10 +73,10 @@ void arx_heap_give_back(const armci_meminfo_t *info)
     if (info->cpid != arx_world.rank)
         return;
     arx_thread_lock(&lock);
-    const struct arx_interval *segment = arx_intervals_find(&segments, offset);
+    struct arx_extent *segment = arx_extents_find(&segments, offset);
     if (segment == NULL)
         arx_fail("addr is %p, which has been freed already", (void *)info->addr);
-    arx_intervals_remove(&segments, segment->start);
+    remove_segment(segment);
     arx_thread_unlock(&lock);
 }
 

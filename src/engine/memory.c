@@ -6,11 +6,14 @@
 
 #include <string.h>
 
-static void greet_once(struct arx_arena *arena)
+static void greet_new_windows(void)
 {
-    if (arena->window.queues && !arena->is_greeted)
-        arx_rma_greet_members(&arena->window);
-    arena->is_greeted = true;
+    for (struct arx_arena *arena = arx_arenas.newest; arena != NULL && !arena->is_greeted;
+         arena = arena->older) {
+        if (arena->window.queues)
+            arx_rma_greet_members(&arena->window);
+        arena->is_greeted = true;
+    }
 }
 
 static bool create(struct arx_group *group, size_t bytes, struct arx_allocation **result)
@@ -18,8 +21,7 @@ static bool create(struct arx_group *group, size_t bytes, struct arx_allocation 
     struct arx_reason why;
 
     if (arx_allocation_create(group, bytes, result, &why)) {
-        if (*result != NULL)
-            greet_once((*result)->arena);
+        greet_new_windows();
         return true;
     }
     if (group->rank == 0)
@@ -34,6 +36,8 @@ bool arx_memory_allocate(struct arx_group *group, size_t bytes, void **bases)
 
     for (int member = 0; member < group->size; member++)
         bases[member] = allocation != NULL ? arx_allocation_base(allocation, member) : NULL;
+    if (created)
+        arx_counter_add_with_peak(ARX_ALLOCATED_BYTES, ARX_PEAK_ALLOCATED_BYTES, bytes);
     return created;
 }
 
@@ -44,8 +48,10 @@ void arx_memory_free(struct arx_group *group, void *base)
     if (base != NULL && mine == NULL)
         arx_fail("ptr is %p, where none of this rank's allocations starts; it may have been freed",
                  base);
-    if (mine != NULL && mine->arena->window.group != group)
+    if (mine != NULL && arx_allocation_group(mine) != group)
         arx_fail("ptr is %p, which was allocated by another group", base);
+    if (mine != NULL)
+        arx_counter_subtract(ARX_ALLOCATED_BYTES, arx_allocation_size(mine, (size_t)group->rank));
     arx_memory_release(group, mine);
 }
 
@@ -65,7 +71,8 @@ struct arx_allocation *arx_memory_require(size_t bytes, const char *purpose)
     struct arx_allocation *allocation;
 
     if (!arx_memory_reserve(arx_world.group, bytes, &allocation))
-        arx_mpi_fail_together(arx_world.group->comm, "no room for %s (%zu bytes)", purpose, bytes);
+        arx_mpi_fail_together(arx_world.group->comm, "no memory for %s (%zu bytes)", purpose,
+                              bytes);
     return allocation;
 }
 
@@ -73,7 +80,5 @@ void arx_memory_release(struct arx_group *group, struct arx_allocation *allocati
 {
     /* A rank that passes NULL does not know yet which of its operations must not outlive this. */
     arx_fence_all();
-    allocation = arx_allocation_agree(group, allocation);
-    if (allocation != NULL)
-        arx_allocation_destroy(allocation);
+    arx_allocation_destroy(group, allocation);
 }

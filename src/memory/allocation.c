@@ -1,101 +1,340 @@
 #include "memory/allocation.h"
 
 #include "base/locks.h"
+#include "memory/pages.h"
 #include "memory/place.h"
 #include "memory/sizing.h"
+#include "memory/sparse.h"
+#include "procs/world.h"
 
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 
-static struct arx_allocation *carve(struct arx_group *group, const size_t *sizes, size_t largest,
-                                    bool is_even, struct arx_reason *why)
+/* What a member knows by itself and all must act on. It travels with the member's size. */
+enum { WINDOWS_ARE_SCARCE = 1, HAS_TRIMMED = 2 };
+
+/* What all members ask for in one call. */
+struct request {
+    struct arx_group *group;
+    struct arx_group_memory *memory;
+    size_t *sizes;
+    size_t largest;
+    size_t owners; /* members that ask for something */
+    size_t flags;
+    bool is_even;
+};
+
+static struct request gather_request(struct arx_group *group, size_t bytes)
 {
-    size_t offset;
-    struct arx_arena *arena = arx_arena_find_room(group, sizes, largest, &offset, why);
+    struct request request = {group, arx_group_memory_of(group),
+                              arx_new((size_t)group->size, 2 * sizeof(size_t)), .is_even = true};
+    const bool is_scarce = arx_arenas.count >= arx_plentiful_windows(arx_window_server != NULL);
+    const size_t mine[] = {bytes, (is_scarce ? WINDOWS_ARE_SCARCE : 0U) |
+                                      (request.memory->pools.is_out_of_step ? HAS_TRIMMED : 0U)};
 
-    if (arena == NULL)
-        return NULL;
-    const size_t sizes_bytes = (is_even ? 1 : (size_t)group->size) * sizeof *sizes;
-    struct arx_allocation *allocation = arx_table_new(1, sizeof *allocation + sizes_bytes);
+    ARX_MPI_COLLECTIVE(MPI_Allgather, mine, 2, MPI_UNSIGNED_LONG, request.sizes, 2,
+                       MPI_UNSIGNED_LONG, group->comm);
+    for (size_t member = 0; member < (size_t)group->size; member++) {
+        const size_t size = request.sizes[2 * member];
 
-    allocation->arena = arena;
-    allocation->offset = offset;
-    allocation->serial = ++group->allocations_made;
-    allocation->stripe_shift = arx_stripe_shift(largest);
-    allocation->is_even = is_even;
-    memcpy(allocation->sizes, sizes, sizes_bytes);
-    group->allocations_alive++;
-    arx_tables_write();
-    arx_intervals_insert(&arena->slices,
-                         (struct arx_interval){offset, arx_slice_length(largest), allocation, 0});
-    arx_tables_release();
+        request.flags |= request.sizes[2 * member + 1];
+        request.sizes[member] = size;
+        request.largest = arx_max(request.largest, size);
+        request.owners += size > 0;
+        request.is_even &= size == bytes;
+    }
+    return request;
+}
+
+static size_t member_slices_bytes(const struct request *request)
+{
+    return (size_t)request->group->size * sizeof(struct arx_slice *) +
+           request->owners * sizeof(struct arx_slice);
+}
+
+/* `*charge` is what a common slice list would take from the group's budget for padding. */
+static enum arx_arena_use choose_use(const struct request *request, size_t *charge)
+{
+    const size_t members = (size_t)request->group->size;
+    size_t total = 0;
+
+    *charge = 0;
+    if (arx_needs_own_window(request->largest, request->flags & WINDOWS_ARE_SCARCE))
+        return ARX_DEDICATED;
+    if (request->is_even)
+        return ARX_COMMON_POOL;
+    for (size_t member = 0; member < members; member++)
+        total += arx_whole_pages(request->sizes[member]);
+    const size_t padding = arx_whole_pages(request->largest) - total / members;
+
+    if (arx_padding_is_slight(padding, total / members, member_slices_bytes(request)))
+        return ARX_COMMON_POOL;
+    if (request->memory->padding + padding > arx_padding_budget(request->group == arx_world.group))
+        return ARX_MEMBER_POOL;
+    *charge = padding;
+    return ARX_COMMON_POOL;
+}
+
+/* One block holds the record, its sizes, and any slices by member. */
+static struct arx_allocation *new_record(const struct request *request, enum arx_arena_use use)
+{
+    const size_t sizes = request->is_even ? 1 : (size_t)request->group->size;
+    struct arx_allocation *allocation =
+        arx_table_new(1, sizeof *allocation + sizes * sizeof(size_t) +
+                             (use == ARX_MEMBER_POOL ? member_slices_bytes(request) : 0));
+
+    allocation->common.allocation = allocation;
+    allocation->serial = ++request->group->allocations_made;
+    allocation->stripe_shift = arx_stripe_shift(request->largest);
+    allocation->is_even = request->is_even;
+    memcpy(allocation->sizes, request->sizes, sizes * sizeof(size_t));
+    if (use == ARX_MEMBER_POOL) {
+        allocation->slices = (struct arx_slice **)&allocation->sizes[sizes];
+        struct arx_slice *next = (struct arx_slice *)&allocation->slices[sizes];
+
+        for (size_t member = 0; member < sizes; member++) {
+            allocation->slices[member] = request->sizes[member] > 0 ? next++ : &allocation->common;
+            allocation->slices[member]->allocation = allocation;
+        }
+    }
     return allocation;
+}
+
+static int lists_of(const struct arx_group *group, bool is_by_member)
+{
+    return is_by_member ? group->size : 1;
+}
+
+/* The slice in the slice list of `member`, or NULL. */
+static struct arx_slice *slice_in_list(struct arx_allocation *allocation, int member)
+{
+    if (allocation->slices == NULL)
+        return &allocation->common;
+    return allocation->sizes[member] > 0 ? allocation->slices[member] : NULL;
+}
+
+static size_t length_in_list(const struct request *request, enum arx_arena_use use, int member)
+{
+    const size_t bytes = use == ARX_MEMBER_POOL ? request->sizes[member] : request->largest;
+
+    return bytes > 0 ? arx_slice_length(bytes) : 0;
+}
+
+static bool fits_in_pools(const struct request *request, enum arx_arena_use use)
+{
+    for (int member = 0; member < lists_of(request->group, use == ARX_MEMBER_POOL); member++) {
+        const size_t length = length_in_list(request, use, member);
+
+        if (length > 0 && arx_pools_find(&request->memory->pools, use, member, length) == NULL)
+            return false;
+    }
+    return true;
+}
+
+static bool add_pool(const struct request *request, enum arx_arena_use use, struct arx_reason *why)
+{
+    const int lists = lists_of(request->group, use == ARX_MEMBER_POOL);
+    size_t *lengths = arx_new((size_t)lists, sizeof *lengths);
+
+    for (int member = 0; member < lists; member++)
+        lengths[member] = length_in_list(request, use, member);
+    const bool added = arx_pools_grow(&request->memory->pools, use, lengths,
+                                      request->flags & WINDOWS_ARE_SCARCE, why);
+    free(lengths);
+    return added;
+}
+
+static void add_to_live(struct arx_group_memory *memory, struct arx_allocation *allocation)
+{
+    if (memory->live_count == memory->live_capacity) {
+        memory->live_capacity += memory->live_capacity / 2 + 4;
+        memory->live =
+            arx_table_resize(memory->live, memory->live_capacity, sizeof(struct arx_allocation *));
+    }
+    allocation->index = (uint32_t)memory->live_count;
+    memory->live[memory->live_count++] = allocation;
+    memory->padding += allocation->padding;
+    memory->pools.group->allocations_alive++;
+}
+
+static void remove_from_live(struct arx_group_memory *memory,
+                             const struct arx_allocation *allocation)
+{
+    struct arx_allocation *last = memory->live[--memory->live_count];
+
+    last->index = allocation->index;
+    memory->live[last->index] = last;
+    memory->padding -= allocation->padding;
+    memory->pools.group->allocations_alive--;
+}
+
+/* Collective if it leaves an arena empty. */
+static void release(struct arx_group *group, struct arx_allocation *allocation, bool may_keep_spare)
+{
+    struct arx_arena *arena = allocation->common.arena;
+    bool left_one_empty = false;
+
+    arx_tables_write();
+    for (int member = 0; member < lists_of(group, allocation->slices != NULL); member++) {
+        struct arx_slice *slice = slice_in_list(allocation, member);
+
+        if (slice == NULL)
+            continue;
+        arx_sparse_remove(slice, member);
+        arx_arena_remove(slice, member);
+        left_one_empty |= slice->arena->slice_count == 0;
+    }
+    arx_places_forget();
+    arx_tables_release();
+    remove_from_live(group->memory, allocation);
+    arx_table_free(allocation);
+    if (arena->use == ARX_DEDICATED)
+        arx_arena_destroy(arena);
+    else if (left_one_empty)
+        arx_pools_shrink(&group->memory->pools, may_keep_spare);
+}
+
+/* `dedicated` is NULL for the pools, which must have space. */
+static void insert_slices(const struct request *request, enum arx_arena_use use,
+                          struct arx_allocation *allocation, struct arx_arena *dedicated)
+{
+    arx_tables_write();
+    for (int member = 0; member < lists_of(request->group, use == ARX_MEMBER_POOL); member++) {
+        const size_t length = length_in_list(request, use, member);
+
+        if (length == 0)
+            continue;
+        allocation->common.arena =
+            dedicated != NULL ? dedicated
+                              : arx_pools_find(&request->memory->pools, use, member, length);
+        arx_arena_insert(allocation->common.arena, member, slice_in_list(allocation, member),
+                         length);
+    }
+    arx_tables_release();
+}
+
+/* Collective only if some member needs pages. */
+static bool commit_slices(const struct arx_group *group, struct arx_allocation *allocation,
+                          struct arx_reason *why)
+{
+    bool needs_pages = false;
+
+    for (int member = 0; member < lists_of(group, allocation->slices != NULL); member++) {
+        const struct arx_slice *slice = slice_in_list(allocation, member);
+
+        needs_pages |= slice != NULL && arx_sparse_add(slice, member, why);
+    }
+    return !needs_pages || arx_all_succeeded(group, why);
+}
+
+static struct arx_allocation *try_to_create(const struct request *request, bool may_add_pool,
+                                            struct arx_reason *why)
+{
+    struct arx_group *group = request->group;
+    struct arx_arena *dedicated = NULL;
+    size_t charge;
+    enum arx_arena_use use = choose_use(request, &charge);
+
+    arx_reason_clear(why);
+    if (use != ARX_DEDICATED && !fits_in_pools(request, use)) {
+        if (!may_add_pool)
+            use = ARX_DEDICATED;
+        else if (!add_pool(request, use, why))
+            return NULL;
+    }
+    if (use == ARX_DEDICATED &&
+        (dedicated = arx_arena_create(group, use, request->sizes, false, why)) == NULL)
+        return NULL;
+    struct arx_allocation *allocation = new_record(request, use);
+
+    allocation->padding = use == ARX_COMMON_POOL ? (uint32_t)charge : 0;
+    add_to_live(request->memory, allocation);
+    insert_slices(request, use, allocation, dedicated);
+    if (commit_slices(group, allocation, why))
+        return allocation;
+    release(group, allocation, false);
+    arx_pools_trim(&request->memory->pools);
+    return NULL;
+}
+
+/* Collective. */
+static void give_back_unused_memory(struct arx_group *group)
+{
+    arx_trim_all_groups();
+    arx_pools_shrink(&group->memory->pools, false);
+    if (group == arx_world.group)
+        arx_destroy_spares();
+    /* Nobody reads the limits again before its neighbours have given theirs back. */
+    ARX_MPI_COLLECTIVE(MPI_Barrier, group->comm);
+}
+
+static void trim_if_due(void)
+{
+    if (arx_sparse_should_trim())
+        arx_trim_all_groups();
 }
 
 bool arx_allocation_create(struct arx_group *group, size_t bytes, struct arx_allocation **result,
                            struct arx_reason *why)
 {
-    size_t *sizes = arx_new((size_t)group->size, sizeof *sizes);
-    size_t largest = 0;
-    bool is_even = true;
+    const struct request request = gather_request(group, bytes);
 
-    ARX_MPI_COLLECTIVE(MPI_Allgather, &bytes, 1, MPI_UNSIGNED_LONG, sizes, 1, MPI_UNSIGNED_LONG,
-                       group->comm);
-    for (int member = 0; member < group->size; member++) {
-        largest = arx_max(largest, sizes[member]);
-        is_even &= sizes[member] == bytes;
+    if (request.flags & HAS_TRIMMED) {
+        arx_pools_trim(&request.memory->pools);
+        request.memory->pools.is_out_of_step = false;
     }
-    *result = largest > 0 ? carve(group, sizes, largest, is_even, why) : NULL;
-    free(sizes);
-    return *result != NULL || largest == 0;
+    *result = request.largest > 0 ? try_to_create(&request, true, why) : NULL;
+    if (*result == NULL && request.largest > 0) {
+        give_back_unused_memory(group);
+        /* Where a whole pool does not fit any more, the request itself still may. */
+        *result = try_to_create(&request, false, why);
+    }
+    free(request.sizes);
+    trim_if_due();
+    return *result != NULL || request.largest == 0;
 }
 
-static struct arx_allocation *find_by_serial(const struct arx_group *group, long serial)
+/* What the members tell each other in Free; each gets the maximum of every field. */
+struct vote {
+    long index;         /* counting from 1; 0 from a member that passes NULL */
+    long negated_index; /* which gives the lowest */
+    long spares;        /* of other groups */
+    long has_orphans;
+};
+
+static struct arx_allocation *allocation_voted_for(const struct arx_group *group,
+                                                   const struct vote *vote,
+                                                   const struct arx_allocation *mine)
 {
-    for (const struct arx_arena *arena = arx_arenas; arena != NULL; arena = arena->next)
-        for (unsigned i = 0; arena->window.group == group && i < arena->slices.count; i++) {
-            struct arx_allocation *allocation = arena->slices.items[i].owner;
-
-            if (allocation->serial == serial)
-                return allocation;
-        }
-    return NULL;
-}
-
-struct arx_allocation *arx_allocation_agree(struct arx_group *group, struct arx_allocation *mine)
-{
-    /* The highest serial, and the lowest negated. */
-    long named[2] = {mine ? mine->serial : 0, mine ? -mine->serial : LONG_MIN};
-
-    /* Loads and stores on the slice must not drift past the point where it may be reused. */
-    atomic_thread_fence(memory_order_seq_cst);
-    ARX_MPI_COLLECTIVE(MPI_Allreduce, MPI_IN_PLACE, named, 2, MPI_LONG, MPI_MAX, group->comm);
-    if (named[0] == 0)
-        return NULL;
-    if (named[0] != -named[1])
+    if (vote->index != -vote->negated_index)
         arx_mpi_fail_together(group->comm,
                               "ptr is %p here, but the ranks name different allocations",
                               mine ? (void *)arx_allocation_base(mine, group->rank) : NULL);
-    if (mine != NULL)
-        return mine;
-    struct arx_allocation *meant = find_by_serial(group, named[0]);
-    if (arx_allocation_size(meant, (size_t)group->rank) > 0)
+    struct arx_allocation *meant = group->memory->live[vote->index - 1];
+
+    if (mine == NULL && arx_allocation_size(meant, (size_t)group->rank) > 0)
         arx_fail("ptr is NULL, but the others free an allocation that has %zu bytes on this rank",
                  arx_allocation_size(meant, (size_t)group->rank));
     return meant;
 }
 
-void arx_allocation_destroy(struct arx_allocation *allocation)
+void arx_allocation_destroy(struct arx_group *group, struct arx_allocation *mine)
 {
-    struct arx_arena *arena = allocation->arena;
+    const bool is_world = group == arx_world.group;
+    const bool may_leave_spare = !is_world && arx_window_kind_has_rma(arx_arena_kind_for(group));
+    struct vote vote = {mine ? mine->index + 1L : 0, mine ? -(mine->index + 1L) : LONG_MIN,
+                        may_leave_spare ? (long)arx_count_spares_except(group) : 0,
+                        is_world && arx_has_orphans()};
 
-    arx_tables_write();
-    arx_intervals_remove(&arena->slices, allocation->offset);
-    arx_places_forget();
-    arx_tables_release();
-    arx_table_free(allocation);
-    arena->window.group->allocations_alive--;
-    if (arena->slices.count == 0)
-        arx_arena_retire(arena);
+    /* Loads and stores on the slice must not drift past the point where it may be reused. */
+    atomic_thread_fence(memory_order_seq_cst);
+    ARX_MPI_COLLECTIVE(MPI_Allreduce, MPI_IN_PLACE, &vote, sizeof vote / sizeof(long), MPI_LONG,
+                       MPI_MAX, group->comm);
+    if (vote.index > 0)
+        release(group, allocation_voted_for(group, &vote, mine),
+                vote.spares < ARX_MOST_SUBGROUP_SPARES);
+    if (vote.has_orphans)
+        arx_destroy_spares();
+    trim_if_due();
 }

@@ -5,7 +5,7 @@
 #include "memory/sizing.h"
 #include "procs/world.h"
 
-struct arx_arena *arx_arenas;
+struct arx_arena_list arx_arenas;
 struct arx_intervals *arx_arenas_by_rank;
 enum arx_window_kind arx_arena_kind;
 
@@ -15,136 +15,130 @@ void arx_arenas_start(enum arx_window_kind kind)
     arx_arenas_by_rank = arx_table_new((size_t)arx_world.size, sizeof *arx_arenas_by_rank);
 }
 
-static enum arx_window_kind kind_for(const struct arx_group *group)
+void arx_arena_destroy_all(void)
+{
+    /* Members of overlapping groups made these in one order, so this order cannot deadlock. */
+    while (arx_arenas.oldest != NULL)
+        arx_arena_destroy(arx_arenas.oldest);
+    arx_table_free(arx_arenas_by_rank);
+    arx_arenas_by_rank = NULL;
+}
+
+enum arx_window_kind arx_arena_kind_for(const struct arx_group *group)
 {
     return group->size == 1 || (group->on_one_node && arx_world.sharing) ? ARX_WINDOW_SHARED
                                                                          : arx_arena_kind;
 }
 
-static void publish(struct arx_arena *arena)
+static void set_published(struct arx_arena *arena, bool is_published)
 {
     const struct arx_group *group = arena->window.group;
-    struct arx_arena **end = &arx_arenas;
 
-    while (*end != NULL)
-        end = &(*end)->next;
-    *end = arena;
-    arx_tables_write();
+    if (arena->is_published == is_published)
+        return;
+    arena->is_published = is_published;
     for (int i = 0; i < group->size; i++) {
         const struct arx_member *member = &arena->window.members[i];
+        struct arx_intervals *arenas = &arx_arenas_by_rank[group->world_ranks[i]];
 
-        arx_intervals_insert(
-            &arx_arenas_by_rank[group->world_ranks[i]],
-            (struct arx_interval){member->base, member->size + ARX_WINDOW_TAIL, arena, (size_t)i});
+        if (is_published)
+            arx_intervals_insert(arenas,
+                                 (struct arx_interval){member->base, member->size + ARX_WINDOW_TAIL,
+                                                       arena, (size_t)i});
+        else
+            arx_intervals_remove(arenas, member->base);
     }
-    arx_tables_release();
-    arx_counter_add(ARX_ARENAS, 1);
-    arx_counter_add(ARX_ARENA_BYTES, arena->window.members[group->rank].size);
+}
+
+void arx_arena_set_held(struct arx_arena *arena, size_t bytes)
+{
+    arx_counter_subtract(ARX_ARENA_BYTES, arena->held);
+    arx_counter_add_with_peak(ARX_ARENA_BYTES, ARX_PEAK_ARENA_BYTES, bytes);
+    arena->held = bytes;
+}
+
+static void init_lists(struct arx_arena *arena)
+{
+    const bool is_sparse = arena->window.is_sparse;
+    const size_t page = arx_page_size();
+
+    for (int i = 0; i < arena->list_count; i++) {
+        const size_t size = arena->use == ARX_DEDICATED ? arena->capacity + ARX_GUARD_BYTES
+                                                        : arena->window.members[i].size;
+
+        /* In a sparse arena, a slice touches no more pages than its size needs. */
+        arx_extents_init(&arena->lists[i].extents, size, is_sparse ? page : 1);
+        if (is_sparse)
+            arena->lists[i].committed = arx_table_new(size / page / 64 + 1, sizeof(uint64_t));
+    }
 }
 
 static void discard(struct arx_arena *arena)
 {
+    for (int i = 0; i < arena->list_count; i++)
+        arx_table_free(arena->lists[i].committed);
     arx_table_free(arena->window.members);
     arx_table_free(arena);
 }
 
-/* Makes a pool of `capacity` on every member, or with `sizes` an arena that fits just those. */
-static struct arx_arena *create(struct arx_group *group, size_t capacity, const size_t *sizes,
-                                struct arx_reason *why)
+struct arx_arena *arx_arena_create(struct arx_group *group, enum arx_arena_use use,
+                                   const size_t *sizes, bool is_sparse, struct arx_reason *why)
 {
-    const size_t page = arx_page_size();
-    struct arx_arena *arena = arx_table_new(1, sizeof *arena);
+    const int lists = use == ARX_MEMBER_POOL ? group->size : 1;
+    struct arx_arena *arena =
+        arx_table_new(1, sizeof *arena + (size_t)lists * sizeof *arena->lists);
     struct arx_member *members = arx_table_new((size_t)group->size, sizeof *members);
 
-    arena->window = (struct arx_window){.group = group, .members = members};
-    arena->capacity = arx_round_up(capacity, page);
-    arena->is_pool = sizes == NULL;
-    for (int i = 0; i < group->size; i++)
-        members[i].size = sizes != NULL ? arx_round_up(sizes[i], page) : arena->capacity;
-    if (!arx_window_open(&arena->window, kind_for(group), why)) {
+    arena->window = (struct arx_window){.group = group, .members = members, .is_sparse = is_sparse};
+    arena->use = use;
+    arena->list_count = lists;
+    for (int i = 0; i < group->size; i++) {
+        members[i].size = arx_whole_pages(sizes[use == ARX_COMMON_POOL ? 0 : i]);
+        arena->capacity = arx_max(arena->capacity, members[i].size);
+    }
+    if (!arx_window_open(&arena->window, arx_arena_kind_for(group), why)) {
         discard(arena);
         return NULL;
     }
-    publish(arena);
+    init_lists(arena);
+    arx_arena_set_held(arena, is_sparse ? 0 : members[group->rank].size);
+    arena->older = arx_arenas.newest;
+    *(arena->older != NULL ? &arena->older->newer : &arx_arenas.oldest) = arena;
+    arx_arenas.newest = arena;
+    arx_arenas.count++;
+    arx_counter_add(ARX_ARENAS, 1);
     return arena;
 }
 
-static void destroy(struct arx_arena *arena)
+void arx_arena_destroy(struct arx_arena *arena)
 {
-    const struct arx_group *group = arena->window.group;
-    struct arx_arena **link = &arx_arenas;
-
-    while (*link != arena)
-        link = &(*link)->next;
-    *link = arena->next;
-    arx_tables_write();
-    for (int i = 0; i < group->size; i++)
-        arx_intervals_remove(&arx_arenas_by_rank[group->world_ranks[i]],
-                             arena->window.members[i].base);
-    arx_tables_release();
+    *(arena->older != NULL ? &arena->older->newer : &arx_arenas.oldest) = arena->newer;
+    *(arena->newer != NULL ? &arena->newer->older : &arx_arenas.newest) = arena->older;
+    arx_arenas.count--;
     arx_counter_subtract(ARX_ARENAS, 1);
-    arx_counter_subtract(ARX_ARENA_BYTES, arena->window.members[group->rank].size);
+    arx_arena_set_held(arena, 0);
+    arx_tables_write();
+    set_published(arena, false);
+    arx_tables_release();
     arx_window_close(&arena->window);
     discard(arena);
 }
 
-void arx_arenas_stop(void)
+void arx_arena_insert(struct arx_arena *arena, int member, struct arx_slice *slice, size_t length)
 {
-    /* Members of overlapping groups made these in one order, so this order cannot deadlock. */
-    while (arx_arenas != NULL) {
-        for (unsigned i = 0; i < arx_arenas->slices.count; i++)
-            arx_table_free(arx_arenas->slices.items[i].owner);
-        arx_intervals_clear(&arx_arenas->slices);
-        destroy(arx_arenas);
-    }
-    arx_table_free(arx_arenas_by_rank);
-    arx_arenas_by_rank = NULL;
+    slice->arena = arena;
+    arx_extents_insert(&arx_arena_slices(arena, member)->extents, &slice->extent, length);
+    arena->slice_count++;
+    set_published(arena, true);
 }
 
-static size_t mean_of(const size_t *sizes, int count)
+void arx_arena_remove(struct arx_slice *slice, int member)
 {
-    size_t mean = 0;
+    struct arx_arena *arena = slice->arena;
 
-    for (int i = 0; i < count; i++)
-        mean += sizes[i] / (size_t)count;
-    return mean;
-}
-
-struct arx_arena *arx_arena_find_room(struct arx_group *group, const size_t *sizes, size_t largest,
-                                      size_t *offset, struct arx_reason *why)
-{
-    const size_t slice = arx_slice_length(largest);
-    struct arx_arena *arena;
-    size_t arenas = 0;
-    size_t pooled = 0;
-
-    for (arena = arx_arenas; arena != NULL; arena = arena->next) {
-        if (arena->window.group != group)
-            continue;
-        if (arena->is_pool &&
-            arx_intervals_find_gap(&arena->slices, slice, arena->capacity, offset))
-            return arena;
-        arenas++;
-        pooled += arena->is_pool ? arena->capacity : 0;
-    }
-    *offset = 0;
-    if (!arx_needs_own_arena(largest, mean_of(sizes, group->size), arenas))
-        arena =
-            create(group, arx_pool_capacity(slice, pooled, group == arx_world.group), NULL, why);
-    /* Where a whole pool does not fit any more, the request itself still may. */
-    return arena != NULL ? arena : create(group, slice, sizes, why);
-}
-
-void arx_arena_retire(struct arx_arena *arena)
-{
-    /* A subgroup keeps nothing, because freeing the group must not have to wait for anybody. */
-    if (!arena->is_pool || arena->window.group != arx_world.group) {
-        destroy(arena);
-        return;
-    }
-    for (struct arx_arena *spare = arx_arenas; spare != NULL; spare = spare->next)
-        if (spare != arena && spare->slices.count == 0) {
-            destroy(spare->capacity < arena->capacity ? spare : arena);
-            return;
-        }
+    arx_extents_remove(&arx_arena_slices(arena, member)->extents, &slice->extent);
+    /* Members free a subgroup at different times, so an empty arena's addresses may already be in
+     * use for something else on another member. */
+    if (--arena->slice_count == 0 && arena->window.group != arx_world.group)
+        set_published(arena, false);
 }

@@ -1,40 +1,84 @@
-/* Arenas: windows that allocations are carved from. A slice has the same offset on every member,
- * so the members keep identical books without talking. */
+/* Arenas: windows that allocations are cut from. Every member runs the same allocator on the same
+ * sizes, so each knows where every member's slices lie without being told. */
 #ifndef ARX_ARENA_H
 #define ARX_ARENA_H
 
+#include "memory/extents.h"
 #include "memory/intervals.h"
 #include "memory/window.h"
 
-struct arx_arena {
-    struct arx_window window;
-    size_t capacity; /* the largest member's size */
-    bool is_greeted; /* by arx_rma_greet_members */
-    bool is_pool;    /* otherwise it was cut to fit one allocation */
-    struct arx_intervals slices;
-    struct arx_arena *next;
+enum arx_arena_use {
+    ARX_DEDICATED,   /* made to fit one allocation */
+    ARX_COMMON_POOL, /* one slice list for all members */
+    ARX_MEMBER_POOL, /* a slice list for each member */
 };
 
-/* Oldest first. Only collective calls, which one thread makes at a time, use this list. */
-ARX_EXTERN struct arx_arena *arx_arenas;
+/* Where the slices lie in a member's part of an arena. */
+struct arx_slice_list {
+    struct arx_extents extents;
+    uint64_t *committed; /* in a sparse arena, a bit for each page; see sparse.h */
+};
+
+/* The range of a slice list that an allocation occupies. */
+struct arx_slice {
+    struct arx_extent extent; /* first, so that an extent converts to its slice */
+    struct arx_arena *arena;
+    struct arx_allocation *allocation;
+};
+
+struct arx_arena {
+    struct arx_window window; /* its group is NULL once that has been freed */
+    enum arx_arena_use use;
+    size_t capacity; /* the largest member's size */
+    size_t held;     /* the bytes of the caller's part that have memory behind them */
+    size_t slice_count;
+    bool is_greeted;   /* by arx_rma_greet_members */
+    bool is_published; /* in arx_arenas_by_rank */
+    bool was_trimmed;
+    struct arx_arena *older, *newer;
+    struct arx_arena *next_pool; /* of the same group */
+    int list_count;
+    struct arx_slice_list lists[];
+};
+
+/* All arenas of this process. Only collective calls, which one thread makes at a time, use it. */
+struct arx_arena_list {
+    struct arx_arena *oldest, *newest;
+    size_t count;
+};
+ARX_EXTERN struct arx_arena_list arx_arenas;
 
 /* By world rank: its arenas, by the addresses that the caller knows them by. An interval's index
  * is that rank's place in the arena's group. */
 ARX_EXTERN struct arx_intervals *arx_arenas_by_rank;
 
-/* The world's kind, and that of any group that needs RMA. */
+/* The world's kind, and that of any group that spans nodes or shares no memory. */
 ARX_EXTERN enum arx_window_kind arx_arena_kind;
 
 void arx_arenas_start(enum arx_window_kind kind);
 
-/* Collective. Releases whatever is left. */
-void arx_arenas_stop(void);
+/* Collective. Undoes arx_arenas_start. */
+void arx_arena_destroy_all(void);
 
-/* Collective. Finds or makes room for a slice that holds sizes[member] bytes, or returns NULL. */
-struct arx_arena *arx_arena_find_room(struct arx_group *group, const size_t *sizes, size_t largest,
-                                      size_t *offset, struct arx_reason *why);
+enum arx_window_kind arx_arena_kind_for(const struct arx_group *group);
 
-/* Collective. Gives an arena that has just lost its last slice back, or keeps it as the spare. */
-void arx_arena_retire(struct arx_arena *arena);
+static inline struct arx_slice_list *arx_arena_slices(struct arx_arena *arena, int member)
+{
+    return &arena->lists[arena->use == ARX_MEMBER_POOL ? member : 0];
+}
+
+/* Collective. Member i gets at least sizes[i] bytes; in a common pool, all get sizes[0]. */
+struct arx_arena *arx_arena_create(struct arx_group *group, enum arx_arena_use use,
+                                   const size_t *sizes, bool is_sparse, struct arx_reason *why);
+
+/* Collective if its window has RMA. */
+void arx_arena_destroy(struct arx_arena *arena);
+
+/* Sets `held`, and the counters with it. */
+void arx_arena_set_held(struct arx_arena *arena, size_t bytes);
+
+/* Both need the tables lock for writing. The slice must fit. */
+void arx_arena_insert(struct arx_arena *arena, int member, struct arx_slice *slice, size_t length);
+void arx_arena_remove(struct arx_slice *slice, int member);
 
 #endif

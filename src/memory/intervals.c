@@ -24,21 +24,8 @@ void arx_intervals_remove(struct arx_intervals *set, size_t start)
     assert(item != NULL && item->start == start);
     const size_t at = (size_t)(item - set->items);
     memmove(&set->items[at], item + 1, (--set->count - at) * sizeof *item);
-    if (set->count == 0)
-        arx_intervals_clear(set);
-}
-
-void arx_intervals_clear(struct arx_intervals *set)
-{
-    arx_table_free(set->items);
-    *set = (struct arx_intervals){.items = NULL};
-}
-
-bool arx_intervals_find_gap(const struct arx_intervals *set, size_t length, size_t limit,
-                            size_t *start)
-{
-    *start = 0;
-    for (unsigned i = 0; i < set->count && set->items[i].start - *start < length; i++)
-        *start = set->items[i].start + set->items[i].length;
-    return length <= limit - *start;
+    if (set->count == 0) {
+        arx_table_free(set->items);
+        *set = (struct arx_intervals){.items = NULL};
+    }
 }

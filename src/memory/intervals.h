@@ -1,4 +1,4 @@
-/* A sorted set of disjoint intervals: the arenas of a rank, the slices of an arena, or a heap. */
+/* A sorted set of disjoint intervals that is quick to search: the arenas of a rank. */
 #ifndef ARX_INTERVALS_H
 #define ARX_INTERVALS_H
 
@@ -36,11 +36,5 @@ void arx_intervals_insert(struct arx_intervals *set, struct arx_interval interva
 
 /* `start` is that of an interval in the set. */
 void arx_intervals_remove(struct arx_intervals *set, size_t start);
-
-void arx_intervals_clear(struct arx_intervals *set);
-
-/* Finds the lowest start in [0, limit) at which `length` more would fit. */
-bool arx_intervals_find_gap(const struct arx_intervals *set, size_t length, size_t limit,
-                            size_t *start);
 
 #endif

@@ -4,6 +4,7 @@
 
 #include "memory/descriptors.h"
 #include "memory/limits.h"
+#include "memory/pages.h"
 #include "procs/world.h"
 
 #include <errno.h>
@@ -45,10 +46,35 @@ static bool set_length(int descriptor, size_t length, struct arx_reason *why)
     return ftruncate(descriptor, (off_t)length) == 0 || explain_file_error("size", why);
 }
 
+/* A huge page needs an address that is aligned as its offset in the file is. */
+static char *map_aligned(size_t length, int flags, int descriptor)
+{
+    const size_t huge = arx_huge_page_size();
+    const size_t slack = length >= huge ? huge : 0;
+    char *range =
+        mmap(NULL, length + slack, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+
+    if (range == MAP_FAILED)
+        return MAP_FAILED;
+    const size_t skipped = slack > 0 ? -(uintptr_t)range % huge : 0;
+    char *mapping =
+        mmap(range + skipped, length, PROT_READ | PROT_WRITE, flags | MAP_FIXED, descriptor, 0);
+    const int error = errno;
+
+    if (mapping == MAP_FAILED) {
+        munmap(range, length + slack);
+    } else if (slack > 0) {
+        munmap(range, skipped);
+        munmap(mapping + length, slack - skipped);
+    }
+    errno = error;
+    return mapping;
+}
+
 static bool map(struct arx_node_memory *memory, size_t length, struct arx_reason *why)
 {
     const int flags = memory->descriptor >= 0 ? MAP_SHARED : MAP_PRIVATE | MAP_ANONYMOUS;
-    char *mapping = mmap(NULL, length, PROT_READ | PROT_WRITE, flags, memory->descriptor, 0);
+    char *mapping = map_aligned(length, flags, memory->descriptor);
 
     if (mapping == MAP_FAILED)
         return arx_explain_shortage(why,

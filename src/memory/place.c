@@ -1,51 +1,49 @@
 #include "memory/place.h"
 
 #include "base/locks.h"
+#include "memory/place_cache.h"
 #include "procs/world.h"
 
 ARX_THREAD_LOCAL struct arx_place arx_last_place;
-_Atomic uint64_t arx_place_era;
+_Atomic uint64_t arx_place_generation;
 const struct arx_allocation *arx_place_advertised;
 
-/* Behind the last place stands a cache of places by rank and 64 KiB of address, for programs that
- * go round several arrays. Threads would have to share it, so they do without. */
-static struct arx_place recent_places[1024];
-
-ARX_INLINE void describe(struct arx_place *place, const struct arx_arena *arena,
-                         const struct arx_allocation *allocation, size_t member, int proc)
+ARX_INLINE void describe(struct arx_place *place, const struct arx_slice *slice, size_t member,
+                         int proc)
 {
-    const struct arx_member *part = &arena->window.members[member];
+    const struct arx_window *window = &slice->arena->window;
+    const struct arx_member *part = &window->members[member];
 
-    place->base = part->base + allocation->offset;
-    place->size = arx_allocation_size(allocation, member);
-    place->mapped = (uintptr_t)part->mapped + allocation->offset;
-    place->allocation = allocation;
+    place->base = part->base + slice->extent.start;
+    place->size = arx_allocation_size(slice->allocation, member);
+    place->mapped = (uintptr_t)part->mapped + slice->extent.start;
+    place->allocation = slice->allocation;
+    place->slice = slice;
     place->proc = proc;
     place->member = (int)member;
     place->is_mapped = part->mapped != NULL;
-    place->has_rma = arena->window.rma != MPI_WIN_NULL;
+    place->has_rma = window->rma != MPI_WIN_NULL;
 }
 
 struct arx_place arx_place_of(const struct arx_allocation *allocation, int member)
 {
     struct arx_place place = {.key = 0};
 
-    describe(&place, allocation->arena, allocation, (size_t)member,
-             allocation->arena->window.group->world_ranks[member]);
+    describe(&place, arx_allocation_slice(allocation, member), (size_t)member,
+             arx_allocation_group(allocation)->world_ranks[member]);
     return place;
 }
 
 /* Needs the tables lock. `*arena` is the interval of the rank's arena there, or NULL. */
-ARX_INLINE struct arx_allocation *allocation_at(int proc, uintptr_t address,
-                                                const struct arx_interval **arena)
+ARX_INLINE const struct arx_slice *slice_at(int proc, uintptr_t address,
+                                            const struct arx_interval **arena)
 {
     *arena = arx_intervals_find(&arx_arenas_by_rank[proc], address);
     if (*arena == NULL)
         return NULL;
-    const struct arx_arena *owner = (*arena)->owner;
-    const struct arx_interval *slice =
-        arx_intervals_find(&owner->slices, address - (*arena)->start);
-    return slice != NULL ? slice->owner : NULL;
+    const struct arx_slice_list *list = arx_arena_slices((*arena)->owner, (int)(*arena)->index);
+
+    return (const struct arx_slice *)arx_extents_find(&list->extents, address - (*arena)->start);
 }
 
 ARX_COLD static _Noreturn void fail_overrun(const struct arx_place *place, const void *address,
@@ -60,7 +58,7 @@ ARX_COLD static _Noreturn void fail_overrun(const struct arx_place *place, const
              (ptrdiff_t)arx_place_offset(place, address) + reach.low, role->name, address);
 }
 
-/* Such a place gets a key from the past, so that it never hides an allocation. */
+/* A stale key keeps such a place out of the caches, where it would shadow real allocations. */
 static struct arx_place place_outside_the_tables(int proc, const void *address, bool is_in_an_arena,
                                                  const struct arx_role *role)
 {
@@ -72,7 +70,7 @@ static struct arx_place place_outside_the_tables(int proc, const void *address, 
         place.size = 0;
         if (advertised != NULL) {
             place = arx_place_of(advertised, proc);
-            place.base = advertised->arena->window.members[proc].owners_base + advertised->offset;
+            place.base = arx_place_owner(&place)->owners_base + arx_place_start(&place);
         }
         if (arx_place_offset(&place, address) >= place.size)
             arx_fail("%s is %p, which is in no allocation on rank %d; it may have been freed",
@@ -82,41 +80,52 @@ static struct arx_place place_outside_the_tables(int proc, const void *address, 
     return place;
 }
 
-__attribute__((noinline)) static void search_tables(int proc, const void *address,
-                                                    struct arx_reach reach,
-                                                    const struct arx_role *role,
-                                                    struct arx_place *recent)
+static void search_tables(int proc, const void *address, struct arx_reach reach,
+                          const struct arx_role *role)
 {
     struct arx_place *place = &arx_last_place;
     const struct arx_interval *arena;
 
     arx_world_require_rank(proc, "proc");
     arx_tables_read();
-    const struct arx_allocation *allocation = allocation_at(proc, (uintptr_t)address, &arena);
-    if (ARX_LIKELY(allocation != NULL)) {
-        describe(place, arena->owner, allocation, arena->index, proc);
+    const struct arx_slice *slice = slice_at(proc, (uintptr_t)address, &arena);
+    if (ARX_LIKELY(slice != NULL)) {
+        describe(place, slice, arena->index, proc);
         place->key = arx_place_key(proc);
-        if (!arx_threaded)
-            *recent = *place;
     }
     arx_tables_release();
 
-    if (ARX_UNLIKELY(allocation == NULL))
+    if (ARX_UNLIKELY(slice == NULL))
         *place = place_outside_the_tables(proc, address, arena != NULL, role);
     if (ARX_UNLIKELY(!arx_place_holds(place, address, reach)))
         fail_overrun(place, address, reach, role);
+    if (ARX_LIKELY(slice != NULL))
+        arx_place_cache_insert(place, address);
+}
+
+__attribute__((noinline)) static void
+search_further(int proc, const void *address, struct arx_reach reach, const struct arx_role *role)
+{
+    const struct arx_place *cached = arx_place_cache_find(proc, address, reach);
+
+    if (cached != NULL)
+        arx_last_place = *cached;
+    else
+        search_tables(proc, address, reach, role);
 }
 
 void arx_place_search(int proc, const void *address, struct arx_reach reach,
                       const struct arx_role *role)
 {
-    struct arx_place *recent = &recent_places[(((uintptr_t)address >> 16) + (size_t)proc * 397) %
-                                              ARX_COUNT_OF(recent_places)];
+    struct arx_place_cache *cache = arx_place_cache;
+    const struct arx_place *cached =
+        cache != NULL ? arx_place_cache_probe(cache, cache->last_shift, proc, address, reach)
+                      : NULL;
 
-    if (recent->key == arx_place_key(proc) && arx_place_holds(recent, address, reach))
-        arx_last_place = *recent;
+    if (ARX_LIKELY(cached != NULL))
+        arx_last_place = *cached;
     else
-        search_tables(proc, address, reach, role, recent);
+        search_further(proc, address, reach, role);
 }
 
 struct arx_allocation *arx_place_owned_at(const void *address)
@@ -124,9 +133,9 @@ struct arx_allocation *arx_place_owned_at(const void *address)
     const struct arx_interval *arena;
 
     arx_tables_read();
-    struct arx_allocation *allocation = allocation_at(arx_world.rank, (uintptr_t)address, &arena);
-    if (allocation != NULL && arx_allocation_base(allocation, (int)arena->index) != address)
-        allocation = NULL;
+    const struct arx_slice *slice = slice_at(arx_world.rank, (uintptr_t)address, &arena);
+    const bool starts_there =
+        slice != NULL && arx_allocation_base(slice->allocation, (int)arena->index) == address;
     arx_tables_release();
-    return allocation;
+    return starts_there ? slice->allocation : NULL;
 }

@@ -8,11 +8,12 @@
 /* One rank's part of an allocation, as the caller sees it. The caller's own private memory is a
  * place too: it starts at address 0, and has no allocation. */
 struct arx_place {
-    uint64_t key; /* the rank, and the era in which this was looked up */
+    uint64_t key; /* the rank, and the generation in which this was looked up */
     uintptr_t base;
     size_t size;
     uintptr_t mapped;
     const struct arx_allocation *allocation;
+    const struct arx_slice *slice;
     int proc;
     int member;
     bool is_mapped;
@@ -25,29 +26,30 @@ struct arx_role {
     bool is_written;
 };
 
-/* Each thread remembers its last place until the era ends, which any Free does. So a hit proves
- * that the library runs, that the rank exists and that the allocation lives, and takes no lock. */
+/* Each thread caches its last place. Any Free invalidates it by starting a new generation, so a hit
+ * proves that the library runs, that the rank exists and that the allocation lives, with no lock.
+ */
 ARX_EXTERN ARX_THREAD_LOCAL struct arx_place arx_last_place;
-ARX_EXTERN _Atomic uint64_t arx_place_era;
+ARX_EXTERN _Atomic uint64_t arx_place_generation;
 
-/* An allocation of the world whose owners send its addresses around, or NULL. It answers to those
- * too, where they name nothing else. */
+/* An allocation of the world whose owners send its addresses around, or NULL. A lookup accepts the
+ * owner's own address for it too, unless that address lies in another allocation. */
 ARX_EXTERN const struct arx_allocation *arx_place_advertised;
 
 static inline void arx_places_forget(void)
 {
-    atomic_fetch_add_explicit(&arx_place_era, UINT64_C(1) << 32, memory_order_relaxed);
+    atomic_fetch_add_explicit(&arx_place_generation, UINT64_C(1) << 32, memory_order_relaxed);
 }
 
 ARX_INLINE uint64_t arx_place_key(int proc)
 {
-    return atomic_load_explicit(&arx_place_era, memory_order_relaxed) | (unsigned)proc;
+    return atomic_load_explicit(&arx_place_generation, memory_order_relaxed) | (unsigned)proc;
 }
 
 /* These four need a place that has an allocation. */
 ARX_INLINE const struct arx_window *arx_place_window(const struct arx_place *place)
 {
-    return &place->allocation->arena->window;
+    return &place->slice->arena->window;
 }
 
 ARX_INLINE const struct arx_member *arx_place_owner(const struct arx_place *place)
@@ -58,7 +60,7 @@ ARX_INLINE const struct arx_member *arx_place_owner(const struct arx_place *plac
 /* Where the place begins in its owner's part of the window. */
 ARX_INLINE size_t arx_place_start(const struct arx_place *place)
 {
-    return place->allocation->offset;
+    return place->slice->extent.start;
 }
 
 /* The stripe locks in the tail of the owner's part; needs a mapped place. */

@@ -4,11 +4,17 @@
 
 #include "procs/group.h"
 
-/* All zeros means that nothing has failed. */
+/* An empty text means that nothing has failed. */
 struct arx_reason {
     char text[384];
     bool is_shortage; /* memory or a limit on it ran out, so another kind of window will not help */
 };
+
+static inline void arx_reason_clear(struct arx_reason *why)
+{
+    why->text[0] = '\0';
+    why->is_shortage = false;
+}
 
 static inline bool arx_reason_is_set(const struct arx_reason *why)
 {

@@ -1,34 +1,74 @@
-/* How large slices and arenas are. Every member computes the same from the same sizes. */
+/* How large slices and pools are. Every member computes the same from the same sizes.
+ *
+ * The promise is 1.25 times what is alive, plus 16 MiB a rank. The factor goes to padding (1/16)
+ * and to spare or idle pages (1/8). The constant goes to the world's first pool (4 MiB), padding
+ * (2 MiB), and either idle pages (8 MiB) or the spare space of a pool with member slice lists (2
+ * MiB).
+ */
 #ifndef ARX_SIZING_H
 #define ARX_SIZING_H
 
 #include "base/compiler.h"
 
-#define ARX_LARGEST_POOL (64 * ARX_MIB)
+/* Follows each slice, so that an address just past its end is not mistaken for the next. */
+#define ARX_GUARD_BYTES ARX_CACHE_LINE
 
-/* Slices are aligned, and a gap follows each, so that an address just past the end of one is not
- * mistaken for the next. */
 static inline size_t arx_slice_length(size_t bytes)
 {
-    return arx_round_up(bytes, ARX_CACHE_LINE) + ARX_CACHE_LINE;
+    return arx_round_up(bytes, ARX_CACHE_LINE) + ARX_GUARD_BYTES;
 }
 
-/* In a pool, a slice is as long on every member as on the one that asked for most. That is too
- * dear for a large request, and for a lopsided one while windows are plentiful (MPICH has about a
- * thousand). */
-static inline bool arx_needs_own_arena(size_t largest, size_t mean, size_t arenas)
+/* A window of its own is the only way for an allocation to give RMA memory back when it is freed.
+ */
+static inline bool arx_needs_own_window(size_t largest, bool windows_are_scarce)
 {
-    return largest > ARX_LARGEST_POOL / 2 ||
-           (largest - mean > ARX_MIB && largest / 2 >= mean && arenas < 256);
+    return largest >= (windows_are_scarce ? 1024 : 8) * ARX_MIB;
 }
 
-/* Each new pool doubles what the group has, up to a limit. Subgroups come and go, so they start
- * small. */
-static inline size_t arx_pool_capacity(size_t slice, size_t pooled, bool is_world)
+/* MPICH has about 2,000 contexts for communicators and windows together. A server maps each window
+ * once for each of up to 128 owners, and a process has 65,530 mappings. */
+static inline size_t arx_plentiful_windows(bool has_server)
 {
-    const size_t smallest = is_world ? 4 * ARX_MIB : 256 * ARX_KIB;
+    return has_server ? 256 : 768;
+}
 
-    return arx_max(slice, arx_min(arx_max(pooled, smallest), ARX_LARGEST_POOL));
+/* A common slice list gives every member as much as the largest request. That `padding`, the mean
+ * over the members, is free of charge if it is slight, or less than member slice lists would take
+ * in tables.
+ */
+static inline bool arx_padding_is_slight(size_t padding, size_t mean, size_t table_bytes)
+{
+    return padding <= mean / 16 || padding <= table_bytes;
+}
+
+/* What all other padding of a group may add up to. */
+static inline size_t arx_padding_budget(bool is_world)
+{
+    return is_world ? 2 * ARX_MIB : 32 * ARX_KIB;
+}
+
+/* How much may be unused in a member's pools of one kind, once a new pool has been added. Subgroups
+ * come and go, so they start small. */
+static inline size_t arx_growth_budget(size_t used, bool is_world, bool is_common)
+{
+    const size_t of_world = is_common ? 4 * ARX_MIB : 2 * ARX_MIB;
+
+    return used / 8 + (is_world ? of_world : arx_min(arx_max(used, 128 * ARX_KIB), 512 * ARX_KIB));
+}
+
+/* How large a group's empty pools may be in all. A sparse one holds address space, not memory. */
+static inline size_t arx_empty_pool_budget(size_t used, bool is_world, bool is_sparse)
+{
+    return used / 4 + (is_sparse ? 16 : is_world ? 8 : 1) * ARX_MIB;
+}
+
+/* Empty RMA pools that a process keeps for all its subgroups together. */
+#define ARX_MOST_SUBGROUP_SPARES 8
+
+/* Whether a process's sparse pools hold so many idle pages that it should release them. */
+static inline bool arx_should_trim(size_t committed, size_t needed)
+{
+    return committed > needed + needed / 8 + 8 * ARX_MIB;
 }
 
 /* Accumulates lock stripes of 2^shift bytes: about sixteen to an allocation, within limits that

@@ -111,7 +111,7 @@ static void commit_own_part(const struct opening *opening)
     const struct arx_member *mine = opening->mine;
     const size_t skipped = opening->window->is_sparse ? mine->size : 0;
 
-    if (arx_pages_commit(mine->mapped + skipped, length_of(mine) - skipped, opening->why))
+    if (arx_pages_commit_huge(mine->mapped + skipped, length_of(mine) - skipped, opening->why))
         memset(mine->mapped + mine->size, 0, ARX_WINDOW_TAIL);
 }
 
@@ -275,6 +275,8 @@ static bool open_node_memory(const struct opening *opening)
     else if (arx_node_memory_open_alone(memory, length_of(opening->mine), opening->is_served,
                                         opening->why))
         opening->mine->mapped = memory->mapping;
+    if (!arx_reason_is_set(opening->why) && opening->window->is_sparse)
+        arx_pages_keep_small(memory->mapping, memory->length);
     if (!arx_reason_is_set(opening->why))
         commit_own_part(opening);
     if (!arx_reason_is_set(opening->why) && opening->is_served)
@@ -345,7 +347,7 @@ bool arx_window_open(struct arx_window *window, enum arx_window_kind kind, struc
                                   .is_sparse = window->is_sparse,
                                   .rma = MPI_WIN_NULL,
                                   .node_memory = ARX_NO_NODE_MEMORY};
-    *why = (struct arx_reason){.is_shortage = false};
+    arx_reason_clear(why);
     const bool opened = admit(&opening) && open_memory(&opening);
 
     if (opened)

@@ -27,6 +27,7 @@ struct arx_group {
     MPI_Comm node;        /* made on first use */
 
     struct arx_group *scopes[ARX_SCOPES]; /* made on first use */
+    struct arx_group_memory *memory;      /* the allocator's */
     long allocations_made;
     long allocations_alive;
     struct arx_group *next;

@@ -34,7 +34,7 @@ static void test_random_lifetimes(void)
     enum { SLOTS = 40 };
     void **slots[SLOTS] = {NULL};
     long lengths[SLOTS] = {0};
-    const long long arenas = ARMCIX_Counter("arenas");
+    const long long held = ARMCIX_Counter("arena_bytes");
 
     random_seed(5);
     for (int round = job_rounds(1000); round > -SLOTS; round--) {
@@ -53,8 +53,8 @@ static void test_random_lifetimes(void)
             armci_msg_barrier();
         }
     }
-    /* All but one spare have gone back. */
-    EXPECT(ARMCIX_Counter("arenas") <= arenas + 1);
+    /* Only a few empty pools stay. */
+    EXPECT(ARMCIX_Counter("arena_bytes") <= held + 8 * MIB);
 }
 
 static void test_small_allocations_share_a_window(void)
@@ -80,6 +80,85 @@ static void test_large_request_is_given_back(void)
     EXPECT_EQ(ARMCIX_Counter("arena_bytes"), bytes);
 }
 
+static void test_counters(void)
+{
+    const long long asked = ARMCIX_Counter("allocated_bytes");
+    const long long peak = ARMCIX_Counter("peak_allocated_bytes");
+    const long bytes = me == 0 ? peak + 3 : 5;
+    void **bases = shared_new(bytes);
+    const long long held = ARMCIX_Counter("arena_bytes");
+
+    EXPECT_EQ(ARMCIX_Counter("allocated_bytes"), asked + bytes);
+    shared_free(bases);
+    EXPECT_EQ(ARMCIX_Counter("allocated_bytes"), asked);
+    if (me == 0)
+        EXPECT_EQ(ARMCIX_Counter("peak_allocated_bytes"), asked + bytes);
+    EXPECT(ARMCIX_Counter("peak_arena_bytes") >= held && held >= bytes);
+}
+
+static ARMCI_Group copy_of_world(void)
+{
+    ARMCI_Group world;
+    ARMCI_Group copy;
+
+    ARMCI_Group_get_world(&world);
+    ARMCIX_Group_dup(&world, &copy);
+    return copy;
+}
+
+/* Returns the collectives that it took. */
+static long long allocate_and_free(ARMCI_Group *group, long bytes)
+{
+    const long long before = ARMCIX_Counter("collectives");
+    void **bases = new_array(nproc, sizeof *bases);
+
+    EXPECT_EQ(ARMCI_Malloc_group(bases, bytes, group), 0);
+    ARMCI_PutValueLong(me + bytes, bases[next], next);
+    EXPECT_EQ(ARMCI_GetValueLong(bases[next], next), me + bytes);
+    ARMCI_Free_group(bases[me], group);
+    free(bases);
+    return ARMCIX_Counter("collectives") - before;
+}
+
+static void test_subgroup_reuses_its_pool(void)
+{
+    const long long arenas = ARMCIX_Counter("arenas");
+    void **large = new_array(nproc, sizeof *large);
+    ARMCI_Group group = copy_of_world();
+
+    allocate_and_free(&group, 8 * KIB);
+    EXPECT_EQ(allocate_and_free(&group, 8 * KIB), 2);
+    EXPECT_EQ(ARMCI_Malloc_group(large, 30 * MIB, &group), 0);
+    EXPECT_EQ(allocate_and_free(&group, 8 * KIB), 2);
+    ARMCI_Free_group(large[me], &group);
+    ARMCI_Group_free(&group);
+    ARMCI_Free(NULL);
+    EXPECT_EQ(ARMCIX_Counter("arenas"), arenas);
+    free(large);
+}
+
+/* Rank 0 frees each group only after the others have, and have gone on to use the next one. */
+static void test_freed_groups_leave_little(void)
+{
+    const long long arenas = ARMCIX_Counter("arenas");
+    ARMCI_Group last = copy_of_world();
+
+    for (int round = 0; round < 12; round++) {
+        ARMCI_Group group = copy_of_world();
+
+        if (me != 0)
+            ARMCI_Group_free(&last);
+        allocate_and_free(&group, 8 + 8 * round);
+        if (me == 0)
+            ARMCI_Group_free(&last);
+        last = group;
+        EXPECT(ARMCIX_Counter("arenas") <= arenas + 8);
+    }
+    ARMCI_Group_free(&last);
+    ARMCI_Free(NULL);
+    EXPECT_EQ(ARMCIX_Counter("arenas"), arenas);
+}
+
 static void test_impossible_request(long bytes)
 {
     void **bases = new_array(nproc, sizeof *bases);
@@ -88,6 +167,8 @@ static void test_impossible_request(long bytes)
     EXPECT(ARMCI_Malloc(bases, me == nproc - 1 || bytes == LONG_MAX ? bytes : 8) != 0);
     EXPECT(bases[me] == NULL);
     free(bases);
+    /* It has given back all that it did not need before refusing. */
+    EXPECT(ARMCIX_Counter("arena_bytes") < 5 * MIB);
     test_uneven_sizes(8);
 }
 
@@ -137,7 +218,7 @@ static void test_memget(int step)
         ARMCI_Memctl(&theirs);
     ARMCI_Memctl(&mine);
     ARMCI_Memctl(&other);
-    /* Only a heap that is whole again has room for this. */
+    /* Only a heap that is whole again has space for this. */
     ARMCI_Memget(MIB, &mine, 0);
     EXPECT(mine.addr == other.addr);
     ARMCI_Memctl(&mine);
@@ -152,6 +233,9 @@ int main(void)
     test_random_lifetimes();
     test_small_allocations_share_a_window();
     test_large_request_is_given_back();
+    test_counters();
+    test_subgroup_reuses_its_pool();
+    test_freed_groups_leave_little();
     test_impossible_request(1L << 50);
     test_impossible_request(LONG_MAX);
     test_device_variants();

@@ -42,7 +42,7 @@ check "other ARMCIs' settings" foreign_settings_are_ignored
 check "misspelt settings" misspellings_are_named
 check "a senseless value" stops 'ARMCI_Init: ARMCI_ORDERING is "loose", but takes one of: default strict' \
     1x2,ARMCI_ORDERING=loose "${job[@]}"
-check "a heap that cannot be had" stops 'no room for ARMCI_MEMGET_HEAP' 1x2,ARMCI_MEMGET_HEAP=900T "${job[@]}"
+check "a heap that cannot be had" stops 'no memory for ARMCI_MEMGET_HEAP' 1x2,ARMCI_MEMGET_HEAP=900T "${job[@]}"
 check "ranks that disagree" rank_0_wins
 check "a progress thread that cannot run" thread_needs_its_level
 check "the thread level is asked for" succeeds 'progress thread: running' \

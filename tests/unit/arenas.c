@@ -1,89 +1,136 @@
-/* Address lookup, carving slices, and the sizes of arenas. */
+/* Address lookup, placing slices, and the sizes of arenas. */
 #include "base/counters.h"
 #include "expect.h"
+#include "memory/extents.h"
 #include "memory/intervals.h"
 #include "memory/sizing.h"
 
-#include <string.h>
-
 enum { SPACE = 500 };
 
-/* For each address, the start of the interval there, or -1. */
-static long model[SPACE];
+/* For each address, the extent there, or NULL. */
+static struct arx_extent *model[SPACE];
 
-static long first_fit(long length)
+static long first_fit(long length, long boundary)
 {
-    for (long at = 0, run = 0; at < SPACE; at++)
-        if ((run = model[at] < 0 ? run + 1 : 0) == length)
-            return at + 1 - length;
+    for (long start = 0; start + length <= SPACE; start++) {
+        bool fits = start % boundary == 0 || start % boundary + length <= boundary;
+
+        for (long at = start; fits && at < start + length; at++)
+            fits = model[at] == NULL;
+        if (fits)
+            return start;
+    }
     return -1;
 }
 
-static void carve_or_free(struct arx_intervals *set)
+static void mark(const struct arx_extent *range, struct arx_extent *value)
 {
-    const long victim = model[random_below(SPACE)];
-    const long length = 1 + random_below(20);
-    size_t start;
+    for (size_t at = range->start; at < range->start + range->length; at++)
+        model[at] = value;
+}
 
-    if (victim >= 0 && random_below(2)) {
-        arx_intervals_remove(set, (size_t)victim);
-        for (long at = victim; at < SPACE && model[at] == victim; at++)
-            model[at] = -1;
-    } else if (arx_intervals_find_gap(set, (size_t)length, SPACE, &start)) {
-        EXPECT_EQ(start, first_fit(length));
-        arx_intervals_insert(set, (struct arx_interval){start, (size_t)length, NULL, start});
-        for (long at = 0; at < length; at++)
-            model[(long)start + at] = (long)start;
-    } else {
-        EXPECT_EQ(first_fit(length), -1);
+static void remove_from_both(struct arx_extents *set, struct arx_intervals *intervals,
+                             struct arx_extent *extent)
+{
+    mark(extent, NULL);
+    arx_intervals_remove(intervals, extent->start);
+    arx_extents_remove(set, extent);
+    free(extent);
+}
+
+static void insert_or_remove(struct arx_extents *set, struct arx_intervals *intervals)
+{
+    struct arx_extent *victim = model[random_below(SPACE)];
+    const long length = 1 + random_below(20);
+    const long start = first_fit(length, (long)set->boundary);
+
+    EXPECT_EQ((size_t)length <= arx_extents_largest_fit(set), start >= 0);
+    if (victim != NULL && random_below(2)) {
+        remove_from_both(set, intervals, victim);
+    } else if (start >= 0) {
+        struct arx_extent *extent = new_array(1, sizeof *extent);
+
+        arx_extents_insert(set, extent, (size_t)length);
+        EXPECT_EQ(extent->start, start);
+        arx_intervals_insert(intervals,
+                             (struct arx_interval){extent->start, extent->length, extent, 0});
+        mark(extent, extent);
     }
 }
 
-static void test_intervals(void)
+static void test_against_model(size_t boundary)
 {
-    struct arx_intervals set = {.items = NULL};
+    struct arx_intervals intervals = {.items = NULL};
+    struct arx_extents set;
 
-    memset(model, -1, sizeof model);
+    arx_extents_init(&set, SPACE, boundary);
     for (int step = 0; step < 3000; step++) {
-        for (size_t at = 0; at <= SPACE; at++) {
-            const struct arx_interval *found = arx_intervals_find(&set, at);
+        size_t used = 0;
 
-            EXPECT_EQ(found != NULL ? (long)found->index : -1, at < SPACE ? model[at] : -1);
+        for (size_t at = 0; at <= SPACE; at++) {
+            const struct arx_interval *found = arx_intervals_find(&intervals, at);
+            const struct arx_extent *wanted = at < SPACE ? model[at] : NULL;
+
+            EXPECT((found != NULL ? found->owner : NULL) == wanted);
+            EXPECT(arx_extents_find(&set, at) == wanted);
+            used += wanted != NULL;
         }
-        carve_or_free(&set);
+        EXPECT_EQ(set.used, used);
+        insert_or_remove(&set, &intervals);
     }
-    arx_intervals_clear(&set);
+    for (struct arx_extent *extent; (extent = arx_extents_next(&set.head)) != NULL;)
+        remove_from_both(&set, &intervals, extent);
+    EXPECT_EQ(arx_extents_largest_fit(&set), SPACE);
     EXPECT_EQ(arx_counters[ARX_TABLE_BYTES], 0);
+}
+
+/* Equal lengths in ascending order are the usual case, and would turn a plain tree into a list. */
+static void test_tree_stays_shallow(size_t length)
+{
+    enum { COUNT = 40000 };
+    struct arx_extent *extents = new_array(COUNT, sizeof *extents);
+    struct arx_extents set;
+    long depths = 0;
+
+    arx_extents_init(&set, COUNT * length, 1);
+    for (int i = 0; i < COUNT; i++)
+        arx_extents_insert(&set, &extents[i], length);
+    for (int i = 0; i < COUNT; i++)
+        for (const struct arx_extent *at = &extents[i]; at != NULL; at = at->parent)
+            depths++;
+    EXPECT(depths / COUNT < 25);
+    free(extents);
+}
+
+/* How many pools it takes to hold `total` bytes in small slices. */
+static int pools_for(size_t total, bool is_world)
+{
+    int pools = 0;
+
+    for (size_t used = 0; used < total; pools++)
+        used += arx_growth_budget(used, is_world, true);
+    return pools;
 }
 
 static void test_sizing(void)
 {
-    size_t pooled = 0;
-    int pools = 0;
-
     EXPECT(arx_slice_length(1) == 128 && arx_slice_length(64) == 128 &&
            arx_slice_length(65) == 192);
-    for (; pooled < 1024 * ARX_MIB; pools++) {
-        const size_t capacity = arx_pool_capacity(128, pooled, true);
-
-        EXPECT(capacity <= 64 * ARX_MIB && capacity >= arx_min(pooled, 64 * ARX_MIB));
-        pooled += capacity;
-    }
-    EXPECT_EQ(pools, 20);
-    EXPECT_EQ(arx_pool_capacity(20 * ARX_MIB, 0, false), 20 * ARX_MIB);
-
-    EXPECT(arx_needs_own_arena(33 * ARX_MIB, 33 * ARX_MIB, 1000));
-    EXPECT(!arx_needs_own_arena(30 * ARX_MIB, 29 * ARX_MIB, 0));
-    EXPECT(arx_needs_own_arena(8 * ARX_MIB, ARX_MIB, 0));
-    EXPECT(!arx_needs_own_arena(8 * ARX_MIB, ARX_MIB, 256));
-    EXPECT(!arx_needs_own_arena(4096, 1, 0));
+    EXPECT_EQ(pools_for(1024 * ARX_MIB, true), 30);
+    EXPECT_EQ(pools_for(1024 * ARX_MIB, false), 49);
+    EXPECT(arx_needs_own_window(8 * ARX_MIB, false) && !arx_needs_own_window(8 * ARX_MIB, true));
+    EXPECT(!arx_needs_own_window(8 * ARX_MIB - 1, false) && arx_needs_own_window(SIZE_MAX, true));
     EXPECT(arx_stripe_shift(8) == 16 && arx_stripe_shift(4 * ARX_MIB) == 18);
     EXPECT_EQ(arx_stripe_shift(SIZE_MAX), 20);
 }
 
 int main(void)
 {
-    test_intervals();
+    test_against_model(1);
+    test_against_model(8);
+    test_tree_stays_shallow(128);
+    test_tree_stays_shallow(4160);
+    test_tree_stays_shallow(ARX_MIB);
     test_sizing();
     return report_success(expectations_met);
 }

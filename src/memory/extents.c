@@ -1,0 +1,167 @@
+/* A treap: a search tree by start, and a heap by a hash of the start, which keeps it balanced. */
+#include "memory/extents.h"
+
+#include <assert.h>
+
+enum { LEFT, RIGHT };
+
+static uint64_t priority_of(const struct arx_extent *extent)
+{
+    return arx_hash_step(arx_hash_step(arx_hash_step(0, extent->start), 0), 0);
+}
+
+static size_t end_of(const struct arx_extent *extent)
+{
+    return extent->start + extent->length;
+}
+
+static size_t first_boundary_in_gap(const struct arx_extents *set, const struct arx_extent *extent)
+{
+    return arx_min(arx_round_up(end_of(extent), set->boundary), extent->gap_end);
+}
+
+static size_t fit_behind(const struct arx_extents *set, const struct arx_extent *extent)
+{
+    const size_t boundary = first_boundary_in_gap(set, extent);
+
+    return arx_max(boundary - end_of(extent), extent->gap_end - boundary);
+}
+
+static size_t largest_fit_in(const struct arx_extent *subtree)
+{
+    return subtree != NULL ? subtree->largest_fit : 0;
+}
+
+static void update(const struct arx_extents *set, struct arx_extent *extent)
+{
+    extent->largest_fit =
+        arx_max(fit_behind(set, extent), arx_max(largest_fit_in(extent->children[LEFT]),
+                                                 largest_fit_in(extent->children[RIGHT])));
+}
+
+/* Stops where nothing changes, which keeps clear of the cache misses further up. */
+static void update_upwards(const struct arx_extents *set, struct arx_extent *extent)
+{
+    for (; extent != NULL; extent = extent->parent) {
+        const size_t before = extent->largest_fit;
+
+        update(set, extent);
+        if (extent->largest_fit == before)
+            return;
+    }
+}
+
+static int side_of(const struct arx_extent *extent)
+{
+    return extent->parent->children[RIGHT] == extent;
+}
+
+static void replace(struct arx_extents *set, const struct arx_extent *old, struct arx_extent *new)
+{
+    *(old->parent != NULL ? &old->parent->children[side_of(old)] : &set->root) = new;
+    if (new != NULL)
+        new->parent = old->parent;
+}
+
+static void rotate_up(struct arx_extents *set, struct arx_extent *extent)
+{
+    struct arx_extent *parent = extent->parent;
+    const int side = side_of(extent);
+    struct arx_extent *inner = extent->children[!side];
+
+    replace(set, parent, extent);
+    parent->children[side] = inner;
+    if (inner != NULL)
+        inner->parent = parent;
+    extent->children[!side] = parent;
+    parent->parent = extent;
+    update(set, parent);
+    update(set, extent);
+}
+
+static struct arx_extent *outermost(struct arx_extent *extent, int side)
+{
+    while (extent->children[side] != NULL)
+        extent = extent->children[side];
+    return extent;
+}
+
+static struct arx_extent *neighbour_of(const struct arx_extent *extent, int side)
+{
+    if (extent->children[side] != NULL)
+        return outermost(extent->children[side], !side);
+    while (extent->parent != NULL && side_of(extent) == side)
+        extent = extent->parent;
+    return extent->parent;
+}
+
+void arx_extents_init(struct arx_extents *set, size_t capacity, size_t boundary)
+{
+    *set = (struct arx_extents){
+        .head = {.gap_end = capacity}, .root = &set->head, .boundary = boundary};
+    update(set, &set->head);
+}
+
+static struct arx_extent *first_with_gap_for(const struct arx_extents *set, size_t length)
+{
+    struct arx_extent *extent = set->root;
+
+    for (;;) {
+        assert(extent != NULL);
+        if (largest_fit_in(extent->children[LEFT]) >= length)
+            extent = extent->children[LEFT];
+        else if (fit_behind(set, extent) >= length)
+            return extent;
+        else
+            extent = extent->children[RIGHT];
+    }
+}
+
+void arx_extents_insert(struct arx_extents *set, struct arx_extent *extent, size_t length)
+{
+    struct arx_extent *previous = first_with_gap_for(set, length);
+    const size_t boundary = first_boundary_in_gap(set, previous);
+    const size_t start = end_of(previous) + length <= boundary ? end_of(previous) : boundary;
+    const int side = previous->children[RIGHT] == NULL ? RIGHT : LEFT;
+    struct arx_extent *parent =
+        side == RIGHT ? previous : outermost(previous->children[RIGHT], LEFT);
+
+    *extent = (struct arx_extent){
+        .start = start, .length = length, .gap_end = previous->gap_end, .parent = parent};
+    parent->children[side] = extent;
+    update_upwards(set, extent);
+    previous->gap_end = start;
+    update_upwards(set, previous);
+    while (extent->parent != NULL && priority_of(extent) > priority_of(extent->parent))
+        rotate_up(set, extent);
+    set->used += length;
+}
+
+void arx_extents_remove(struct arx_extents *set, struct arx_extent *extent)
+{
+    struct arx_extent *previous = neighbour_of(extent, LEFT);
+    struct arx_extent **children = extent->children;
+
+    assert(previous != NULL);
+    previous->gap_end = extent->gap_end;
+    update_upwards(set, previous);
+    while (children[LEFT] != NULL && children[RIGHT] != NULL)
+        rotate_up(set, children[priority_of(children[RIGHT]) > priority_of(children[LEFT])]);
+    replace(set, extent, children[children[LEFT] == NULL]);
+    update_upwards(set, extent->parent);
+    set->used -= extent->length;
+}
+
+struct arx_extent *arx_extents_find(const struct arx_extents *set, size_t point)
+{
+    struct arx_extent *extent = set->root;
+
+    while (extent != NULL && point - extent->start >= extent->length)
+        extent = extent->children[point >= extent->start];
+    return extent;
+}
+
+struct arx_extent *arx_extents_next(const struct arx_extent *extent)
+{
+    return neighbour_of(extent, RIGHT);
+}

@@ -1,0 +1,59 @@
+#include "memory/place_cache.h"
+
+#include <pthread.h>
+#include <stdlib.h>
+
+/* Blocks are of 64 bytes, 512 bytes, 4 KiB, and so on. */
+#define SMALLEST_SHIFT 6
+#define SHIFT_STEP 3
+
+ARX_THREAD_LOCAL struct arx_place_cache *arx_place_cache;
+
+/* Frees a thread's cache when it ends. The cache is too large for thread-local storage, of which a
+ * library that is loaded by dlopen gets little. */
+static pthread_key_t cleanup;
+
+static void create_cleanup(void)
+{
+    if (pthread_key_create(&cleanup, free) != 0)
+        arx_fail("the process has no thread-specific keys left");
+}
+
+static struct arx_place_cache *new_cache(void)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    char *block = arx_new(1, sizeof(struct arx_place_cache) + ARX_CACHE_LINE);
+
+    pthread_once(&once, create_cleanup);
+    pthread_setspecific(cleanup, block);
+    return (struct arx_place_cache *)arx_round_up((uintptr_t)block, ARX_CACHE_LINE);
+}
+
+const struct arx_place *arx_place_cache_find(int proc, const void *address, struct arx_reach reach)
+{
+    struct arx_place_cache *cache = arx_place_cache;
+
+    for (uint64_t left = cache != NULL ? cache->shifts_in_use : 0; left != 0; left &= left - 1) {
+        const int shift = __builtin_ctzl(left);
+        const struct arx_place *place = arx_place_cache_probe(cache, shift, proc, address, reach);
+
+        if (place != NULL) {
+            cache->last_shift = shift;
+            return place;
+        }
+    }
+    return NULL;
+}
+
+void arx_place_cache_insert(const struct arx_place *place, const void *address)
+{
+    const int log_size = 63 - __builtin_clzl(place->size | (size_t)1 << SMALLEST_SHIFT);
+    const int shift = log_size / SHIFT_STEP * SHIFT_STEP;
+    const bool starts_inside = place->base > (uintptr_t)address >> shift << shift;
+
+    if (arx_place_cache == NULL)
+        arx_place_cache = new_cache();
+    arx_place_cache_set(arx_place_cache, shift, place->proc, address)[starts_inside] = *place;
+    arx_place_cache->shifts_in_use |= UINT64_C(1) << shift;
+    arx_place_cache->last_shift = shift;
+}
