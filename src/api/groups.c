@@ -98,7 +98,9 @@ void PARMCI_Group_free(ARMCI_Group *group)
     }
     if (known == arx_default_group)
         arx_default_group = arx_world.group;
-    arx_group_memory_forget(known);
+    /* A group that is retired instead keeps its pools for its next use. */
+    if (known->state == ARX_GROUP_NEW)
+        arx_group_memory_forget(known);
     arx_group_free(known);
     *group = (ARMCI_Group){
         .comm = MPI_COMM_NULL, .noncoll_pgroup_comm = MPI_COMM_NULL, .rank = ARX_NOT_A_MEMBER};

@@ -8,6 +8,8 @@
 /* The entry of `idlist` that holds the heap's address on the segment's maker. */
 #define MAKERS_BASE 0
 
+#define SEGMENT_ALIGNMENT 64
+
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static const struct arx_allocation *heap;
 static size_t capacity;
@@ -37,7 +39,7 @@ void arx_heap_stop(void)
 
 void arx_heap_take(size_t bytes, armci_meminfo_t *info)
 {
-    const size_t length = arx_round_up(bytes, ARX_CACHE_LINE);
+    const size_t length = arx_round_up(bytes, SEGMENT_ALIGNMENT);
     struct arx_extent *segment = arx_table_new(1, sizeof *segment);
 
     if (bytes == 0)

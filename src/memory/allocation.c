@@ -322,19 +322,20 @@ static struct arx_allocation *allocation_voted_for(const struct arx_group *group
 void arx_allocation_destroy(struct arx_group *group, struct arx_allocation *mine)
 {
     const bool is_world = group == arx_world.group;
-    const bool may_leave_spare = !is_world && arx_window_kind_has_rma(arx_arena_kind_for(group));
+    const bool has_rma = arx_window_kind_has_rma(arx_arena_kind_for(group));
     struct vote vote = {mine ? mine->index + 1L : 0, mine ? -(mine->index + 1L) : LONG_MIN,
-                        may_leave_spare ? (long)arx_count_spares_except(group) : 0,
-                        is_world && arx_has_orphans()};
+                        has_rma ? (long)arx_count_spares_except(group) : 0, arx_has_orphans()};
 
     /* Loads and stores on the slice must not drift past the point where it may be reused. */
     atomic_thread_fence(memory_order_seq_cst);
     ARX_MPI_COLLECTIVE(MPI_Allreduce, MPI_IN_PLACE, &vote, sizeof vote / sizeof(long), MPI_LONG,
                        MPI_MAX, group->comm);
+    const bool has_too_many = vote.spares >= ARX_MOST_SUBGROUP_SPARES;
+
     if (vote.index > 0)
-        release(group, allocation_voted_for(group, &vote, mine),
-                vote.spares < ARX_MOST_SUBGROUP_SPARES);
-    if (vote.has_orphans)
+        release(group, allocation_voted_for(group, &vote, mine), is_world || !has_too_many);
+    /* Only here are the members of all subgroups together. */
+    if (is_world && (has_too_many || vote.has_orphans))
         arx_destroy_spares();
     trim_if_due();
 }

@@ -114,8 +114,9 @@ static int pools_for(size_t total, bool is_world)
 
 static void test_sizing(void)
 {
-    EXPECT(arx_slice_length(1) == 128 && arx_slice_length(64) == 128 &&
-           arx_slice_length(65) == 192);
+    EXPECT_EQ(arx_slice_length(1), 2 * ARX_CACHE_LINE);
+    EXPECT_EQ(arx_slice_length(ARX_CACHE_LINE), 2 * ARX_CACHE_LINE);
+    EXPECT_EQ(arx_slice_length(ARX_CACHE_LINE + 1), 3 * ARX_CACHE_LINE);
     EXPECT_EQ(pools_for(1024 * ARX_MIB, true), 30);
     EXPECT_EQ(pools_for(1024 * ARX_MIB, false), 49);
     EXPECT(arx_needs_own_window(8 * ARX_MIB, false) && !arx_needs_own_window(8 * ARX_MIB, true));

@@ -157,7 +157,8 @@ static void measure_times(void)
     bench_measure(
         &(struct row){"malloc, fill and free 30 MiB", large_bytes, true, run_large, NULL, NULL});
     large_bytes = bench.quick ? 8 * MIB : 1024 * MIB;
-    /* It needs more memory than a node may have for each rank, so it runs only when named. */
+    /* It needs more memory than a node may have for each rank, so it runs only if --only selects
+     * it. */
     if (!bench_wants(""))
         bench_measure(
             &(struct row){"malloc, fill and free 1 GiB", large_bytes, true, run_large, NULL, NULL});
