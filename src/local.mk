@@ -49,6 +49,8 @@ src_libinternal_la_SOURCES = \
 	src/procs/polling.h \
 	src/procs/quirks.c \
 	src/procs/quirks.h \
+	src/procs/shared_files.c \
+	src/procs/shared_files.h \
 	src/procs/world.c \
 	src/procs/world.h \
 	src/memory/allocation.c \

@@ -54,6 +54,8 @@ tests_unit_quirks_LDADD = $(unit_libraries)
 tests_unit_requests_LDADD = $(unit_libraries)
 tests_unit_settings_LDADD = $(unit_libraries)
 tests_unit_shapes_LDADD = $(unit_libraries)
+tests_scripts_allocate_SOURCES = \
+	tests/scripts/allocate.c tests/scripts/mock_system.c tests/scripts/mock_system.h
 tests_scripts_served_windows_LDADD = $(unit_libraries)
 
 script_tests = \
@@ -68,7 +70,8 @@ stress_tests = tests/stress/load.sh tests/stress/mutants.sh tests/stress/soak.sh
 
 check_PROGRAMS = $(unit_tests) tests/abi/layout $(api_tests) \
 	tests/scripts/leave tests/scripts/suspend \
-	tests/scripts/allocate tests/scripts/make_mistake tests/scripts/server_traps tests/scripts/served_windows tests/stress/load
+	tests/scripts/allocate tests/scripts/busy_threads tests/scripts/make_mistake \
+	tests/scripts/server_traps tests/scripts/served_windows tests/stress/load
 TESTS = $(unit_tests) tests/abi/layout $(api_tests) $(script_tests)
 EXTRA_DIST += $(script_tests) $(stress_tests) tests/scripts/installed.sh \
 	tests/abi/legacy_source.c tests/abi/names.txt tests/fixtures/profile-1.0.0.json tests/abi/other_mpi.c \

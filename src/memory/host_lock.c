@@ -49,12 +49,12 @@ static bool is_first_on_host(const struct arx_group *group, uint64_t host)
 }
 
 /* False only if another group has the name: where sockets are forbidden, nobody waits. */
-static bool try_lock(struct arx_host_lock *lock, uint64_t host)
+static bool try_lock(struct arx_host_lock *lock, const char *name, uint64_t host)
 {
     struct sockaddr_un address = {.sun_family = AF_UNIX};
 
-    snprintf(address.sun_path + 1, sizeof address.sun_path - 1, "armci.%u.%" PRIx64 ".%" PRIx64,
-             getuid(), hash_of(arx_settings_job_name()), host);
+    snprintf(address.sun_path + 1, sizeof address.sun_path - 1, "armci.%s.%u.%" PRIx64 ".%" PRIx64,
+             name, getuid(), hash_of(arx_settings_job_name()), host);
     lock->socket = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
     return lock->socket < 0 ||
            bind(lock->socket, (const struct sockaddr *)&address, sizeof address) == 0 ||
@@ -79,7 +79,8 @@ static bool is_whole_job(const struct arx_group *group)
     return group->size == job_size;
 }
 
-struct arx_host_lock arx_hosts_lock(const struct arx_group *group, double patience)
+struct arx_host_lock arx_hosts_lock(const struct arx_group *group, const char *name,
+                                    double patience)
 {
     struct arx_host_lock lock = ARX_NO_HOST_LOCK;
     struct arx_wait wait;
@@ -93,7 +94,7 @@ struct arx_host_lock arx_hosts_lock(const struct arx_group *group, double patien
     arx_wait_begin(&wait, "another group to finish making its window", ARX_NO_PEER);
     /* All hosts or none: to keep some while waiting for the rest could deadlock. */
     for (size_t backoff = FIRST_BACKOFF_NS; !arx_mpi_all(
-             !is_first || try_lock(&lock, host) || arx_clock_now() > deadline, group->comm);
+             !is_first || try_lock(&lock, name, host) || arx_clock_now() > deadline, group->comm);
          backoff = arx_min(2 * backoff, LONGEST_BACKOFF_NS)) {
         arx_hosts_unlock(&lock);
         back_off(group, backoff);

@@ -10,11 +10,13 @@ struct arx_host_lock {
 
 #define ARX_NO_HOST_LOCK ((struct arx_host_lock){.socket = -1})
 
-/* Collective. Returns when no other group of this job holds any of this group's hosts, or without
+/* Collective. Returns when no other group of this job holds the lock `name` on any of this
+ * group's hosts, or without
  * the lock after `patience` seconds. */
-struct arx_host_lock arx_hosts_lock(const struct arx_group *group, double patience);
+struct arx_host_lock arx_hosts_lock(const struct arx_group *group, const char *name,
+                                    double patience);
 
-/* Local, once every member has made its window. */
+/* Local, once every member has done what the lock guards. */
 void arx_hosts_unlock(struct arx_host_lock *lock);
 
 #endif

@@ -1,5 +1,6 @@
 #include "memory/limits.h"
 
+#include "procs/shared_files.h"
 #include "procs/world.h"
 
 #include <limits.h>
@@ -147,8 +148,9 @@ static bool can_map(size_t bytes)
 
 bool arx_mpi_can_allocate(size_t bytes, bool is_shared)
 {
-    if (!is_shared)
-        return can_map(bytes);
+    for (int i = 0; is_shared && i < ARX_SHARED_FILE_FOLDERS; i++)
+        if (!folder_can_hold(arx_shared_file_folder(i), bytes))
+            return false;
     /* MPI adds its own state to the file. */
-    return folder_can_hold("/dev/shm", bytes) && bytes <= arx_largest_file() / 2 && can_map(bytes);
+    return (!is_shared || bytes <= arx_largest_file() / 2) && can_map(bytes);
 }

@@ -29,7 +29,7 @@ struct opening {
     struct arx_reason *why;
     enum arx_window_kind kind;
     bool is_served;
-    struct arx_host_lock lock;
+    struct arx_host_lock memory_lock;
 };
 
 static size_t length_of(const struct arx_member *member)
@@ -84,26 +84,30 @@ static bool check_limits(const struct opening *opening)
     return is_tight;
 }
 
-/* Collective. Takes the host lock where it is needed, and refuses what cannot fit: MPIs answer such
- * a request with SIGBUS or a hang. */
+/* Collective. Refuses what cannot fit, which MPIs answer with SIGBUS or a hang. When memory is
+ * tight, groups go one at a time, so that the first gets all that it needs. */
 static bool admit(struct opening *opening)
 {
     const struct arx_group *group = opening->group;
-    const bool may_collide = arx_quirks.windows_collide && arx_window_kind_has_rma(opening->kind);
 
     if (opening->window->is_sparse)
         return true;
-    if (may_collide)
-        opening->lock = arx_hosts_lock(group, INFINITY);
     const bool is_tight = check_limits(opening);
 
     if (arx_mpi_all(!is_tight && !arx_reason_is_set(opening->why), group->comm))
         return true;
-    if (!may_collide && arx_all_succeeded(group, opening->why)) {
-        opening->lock = arx_hosts_lock(group, PATIENCE_SECONDS);
-        check_limits(opening);
-    }
+    if (!arx_all_succeeded(group, opening->why))
+        return false;
+    opening->memory_lock = arx_hosts_lock(group, "memory", PATIENCE_SECONDS);
+    check_limits(opening);
     return arx_all_succeeded(group, opening->why);
+}
+
+/* Collective. For MPIs that confuse windows which are made at the same time. */
+static struct arx_host_lock lock_window_creation(const struct arx_group *group)
+{
+    return arx_quirks.windows_collide ? arx_hosts_lock(group, "window", INFINITY)
+                                      : ARX_NO_HOST_LOCK;
 }
 
 static void commit_own_part(const struct opening *opening)
@@ -221,11 +225,14 @@ static bool open_allocated(const struct opening *opening)
     MPI_Info hints = new_hints();
     MPI_Win rma = MPI_WIN_NULL;
     char *base = NULL;
+    struct arx_host_lock lock = lock_window_creation(opening->group);
     const int code = ARX_MPI_TRY(ARX_NO_PEER, MPI_Win_allocate, (MPI_Aint)bytes, 1, hints,
                                  opening->group->comm, &base, &rma);
 
     ARX_MPI(MPI_Info_free, &hints);
-    if (!adopt(opening, rma, code, "MPI_Win_allocate"))
+    const bool adopted = adopt(opening, rma, code, "MPI_Win_allocate");
+    arx_hosts_unlock(&lock);
+    if (!adopted)
         return false;
     mine->mapped = align_to_page(base);
     mine->displacement = mine->mapped - base;
@@ -289,13 +296,15 @@ static bool create_rma_window(const struct opening *opening)
 {
     MPI_Info hints = new_hints();
     MPI_Win rma = MPI_WIN_NULL;
+    struct arx_host_lock lock = lock_window_creation(opening->group);
     const int code =
         ARX_MPI_TRY(ARX_NO_PEER, MPI_Win_create, opening->mine->mapped,
                     (MPI_Aint)length_of(opening->mine), 1, hints, opening->group->comm, &rma);
 
     ARX_MPI(MPI_Info_free, &hints);
-    return adopt(opening, rma, code, "MPI_Win_create") &&
-           arx_all_succeeded(opening->group, opening->why);
+    const bool adopted = adopt(opening, rma, code, "MPI_Win_create");
+    arx_hosts_unlock(&lock);
+    return adopted && arx_all_succeeded(opening->group, opening->why);
 }
 
 static void exchange_addresses(const struct opening *opening)
@@ -340,7 +349,7 @@ bool arx_window_open(struct arx_window *window, enum arx_window_kind kind, struc
                               .why = why,
                               .kind = kind,
                               .is_served = arx_window_server != NULL && kind != ARX_WINDOW_SHARED,
-                              .lock = ARX_NO_HOST_LOCK};
+                              .memory_lock = ARX_NO_HOST_LOCK};
 
     *window = (struct arx_window){.group = window->group,
                                   .members = window->members,
@@ -354,7 +363,7 @@ bool arx_window_open(struct arx_window *window, enum arx_window_kind kind, struc
         exchange_addresses(&opening);
     else
         arx_window_close(window);
-    arx_hosts_unlock(&opening.lock);
+    arx_hosts_unlock(&opening.memory_lock);
     return opened;
 }
 

@@ -1,6 +1,50 @@
-/* Usage: allocate MIB [refused]. Allocates that much on each rank and uses all of it, or expects to
- * be refused. Either way the library must go on working. */
+/* Usage: allocate MIB [WORD]... Allocates that much on each rank and uses all of it. Whatever
+ * happens, the library must go on working. The words are
+ *   refused       expect a refusal
+ *   pieces        ask for one MiB at a time, until refused if that is expected
+ *   rivals        each rank asks in a group of its own, and just one must succeed
+ *   after-idle    first leave 7 MiB a rank idle in a pool
+ *   charged       the control group's usage follows what the ranks take
+ *   own-network   each rank enters a network namespace of its own
+ *   little-space  a rank may map only half as much again as it asks for
+ *   old-kernel    see mock_system.h
+ */
 #include "job.h"
+#include "mock_system.h"
+
+#include <sched.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+static char **words;
+
+static bool has_word(const char *word)
+{
+    for (char **given = words; *given != NULL; given++)
+        if (strcmp(*given, word) == 0)
+            return true;
+    return false;
+}
+
+static bool is_left_out_of_core_dumps(const void *address)
+{
+    FILE *file = fopen("/proc/self/smaps", "r");
+    char line[512];
+    bool is_inside = false;
+
+    EXPECT(file != NULL);
+    while (fgets(line, sizeof line, file) != NULL && !(is_inside && strstr(line, "VmFlags:"))) {
+        char *end;
+        const uintptr_t start = strtoul(line, &end, 16);
+
+        if (*end == '-')
+            is_inside =
+                start <= (uintptr_t)address && (uintptr_t)address < strtoul(end + 1, NULL, 16);
+    }
+    fclose(file);
+    EXPECT(is_inside);
+    return strstr(line, " dd") != NULL;
+}
 
 static void use(void **bases, long bytes)
 {
@@ -12,27 +56,98 @@ static void use(void **bases, long bytes)
     ARMCI_PutValueLong(me, LONGS(bases[next]) + last, next);
     ARMCI_Barrier();
     EXPECT_EQ(LONGS(bases[me])[last], previous);
+    EXPECT(!is_left_out_of_core_dumps(bases[me]));
     if (job_node_of(next) == job_node_of(me) && !job_has_setting("ARMCI_SHM", "0")) {
         EXPECT_EQ(ARMCIX_Counter("rma_operations"), operations);
         EXPECT_EQ(LONGS(bases[next])[last], me);
+        EXPECT(is_left_out_of_core_dumps(bases[next]));
     }
     shared_free(bases);
 }
 
-int main(int argc, char **argv)
+static void limit_address_space(long more_bytes)
 {
-    job_start();
-    EXPECT(argc > 1);
-    const long bytes = strtol(argv[1], NULL, 10) * MIB;
+    char line[128] = "";
+    FILE *file = fopen("/proc/self/statm", "r");
+    struct rlimit limit;
 
-    if (argc > 2) {
+    EXPECT(file != NULL && fgets(line, sizeof line, file) != NULL);
+    fclose(file);
+    getrlimit(RLIMIT_AS, &limit);
+    limit.rlim_cur = (rlim_t)(strtol(line, NULL, 10) * sysconf(_SC_PAGESIZE) + more_bytes);
+    EXPECT_EQ(setrlimit(RLIMIT_AS, &limit), 0);
+}
+
+static void allocate_as_rivals(long bytes)
+{
+    ARMCI_Group alone;
+    void *base;
+
+    ARMCI_Group_create(1, &me, &alone);
+    ARMCI_Barrier();
+    int winners = ARMCI_Malloc_group(&base, bytes, &alone) == 0;
+    armci_msg_igop(&winners, 1, "+");
+    EXPECT_EQ(winners, 1);
+    ARMCI_Free_group(base, &alone);
+    ARMCI_Group_free(&alone);
+}
+
+/* Returns how many it got; what it has got must survive a refusal. */
+static long allocate_pieces(long count)
+{
+    void **bases = new_array(count * nproc, sizeof *bases);
+    long made = 0;
+
+    for (; made < count && ARMCI_Malloc(bases + made * nproc, MIB) == 0; made++)
+        memset(bases[made * nproc + me], (int)made % 100 + 1, MIB);
+    for (long i = 0; i < made; i++) {
+        const char *piece = bases[i * nproc + me];
+
+        EXPECT(piece[0] == i % 100 + 1 && memcmp(piece, piece + 1, MIB - 1) == 0);
+        ARMCI_Free(bases[i * nproc + me]);
+    }
+    free(bases);
+    return made;
+}
+
+static void allocate(long mib)
+{
+    if (has_word("rivals")) {
+        allocate_as_rivals(mib * MIB);
+    } else if (has_word("pieces")) {
+        const long made = allocate_pieces(mib);
+
+        EXPECT(has_word("refused") ? made > mib / 2 && made < mib : made == mib);
+    } else if (has_word("refused")) {
         void **bases = new_array(nproc, sizeof *bases);
 
-        EXPECT(ARMCI_Malloc(bases, bytes) != 0);
+        EXPECT(ARMCI_Malloc(bases, mib * MIB) != 0);
         free(bases);
     } else {
-        use(shared_new(bytes), bytes);
+        use(shared_new(mib * MIB), mib * MIB);
     }
+}
+
+int main(int argc, char **argv)
+{
+    job_start_mpi(MPI_THREAD_SINGLE);
+    EXPECT(argc > 1);
+    const long mib = strtol(argv[1], NULL, 10);
+
+    words = argv + 1;
+    mock_old_kernel = has_word("old-kernel");
+    if (has_word("own-network"))
+        EXPECT_EQ(unshare(CLONE_NEWNET), 0);
+    ARMCI_Init();
+    if (has_word("charged"))
+        mock_start_charging();
+    if (has_word("little-space"))
+        limit_address_space(mib * MIB * 3 / 2);
+    if (has_word("after-idle"))
+        shared_free(shared_new(7 * MIB));
+    mock_msync_calls = 0;
+    allocate(mib);
+    EXPECT(mock_msync_calls < 100);
     use(shared_new(KIB), KIB);
     return job_finish();
 }
