@@ -4,14 +4,14 @@
 
 #include "base/compiler.h"
 
-/* The caller provides the storage, and reads only the first three members. */
+/* The caller provides the storage, and reads only `start`, `length` and `gap_end`. */
 struct arx_extent {
     size_t start;
     size_t length;
-    size_t gap_end;     /* the start of the next extent, or the end of the space */
-    size_t largest_fit; /* in the gaps of this subtree */
+    struct arx_extent *children[2]; /* next to those two, since a search reads nothing else */
+    size_t gap_end;                 /* the start of the next extent, or the end of the space */
+    size_t largest_fit;             /* in the gaps of this subtree */
     struct arx_extent *parent;
-    struct arx_extent *children[2];
 };
 
 /* Must not move once initialised. */
