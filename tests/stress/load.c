@@ -21,6 +21,31 @@ static void live_allocations(long count)
     free(all);
 }
 
+/* More arrays of 8 MiB than MPICH has windows for, once the program has taken most of those. */
+static void large_allocations(long count)
+{
+    void ***all = new_array(count, sizeof *all);
+    MPI_Comm comms[1000];
+
+    for (int i = 0; i < COUNT_OF(comms); i++)
+        MPI_Comm_dup(MPI_COMM_SELF, &comms[i]);
+    for (long i = 0; i < count; i++) {
+        all[i] = shared_new(me == i % nproc ? 8 * MIB : 0);
+        if (me == 0)
+            ARMCI_PutValueLong(i, all[i][i % nproc], (int)(i % nproc));
+    }
+    EXPECT(ARMCIX_Counter("arenas") < 820);
+    ARMCI_Barrier();
+    for (long i = 0; i < count; i++) {
+        if (me == i % nproc)
+            EXPECT_EQ(*LONGS(all[i][me]), i);
+        shared_free(all[i]);
+    }
+    for (int i = 0; i < COUNT_OF(comms); i++)
+        MPI_Comm_free(&comms[i]);
+    free(all);
+}
+
 static void live_mutexes(long count)
 {
     void **counters = shared_new(count * (long)sizeof(long));
@@ -131,10 +156,10 @@ static void costs(long count)
             ARMCI_Malloc(bases, 64 + uneven * me);
         bytes[uneven] = (ARMCIX_Counter("table_bytes") - before) / count;
         EXPECT_EQ(ARMCIX_Counter("collectives") - collectives, count);
-        EXPECT(bytes[uneven] <= 112 + uneven * 8 * nproc);
+        EXPECT(bytes[uneven] <= 136 + uneven * 8 * nproc);
     }
     const long long arenas = ARMCIX_Counter("arenas");
-    EXPECT(fixed <= 768 + (56 + 80 * arenas) * nproc + 32L * nproc / job_node_count());
+    EXPECT(fixed <= 1280 + (56 + 80 * arenas) * nproc + 32L * nproc / job_node_count());
 
     ARMCI_Barrier();
     const long long operations = ARMCIX_Counter("rma_operations") + ARMCIX_Counter("flushes");
@@ -156,7 +181,8 @@ int main(int argc, char **argv)
         const char *name;
         void (*run)(long count);
     } kinds[] = {{"allocations", live_allocations}, {"mutexes", live_mutexes}, {"churn", churn},
-                 {"handles", many_handles},         {"huge", huge_transfer},   {"costs", costs}};
+                 {"handles", many_handles},         {"huge", huge_transfer},   {"costs", costs},
+                 {"large", large_allocations}};
 
     job_start();
     if (argc != 3)

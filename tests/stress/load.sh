@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Heavy loads, at one and ten times the size. The huge case needs 8 GiB of memory.
+# Heavy loads, at one and ten times the size. The huge and large cases need 10 GiB of memory.
 # shellcheck source=tests/support/tap.sh
 . "${srcdir:?}/tests/support/tap.sh"
 export TEST_LIMIT=${TEST_LIMIT:-600}
@@ -19,6 +19,7 @@ for layout in 1x2 2x1; do
         measure $layout $load churn $((10000 * size))
         measure $layout $load huge $((512 * size))
     done
+    measure $layout $load large 1100
     check "$layout, 2000 allocations with 256 files" passes $layout \
         bash -c 'ulimit -n 256; exec "$@"' - $load allocations 2000
 done
