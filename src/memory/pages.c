@@ -92,7 +92,7 @@ static bool collapse(const char *pages, size_t bytes)
 /* Ends where a huge page does, if that is in reach. */
 static size_t next_step(const char *pages, size_t bytes)
 {
-    const size_t overhang = ((uintptr_t)pages + allowance.bytes) % arx_huge_page_size();
+    const size_t overhang = ((uintptr_t)pages + allowance.bytes) & (arx_huge_page_size() - 1);
 
     if (bytes <= allowance.bytes)
         return bytes;

@@ -54,7 +54,7 @@ static void test_kind(enum arx_window_kind kind)
 
         EXPECT_EQ(members[rank].key, 100 + rank);
         EXPECT_EQ(members[rank].mapped != NULL, is_mapped);
-        if (is_mapped)
+        if (members[rank].mapped != NULL)
             EXPECT_EQ(members[rank].mapped[members[rank].size - 1], rank + 1);
     }
     arx_window_close(&window);
