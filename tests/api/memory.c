@@ -207,7 +207,7 @@ static void test_memget(int step)
     mine.armci_addr += 16;
     EXPECT(ARMCI_Memat(&mine, 16) == mine.addr);
     MPI_Sendrecv(&mine, sizeof mine, MPI_BYTE, sender, 0, &theirs, sizeof theirs, MPI_BYTE, owner,
-                 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+                 0, job_world, MPI_STATUS_IGNORE);
     void *address = armci_domain_same_id(ARMCI_DOMAIN_SMP, owner) ? ARMCI_Memat(&theirs, 16)
                                                                   : theirs.armci_addr;
     ARMCI_PutValueLong(me + 50, address, theirs.cpid);

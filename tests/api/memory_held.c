@@ -230,10 +230,9 @@ static void test_many_groups(void)
 
 int main(int argc, char **argv)
 {
-    job_start_mpi(MPI_THREAD_SINGLE);
+    job_start();
     random_seed(argc > 1 ? strtoul(argv[1], NULL, 10) : 10);
     /* MPI takes its own buffers when it is first used. */
-    ARMCI_Init();
     ARMCI_Finalize();
     baseline = proportional_set_size();
 
@@ -244,11 +243,13 @@ int main(int argc, char **argv)
     test_growth(NULL, 0, 0, 200);
 
     ARMCI_Init();
-    const bool on_one_node = strcmp(ARMCIX_Window_kind(), "shared") == 0;
+    const char *kind = ARMCIX_Window_kind();
+    const bool has_rma = strstr(kind, "allocate") != NULL || strstr(kind, "create") != NULL;
+
     test_large_temporaries();
     test_many_groups();
-    if (on_one_node)
+    if (!has_rma)
         test_scattered_survivors();
-    test_random_lifetimes(on_one_node);
+    test_random_lifetimes(!has_rma);
     return job_finish();
 }

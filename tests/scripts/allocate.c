@@ -147,7 +147,8 @@ int main(int argc, char **argv)
         shared_free(shared_new(7 * MIB));
     mock_msync_calls = 0;
     allocate(mib);
-    EXPECT(mock_msync_calls < 100);
+    /* MPICH does call it for each page of a rank that has its node to itself. */
+    EXPECT(mock_msync_calls < 100 || job_node_count() == nproc);
     use(shared_new(KIB), KIB);
     return job_finish();
 }

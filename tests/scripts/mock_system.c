@@ -74,7 +74,7 @@ void mock_start_charging(void)
     const int mine = getpid();
 
     pids = new_array(nproc, sizeof *pids);
-    MPI_Allgather(&mine, 1, MPI_INT, pids, 1, MPI_INT, MPI_COMM_WORLD);
+    MPI_Allgather(&mine, 1, MPI_INT, pids, 1, MPI_INT, job_world);
     uncharged = resident_on_all_ranks();
-    MPI_Barrier(MPI_COMM_WORLD);
+    MPI_Barrier(job_world);
 }

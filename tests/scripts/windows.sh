@@ -31,4 +31,9 @@ check "create fails" settles_on 'allocate(\+shared)?' 2x2,ARMCI_USE_WIN_ALLOCATE
 check "everything fails" gives_up 2x1 fail-allocate+fail-create 'MPI_Win_create failed'
 check "the separate model" gives_up 2x1 separate MPI_WIN_SEPARATE
 check "a later failure" later_failure_fails_the_malloc
+# STRICT_MPI_NAME is exported because it has spaces.
+if [[ $("${LAUNCHER:-mpiexec}" --version 2>&1) =~ Open\ ?(MPI|RTE)\)\ 4 ]]; then
+    STRICT_MPI_NAME="FUJITSU MPI Library 4.0.0 (4.0.1fj4.0.0)" \
+        check "disjoint groups on Open MPI 4 under another name" passes 1x4,ARMCI_SHM=0,STRICT_MPI=1 tests/api/groups
+fi
 for layout in 2x1 2x2; do check "windows handed to a server, $layout" passes $layout tests/scripts/served_windows; done
