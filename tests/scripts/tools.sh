@@ -47,6 +47,16 @@ wrong_data_is_told() {
         succeeds '^verdict: all right' $faulty,ARMCI_STRIDED_METHOD=iov,ARMCI_IOV_METHOD=batched "${hasty[@]}"
 }
 
+# On the real thing, since the strict MPI's early flush already fails the self-test at start-up.
+early_flush_is_told() {
+    each_rank_exits_with 1 2x2,ARMCI_WORKAROUNDS=off "${hasty[@]}" && printed '^(small puts|mutexes).*WRONG'
+}
+
+hidden_ranks_serve() {
+    succeeds '^verdict: all right$' 2x1,ARMCI_PROGRESS_RANKS=1 "${patient[@]}" &&
+        printed '^job: 4 ranks on 2 nodes' && printed '^mode: .*rank'
+}
+
 # other_launcher COMMAND...: starts it twice with the launcher of the other family of MPI.
 other_launcher() {
     local other=(mpiexec.openmpi --allow-run-as-root --oversubscribe)
@@ -66,6 +76,8 @@ wrong_launcher_fails_a_test() {
 check "armci-check, 1x2" succeeds '^verdict: all right$' 1x2 "${patient[@]}"
 check "armci-check, 2x2" succeeds '^mutexes +right +right' 2x2 "${hasty[@]}"
 check "armci-check, progress thread" succeeds '^verdict: all right$' 2x1,TEST_THREADS=1,ARMCI_PROGRESS_THREAD=1 "${patient[@]}"
+check "armci-check, hidden ranks" hidden_ranks_serve
+if [[ ${TEST_NETWORK:-} == ofi ]]; then check "armci-check, MPICH on libfabric without workarounds" early_flush_is_told; fi
 check "armci-check, slow target" slow_target_is_told
 check "armci-check, wrong data" wrong_data_is_told
 # Other builds may refuse the wrong launcher themselves, or be unsafe outside a private network.

@@ -21,11 +21,13 @@ static const struct trial {
     {"contiguous put, acc, get", contiguous_works, "ARMCI_USE_WIN_ALLOCATE=0"},
     {"strided put, acc, get", strided_works, "ARMCI_STRIDED_METHOD=iov"},
     {"vector put, acc, get", vector_works, "ARMCI_IOV_METHOD=batched"},
-    {"small puts, then a fence", small_puts_arrive, "another of this MPI's networks"},
+    {"vector acc, one word twice", repeated_segments_work, "ARMCI_IOV_METHOD=batched"},
+    {"small puts, then a fence", small_puts_arrive,
+     "ARMCI_PROGRESS_THREAD=1 with ARMCI_HARDWARE_RMA=0"},
     {"fetch-and-add against acc", fetch_and_add_is_atomic, "ARMCI_USE_WIN_ALLOCATE=0"},
     {"strided against plain acc", accumulates_are_atomic,
      "ARMCI_STRIDED_METHOD=iov with ARMCI_IOV_METHOD=batched"},
-    {"mutexes", mutexes_work, "ARMCI_USE_WIN_ALLOCATE=0, or another of this MPI's networks"},
+    {"mutexes", mutexes_work, "ARMCI_PROGRESS_THREAD=1 with ARMCI_HARDWARE_RMA=0"},
     {"groups allocating at once", groups_get_own_memory,
      "OMPI_MCA_osc=sm,ucx or sm,pt2pt (Open MPI 4)"},
 };
@@ -53,7 +55,7 @@ static bool passes(const struct trial *trial)
 
 static void describe_armci(void)
 {
-    printf("window kind: %s\n", ARMCIX_Window_kind());
+    printf("mode: %s\nwindow kind: %s\n", ARMCIX_Mode(), ARMCIX_Window_kind());
     if (partner_of(me, WITHIN_NODE) != me && strstr(ARMCIX_Window_kind(), "shared") == NULL)
         puts("  ranks on one node share no memory; unset ARMCI_SHM, or see why with "
              "ARMCI_VERBOSE=1");
