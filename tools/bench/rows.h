@@ -13,6 +13,7 @@
  * is MPI_WIN_NULL. */
 extern void **space;
 extern MPI_Win plain_window;
+extern bool mpi_makes_windows;
 
 /* Collective. */
 void allocate_space(void);
