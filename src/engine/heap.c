@@ -46,7 +46,7 @@ void arx_heap_take(size_t bytes, armci_meminfo_t *info)
         arx_fail("bytes is 0, but must be positive");
     arx_thread_lock(&lock);
     if (bytes > capacity || length > arx_extents_largest_fit(&segments))
-        arx_fail("bytes is %zu, for which the heap of %zu bytes has no room; raise "
+        arx_fail("bytes is %zu, for which the heap of %zu bytes has no space; raise "
                  "ARMCI_MEMGET_HEAP",
                  bytes, capacity);
     arx_extents_insert(&segments, segment, length);

@@ -141,6 +141,20 @@ static void huge_transfer(long mib)
     shared_free(bases);
 }
 
+static void expect_cost_of_lopsided(long count)
+{
+    const long long before = ARMCIX_Counter("table_bytes");
+    const long long arenas = ARMCIX_Counter("arenas");
+    void **bases = new_array(nproc, sizeof *bases);
+
+    for (long i = 0; i < count; i++)
+        ARMCI_Malloc(bases, me == 0 ? 16 * KIB : 0);
+    EXPECT(ARMCIX_Counter("table_bytes") - before <=
+           count * (136 + 16 * nproc + 72) +
+               (ARMCIX_Counter("arenas") - arenas) * (256 + 200 * nproc));
+    free(bases);
+}
+
 /* What doc/performance.md says a rank pays, against the counters. */
 static void costs(long count)
 {
@@ -172,6 +186,7 @@ static void costs(long count)
         printf("MEASURED %d ranks: %lld bytes of tables at start, %lld an even allocation, %lld an "
                "uneven one\n",
                nproc, fixed, bytes[0], bytes[1]);
+    expect_cost_of_lopsided(count);
     free(bases);
 }
 
