@@ -19,3 +19,17 @@ long arx_atomic_route(const struct arx_place *place, size_t offset, struct arx_r
         arx_profile_end_transfer(ARX_RMW, place->proc, rmw.bytes, began);
     return arx_word_load(&old, rmw.bytes);
 }
+
+void arx_atomic_post(const struct arx_place *place, size_t offset, long amount)
+{
+    if (arx_route_is_direct(place, ARX_RMW) || arx_router.client == NULL)
+        arx_atomic_add(place, offset, amount);
+    else
+        arx_route_move(&(struct arx_move){.op = ARX_RMW,
+                                          .place = place,
+                                          .offset = offset,
+                                          .reach = arx_reach_of_row(sizeof amount),
+                                          .rmw = {ARX_COUNT, sizeof amount, amount},
+                                          .is_blocking = true},
+                       NULL);
+}

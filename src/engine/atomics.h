@@ -30,4 +30,8 @@ ARX_INLINE long arx_atomic_add(const struct arx_place *place, size_t offset, lon
     return arx_atomic_at(place, offset, (struct arx_rmw){ARX_COUNT, sizeof(long), amount});
 }
 
+/* The same, but a server's answer is not waited for. It is sure to arrive, and a fence completes
+ * it. */
+void arx_atomic_post(const struct arx_place *place, size_t offset, long amount);
+
 #endif

@@ -40,4 +40,10 @@ static void detach(uint32_t key)
     ask_own_server((struct arx_command){.kind = ARX_COMMAND_DETACH, .key = key}, NULL, 0);
 }
 
+static void leave_attached(uint32_t key)
+{
+    (void)key;
+}
+
 const struct arx_window_server arx_attachment = {attach, detach};
+const struct arx_window_server arx_attachment_to_ending_server = {NULL, leave_attached};

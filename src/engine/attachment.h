@@ -6,4 +6,7 @@
 
 ARX_EXTERN const struct arx_window_server arx_attachment;
 
+/* For a server that is about to unmap everything, and answers nobody any more. */
+ARX_EXTERN const struct arx_window_server arx_attachment_to_ending_server;
+
 #endif

@@ -62,8 +62,8 @@ static void print_configuration(void)
 static void shut_down(void)
 {
     starts = 0;
-    arx_fence_all();
     arx_mode_prepare_to_stop();
+    arx_fence_all();
     arx_barrier(arx_world.group);
     arx_profile_stop();
 

@@ -167,6 +167,8 @@ void arx_mode_start(void)
 
 void arx_mode_prepare_to_stop(void)
 {
+    /* First of all, since MPICH turns its locks off before MPI_Finalize calls us. */
+    arx_server_thread_join();
     if (arx_router.contacts != NULL)
         arx_contacts_destroy(arx_router.contacts);
     arx_router.contacts = NULL;
@@ -175,16 +177,16 @@ void arx_mode_prepare_to_stop(void)
 void arx_mode_stop(void)
 {
     const struct arx_mode mode = arx_router.mode;
+    const bool has_threads = mode.servers != NULL && !mode.has_hidden_ranks;
 
+    if (has_threads)
+        arx_window_server = &arx_attachment_to_ending_server;
     arx_places_forget();
     arx_arenas_stop();
     arx_router_stop();
     arx_window_server = NULL;
-    if (mode.servers != NULL && !mode.has_hidden_ranks) {
-        /* The other ranks of its block need the thread until they have taken their memory back. */
-        ARX_MPI_COLLECTIVE(MPI_Barrier, arx_group_node(arx_world.group));
+    if (has_threads)
         arx_server_threads_stop(mode.servers);
-    }
 }
 
 const char *arx_mode_description(void)

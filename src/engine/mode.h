@@ -5,7 +5,7 @@
 /* Collective. Starts the servers' threads, the router and the arenas, or ends the job. */
 void arx_mode_start(void);
 
-/* Collective, once everything has been fenced. The first comes before the last barrier. */
+/* Collective. The last fence and barrier come between these two. */
 void arx_mode_prepare_to_stop(void);
 void arx_mode_stop(void);
 

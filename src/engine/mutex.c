@@ -243,8 +243,11 @@ void arx_mutex_unlock(const arx_mutex_set *set, int index, int proc)
     arx_thread_unlock(&lock);
 
     arx_fence_all();
-    if (ticket == NO_TICKET)
-        add(&place, index, -TRYING);
+    const long change =
+        ticket == NO_TICKET ? -TRYING : ((ticket + 1) % FIELD_RANGE - ticket) * SERVING - QUEUED;
+    /* Only a try-lock could tell that the release is still on its way, and this set has none. */
+    if (set == arx_default_mutexes && !place.is_mapped)
+        arx_atomic_post(&place, (size_t)index * ARX_CACHE_LINE, change);
     else
-        add(&place, index, ((ticket + 1) % FIELD_RANGE - ticket) * SERVING - QUEUED);
+        add(&place, index, change);
 }

@@ -30,6 +30,7 @@ void arx_router_start(struct arx_mode mode)
     const struct arx_rma_policy policy = {
         .is_hardware = mode.is_hardware,
         .orders_accumulates = arx_settings[ARX_ORDERING] == ARX_ORDERING_STRICT,
+        .may_flush_windows = mode.servers == NULL && observer == NULL,
         .strided_method =
             mode.servers != NULL ? ARX_METHOD_PLAIN : arx_settings[ARX_STRIDED_METHOD],
         .vector_method = arx_settings[ARX_IOV_METHOD],
@@ -77,7 +78,8 @@ void arx_router_end(struct arx_router *router)
 
 bool arx_router_is_dirty(const struct arx_router *router, int proc)
 {
-    return (router->rma != NULL && arx_rma_is_dirty(router->rma, proc)) ||
-           (router->client != NULL && arx_client_is_dirty(router->client, proc)) ||
-           arx_bundles_are_open(router->bundles);
+    /* Work moves from the bundles to the channels, so another thread cannot slip it past this. */
+    return arx_bundles_are_open(router->bundles) ||
+           (router->rma != NULL && arx_rma_is_dirty(router->rma, proc)) ||
+           (router->client != NULL && arx_client_is_dirty(router->client, proc));
 }

@@ -29,7 +29,7 @@ struct arx_move {
     const struct arx_place *place;
     size_t offset;          /* in the place; 0 for a list */
     struct arx_reach reach; /* from that offset */
-    char *local;            /* the local side of a shape, or where an old value goes */
+    char *local; /* the local side of a shape, or where an old value goes. A server may get NULL. */
     const struct arx_shape *shape;
     const struct arx_segment_list *list;
     struct arx_rmw rmw;

@@ -10,6 +10,7 @@ struct arx_rma;
 struct arx_rma_policy {
     bool is_hardware;        /* the network completes plain puts and gets without the target */
     bool orders_accumulates; /* ARMCI_ORDERING=strict */
+    bool may_flush_windows;  /* nothing else is pending in them, and no profile wants targets */
     long long strided_method, vector_method;
     arx_wait_observer *observer; /* or NULL */
 };

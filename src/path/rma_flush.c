@@ -202,8 +202,8 @@ void arx_rma_flush(struct arx_rma *rma, struct arx_ranks ranks)
 {
     ARX_RMA_FOR_TARGETS (target, rma, ranks)
         drain_queue(rma, target, ARX_EVERY_TICKET, true);
-    /* The windows of one target stand for those of all. A profile wants each target's own time. */
-    if (ranks.mask == ARX_ALL_RANKS.mask && rma->target_count > 1 && rma->policy.observer == NULL)
+    /* The windows of one target stand for those of all. */
+    if (ranks.mask == ARX_ALL_RANKS.mask && rma->target_count > 1 && rma->policy.may_flush_windows)
         for (struct arx_rma_stream *stream = rma->targets->streams; stream; stream = stream->next)
             flush_window_if_crowded(rma, stream->window);
     ARX_RMA_FOR_TARGETS (target, rma, ranks)

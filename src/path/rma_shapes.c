@@ -38,10 +38,12 @@ static size_t largest_piece(const struct arx_rma_transfer *transfer, const struc
                             bool is_staged)
 {
     const size_t limit = is_staged ? ARX_STAGING_PIECE : LARGEST_OPERATION;
-    const bool is_message =
-        transfer->move->op == ARX_ACC || shape->levels > 0 ||
-        (!transfer->rma->policy.is_hardware && arx_quirks.accumulates_copy_faster);
+    const bool is_message = transfer->move->op == ARX_ACC || (!transfer->rma->policy.is_hardware &&
+                                                              arx_quirks.accumulates_copy_faster);
 
+    /* The target rebuilds the datatype for each piece, so typed pieces are best left long. */
+    if (!arx_shape_is_dense(shape, arx_op_remote_side(transfer->move->op)))
+        return arx_min(limit, arx_max(arx_quirks.message_piece, ARX_STAGING_PIECE));
     return is_message ? arx_min(limit, arx_quirks.message_piece) : limit;
 }
 

@@ -126,10 +126,14 @@ struct arx_rma_op *arx_rma_op_new(struct arx_rma *rma, const struct arx_move *mo
 
 void arx_rma_op_queue(struct arx_rma *rma, struct arx_rma_op *op)
 {
-    struct arx_rma_fifo *queue = &make_dirty(rma, op->place.proc)->queue;
+    struct arx_rma_target *target = make_dirty(rma, op->place.proc);
 
-    assert(queue->head != NULL || op->follows_flush);
-    append(queue, op, ARX_RMA_QUEUED);
+    assert(target->queue.head != NULL || op->follows_flush);
+    /* An earlier answer does not say that the target is still there to answer the flush. */
+    for (struct arx_rma_stream *stream = target->streams; stream && target->queue.head == NULL;
+         stream = stream->next)
+        stream->probed_ticket = 0;
+    append(&target->queue, op, ARX_RMA_QUEUED);
 }
 
 struct arx_rma_op *arx_rma_op_dequeue(struct arx_rma_target *target)

@@ -25,10 +25,10 @@ static size_t rest_of_stripe(struct arx_stripes stripes, size_t offset)
     return length - (offset & (length - 1));
 }
 
-void arx_shm_add_split_row(struct arx_mapping mapping, size_t offset, const char *src, size_t bytes,
-                           struct arx_scale scale)
+void arx_shm_add_split_row(const struct arx_mapping *mapping, size_t offset, const char *src,
+                           size_t bytes, struct arx_scale scale)
 {
-    const struct arx_stripes stripes = mapping.stripes;
+    const struct arx_stripes stripes = mapping->stripes;
     const size_t element = arx_type_size(scale.type);
 
     while (bytes > 0) {
@@ -36,7 +36,7 @@ void arx_shm_add_split_row(struct arx_mapping mapping, size_t offset, const char
         const size_t part = arx_min(bytes, arx_max(whole_elements, element));
         const struct arx_span_locks locks = arx_span_lock(stripes, offset, part);
 
-        arx_add_row(arx_mapping_at(&mapping, offset), src, part, scale);
+        arx_add_row(arx_mapping_at(mapping, offset), src, part, scale);
         arx_span_unlock(locks);
         offset += part;
         src += part;
@@ -55,7 +55,7 @@ ARX_INLINE void add_plane(const struct arx_mapping *mapping, size_t offset, stru
 
         plane.rows = 1;
         if (ARX_UNLIKELY(plane.bytes > rest)) {
-            arx_shm_add_split_row(*mapping, offset, plane.src, plane.bytes, scale);
+            arx_shm_add_split_row(mapping, offset, plane.src, plane.bytes, scale);
         } else {
             atomic_int *lock = arx_stripe_lock_at(stripes, offset);
             const size_t stride = (size_t)plane.dst_stride;
@@ -116,7 +116,8 @@ ARX_INLINE void move_segments(enum arx_op op, struct arx_mapping mapping, uintpt
         if (held != NULL)
             arx_add_row(there, here, bytes, scale);
         else
-            arx_shm_add_split_row(mapping, offset, here, bytes, scale);
+            arx_shm_add_split_row(&(struct arx_mapping){mapping.start, stripes}, offset, here,
+                                  bytes, scale);
     }
     if (held != NULL)
         arx_stripe_release(held);

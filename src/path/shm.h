@@ -114,8 +114,8 @@ ARX_INLINE void arx_shm_after(enum arx_op op)
 
 void arx_shm_add_shape(const struct arx_mapping *mapping, size_t offset, const char *src,
                        const struct arx_shape *shape, struct arx_scale scale);
-void arx_shm_add_split_row(struct arx_mapping mapping, size_t offset, const char *src, size_t bytes,
-                           struct arx_scale scale);
+void arx_shm_add_split_row(const struct arx_mapping *mapping, size_t offset, const char *src,
+                           size_t bytes, struct arx_scale scale);
 
 ARX_INLINE void arx_shm_move_row(enum arx_op op, struct arx_mapping mapping, size_t offset,
                                  char *local, size_t bytes, struct arx_scale scale)
@@ -134,7 +134,10 @@ ARX_INLINE void arx_shm_move_row(enum arx_op op, struct arx_mapping mapping, siz
         arx_add_row(remote, local, bytes, scale);
         arx_stripe_release(lock);
     } else {
-        arx_shm_add_split_row(mapping, offset, local, bytes, scale);
+        /* A copy, so that the usual case can keep the mapping in registers. */
+        const struct arx_mapping copy = mapping;
+
+        arx_shm_add_split_row(&copy, offset, local, bytes, scale);
     }
     arx_shm_after(op);
 }

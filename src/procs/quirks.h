@@ -32,7 +32,7 @@ struct arx_quirks {
     const char *queueing_windows;
 
     int most_blocks;      /* in one indexed datatype */
-    size_t message_piece; /* accumulates and typed transfers go faster in pieces this long */
+    size_t message_piece; /* contiguous accumulates go faster in pieces this long */
     size_t long_row;      /* rows this long go faster one by one than under a datatype */
 };
 

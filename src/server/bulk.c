@@ -3,8 +3,11 @@
 #include "base/clock.h"
 #include "base/spares.h"
 
-/* The bytes in buffers. Beyond that, jobs wait for those ahead of them. */
-#define BUFFER_LIMIT (16 * ARX_MIB)
+/* The bytes in buffers; beyond that, jobs wait for those ahead of them. But when none of those has
+ * moved for a while, their callers are away, and a second limit applies. */
+#define BUFFER_LIMIT (32 * ARX_MIB)
+#define STALLED_BUFFER_LIMIT (256 * ARX_MIB)
+#define STALL_SECONDS 2e-3
 
 enum job_state {
     NEEDS_BUFFER,
@@ -40,8 +43,12 @@ static bool start(struct arx_bulk *bulk, struct arx_bulk_job *job)
     char *data = arx_mapping_at(&command->mapping, command->offset);
 
     if (job->is_buffered) {
-        if (bulk->staging.bytes_in_use + bytes > BUFFER_LIMIT)
+        const size_t needed = bulk->staging.bytes_in_use + bytes;
+
+        if (needed > BUFFER_LIMIT &&
+            (needed > STALLED_BUFFER_LIMIT || arx_clock_now() - bulk->last_move < STALL_SECONDS))
             return false;
+        bulk->last_move = arx_clock_now();
         data = job->buffer = arx_staging_take(&bulk->staging, bytes);
     }
     if (command->op != ARX_GET) {
@@ -118,6 +125,8 @@ bool arx_bulk_poll(struct arx_bulk *bulk, struct arx_server_state *state)
         link = &job->next;
     }
     bulk->last_job = previous;
+    if (moved)
+        bulk->last_move = arx_clock_now();
     return moved;
 }
 

@@ -12,6 +12,7 @@ struct arx_bulk {
     struct arx_bulk_job *jobs, *last_job; /* oldest first */
     struct arx_bulk_job *spare_jobs;
     struct arx_staging staging;
+    double last_move;
 };
 
 void arx_bulk_accept(struct arx_bulk *bulk, struct arx_server_state *state,

@@ -5,7 +5,10 @@
 #include "procs/world.h"
 
 /* Up to here, a few eager messages beat a handshake. */
-#define LARGEST_INLINE (64 * ARX_KIB)
+#define LARGEST_INLINE (32 * ARX_KIB)
+
+/* Rows this long go one by one, straight from and to memory. */
+#define LONG_ROW (256 * ARX_KIB)
 
 /* The most data in one command; a multiple of every element's size. */
 #define INLINE_PIECE                                                                       \
@@ -122,7 +125,7 @@ static void move_shape(struct arx_client *client, const struct arx_move *move, s
 {
     const bool is_bulk =
         may_reorder && shape->bytes > LARGEST_INLINE && !arx_shape_may_overlap(shape, ARX_DST);
-    const bool is_unbuffered = move->op != ARX_ACC && shape->count[0] >= ARX_BULK_PIECE &&
+    const bool is_unbuffered = move->op != ARX_ACC && shape->count[0] >= LONG_ROW &&
                                !arx_place_window(move->place)->is_sparse;
     const size_t limit = !is_bulk        ? INLINE_PIECE
                          : is_unbuffered ? arx_min(shape->count[0], ARX_BULK_DIRECT_PIECE)
@@ -207,15 +210,19 @@ static void move_segments(struct arx_client *client, const struct arx_move *move
 
 static void move_word(struct arx_client *client, const struct arx_move *move)
 {
+    const size_t result_bytes = move->local != NULL ? move->rmw.bytes : 0;
+
     arx_client_throttle(client, 0);
     struct arx_message *message =
-        arx_message_for(client, move, sizeof(struct arx_command), move->rmw.bytes, false);
+        arx_message_for(client, move, sizeof(struct arx_command), result_bytes, false);
     struct arx_command *command =
-        add_command(message, move, ARX_COMMAND_RMW, move->offset, move->rmw.bytes);
+        add_command(message, move, result_bytes > 0 ? ARX_COMMAND_RMW : ARX_COMMAND_POST,
+                    move->offset, move->rmw.bytes);
 
     command->type = (uint8_t)move->rmw.update;
     command->operand = move->rmw.operand;
-    expect_row(client, message, move->local, move->rmw.bytes);
+    if (result_bytes > 0)
+        expect_row(client, message, move->local, result_bytes);
 }
 
 void arx_client_move(struct arx_client *client, const struct arx_move *move)

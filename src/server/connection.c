@@ -137,7 +137,9 @@ static struct arx_message *new_message(struct arx_client *client,
 
 static size_t cost_of(const struct arx_client *client, const struct arx_message *message)
 {
-    return arx_max(message->length, client->window / MOST_IN_WINDOW);
+    const size_t reply_bytes = message->answer == ARX_ANSWER_BULK ? 0 : message->reply_bytes;
+
+    return arx_max(arx_max(message->length, reply_bytes), client->window / MOST_IN_WINDOW);
 }
 
 static size_t unacknowledged(const struct arx_connection *connection)
@@ -148,10 +150,12 @@ static size_t unacknowledged(const struct arx_connection *connection)
 /* The first write after a pause asks at once, so that a fence behind it needs no message of its
  * own. A stream asks at half the window, so that credit returns before it runs out. */
 static bool should_ask_for_ack(const struct arx_client *client,
-                               const struct arx_connection *connection)
+                               const struct arx_connection *connection,
+                               const struct arx_message *message)
 {
     return connection->ack == MPI_REQUEST_NULL &&
-           (unacknowledged(connection) == 0 || unacknowledged(connection) >= client->window / 2);
+           ((unacknowledged(connection) == 0 && message->has_writes) ||
+            unacknowledged(connection) >= client->window / 2);
 }
 
 static void expect_answer(struct arx_client *client, struct arx_connection *connection,
@@ -179,7 +183,7 @@ static void send_message(struct arx_client *client, struct arx_connection *conne
     const uint8_t sequence = directory->sequence[connection->server]++;
 
     assert(message->state == ARX_MESSAGE_QUEUED);
-    if (message->answer == ARX_ANSWER_NONE && should_ask_for_ack(client, connection))
+    if (message->answer == ARX_ANSWER_NONE && should_ask_for_ack(client, connection, message))
         message->answer = ARX_ANSWER_ACK;
     *(struct arx_request_header *)message->bytes = (struct arx_request_header){
         .sequence = sequence, .answer = (uint8_t)message->answer, .may_pin = message->may_pin};

@@ -162,9 +162,10 @@ static void execute_rmw(const struct arx_server_state *state, const struct arx_r
         reject(request, "has a wrong read-modify-write");
     const struct arx_mapping mapping =
         mapping_of(state, request, command, arx_reach_of_row(rmw.bytes));
-    char *result = add_result(request, reply, rmw.bytes);
+    const long old = arx_shm_rmw(mapping, command->offset, rmw);
 
-    arx_word_store(result, rmw.bytes, arx_shm_rmw(mapping, command->offset, rmw));
+    if (command->kind == ARX_COMMAND_RMW)
+        arx_word_store(add_result(request, reply, rmw.bytes), rmw.bytes, old);
 }
 
 static void execute_command(struct arx_server_state *state, struct arx_request *request,
@@ -182,6 +183,7 @@ static void execute_command(struct arx_server_state *state, struct arx_request *
         execute_segments(state, request, command, reply);
         break;
     case ARX_COMMAND_RMW:
+    case ARX_COMMAND_POST:
         execute_rmw(state, request, command, reply);
         break;
     case ARX_COMMAND_ATTACH:

@@ -1,18 +1,11 @@
 #include "server/hidden_ranks.h"
 
-#include "base/clock.h"
 #include "base/settings.h"
 #include "procs/finalize.h"
 #include "server/client.h"
 #include "server/server.h"
 
 #include <sched.h>
-#include <sys/prctl.h>
-
-/* On a crowded node, an idle server yields after this long, and after the next it sleeps. */
-#define YIELD_AFTER 2e-6
-#define SLEEP_AFTER 1e-3
-#define CROWDED_SLEEP 20e-6
 
 /* These outlive ARMCI_Finalize, as the hidden ranks do. */
 static struct arx_directory *directory;
@@ -32,23 +25,11 @@ static bool is_crowded(MPI_Comm node, int ranks)
 static void serve(struct arx_mailbox mailbox, bool crowded)
 {
     struct arx_server *server = arx_server_create(directory, mailbox);
-    double last_work = 0;
 
     arx_call = "the server";
-    prctl(PR_SET_TIMERSLACK, 1000UL);
-    for (unsigned round = 1; arx_server_goodbyes(server) < directory->block_size - 1; round++) {
-        const bool worked = arx_server_poll(server, round % 64 == 0);
-
-        if (!crowded)
-            continue;
-        const double now = arx_clock_now();
-        if (worked)
-            last_work = now;
-        else if (now - last_work > SLEEP_AFTER && !arx_server_has_bulk(server))
-            arx_clock_sleep(CROWDED_SLEEP);
-        else if (now - last_work > YIELD_AFTER)
+    for (unsigned round = 1; arx_server_goodbyes(server) < directory->block_size - 1; round++)
+        if (!arx_server_poll(server, round % 64 == 0) && crowded)
             sched_yield();
-    }
     arx_server_destroy(server);
 }
 

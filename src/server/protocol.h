@@ -13,7 +13,7 @@
 #define ARX_MESSAGE_BYTES ((size_t)16320)
 
 /* The most data in a bulk request that needs a buffer at the server, and in one that does not. */
-#define ARX_BULK_PIECE (256 * ARX_KIB)
+#define ARX_BULK_PIECE ARX_MIB
 #define ARX_BULK_DIRECT_PIECE (4 * ARX_MIB)
 
 /* Requests have a communicator of their own. On the other, the last two tags count up by the
@@ -38,6 +38,7 @@ enum arx_command_kind {
     ARX_COMMAND_SHAPE,    /* then `levels` of arx_level, and a write's data */
     ARX_COMMAND_SEGMENTS, /* then `count` uint32_t distances from `offset`, and a write's data */
     ARX_COMMAND_RMW,      /* gives the old content as a long */
+    ARX_COMMAND_POST,     /* the same, but gives nothing */
     ARX_COMMAND_ATTACH,   /* gives an arx_attach_result */
     ARX_COMMAND_DETACH,
     ARX_COMMAND_LOAD,    /* gives an arx_server_load */

@@ -26,8 +26,21 @@ static struct arx_region *unused_region(struct arx_regions *regions)
     return &regions->table[position];
 }
 
+static struct arx_region *posted_by(const struct arx_regions *regions, int owner)
+{
+    for (size_t i = 0; i < regions->count; i++)
+        if (regions->table[i].state == ARX_REGION_POSTED && regions->table[i].owner == owner)
+            return &regions->table[i];
+    return NULL;
+}
+
 static void map_posted(struct arx_regions *regions, int descriptor, struct arx_region_note note)
 {
+    struct arx_region *stale = posted_by(regions, note.owner);
+
+    /* An owner posts one at a time, so an earlier one is left from an attach that failed. */
+    if (stale != NULL)
+        arx_regions_detach(stale);
     struct arx_region *region = unused_region(regions);
     char *memory = mmap(NULL, note.length, PROT_READ | PROT_WRITE, MAP_SHARED, descriptor,
                         (off_t)note.file_offset);
@@ -54,23 +67,22 @@ struct arx_attach_result arx_regions_attach(struct arx_regions *regions, int own
     for (int descriptor;
          (descriptor = arx_descriptor_receive(&regions->mailbox, &note, sizeof note, false)) >= 0;)
         map_posted(regions, descriptor, note);
-    for (size_t i = 0; i < regions->count; i++) {
-        struct arx_region *region = &regions->table[i];
+    const int error = errno;
+    struct arx_region *region = posted_by(regions, owner);
 
-        if (region->state == ARX_REGION_POSTED && region->owner == owner) {
-            region->state = region->error == 0 ? ARX_REGION_ATTACHED : ARX_REGION_UNUSED;
-            return (struct arx_attach_result){region->key, region->error};
-        }
-    }
-    /* The kernel drops a descriptor that the receiver has no number for. */
-    return (struct arx_attach_result){.error = EMFILE};
+    /* The owner's newest may still be in the mailbox. */
+    if (error != EAGAIN || region == NULL)
+        return (struct arx_attach_result){.error = error != EAGAIN ? error : EMFILE};
+    region->state = region->error == 0 ? ARX_REGION_ATTACHED : ARX_REGION_UNUSED;
+    return (struct arx_attach_result){region->key, region->error};
 }
 
 static void unmap_if_unused(struct arx_region *region)
 {
     if (region->state != ARX_REGION_DETACHED || region->users > 0)
         return;
-    munmap(region->memory, region->length);
+    if (region->error == 0)
+        munmap(region->memory, region->length);
     region->state = ARX_REGION_UNUSED;
 }
 

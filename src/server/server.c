@@ -2,26 +2,32 @@
 #include "server/server.h"
 
 #include "base/clock.h"
+#include "base/spares.h"
 #include "server/bulk.h"
 
-#include <limits.h>
-#include <stdlib.h>
-
-/* Twice what one caller may have outstanding, so that a caller which stalls cannot hold all. */
-#define SLOTS 64
+/* A request above the MPI's eager limit holds its slot until its caller next enters MPI. So slots
+ * are added whenever all are held like that, up to the callers' whole budget. */
+#define SLOTS_AT_A_TIME 32
+#define MOST_SLOTS 4096
 
 enum slot_state {
     POSTED,
-    EARLY,    /* it has overtaken an earlier request of its caller */
-    REPLYING, /* the send has not completed yet */
+    EARLY, /* it has overtaken an earlier request of its caller */
 };
 
 struct slot {
     enum slot_state state;
+    unsigned long order; /* in which MPI fills the posted slots */
     int caller;
     int length;
-    _Alignas(8) char request[ARX_MESSAGE_BYTES];
-    _Alignas(8) char reply[ARX_MESSAGE_BYTES];
+    char *request;
+};
+
+/* Likewise a reply holds its buffer. */
+struct reply {
+    struct reply *next;
+    MPI_Request send;
+    _Alignas(8) char bytes[ARX_MESSAGE_BYTES];
 };
 
 struct arx_server {
@@ -29,28 +35,39 @@ struct arx_server {
     struct arx_server_state state;
     struct arx_bulk bulk;
     uint8_t *expected; /* by caller: the next sequence number */
-    int early, replying;
+    struct reply *leaving, *spare_replies;
+
+    int slot_count, early_count;
     unsigned long posts;
-    int oldest; /* the posted slot that the next request will most likely arrive in */
-    unsigned long order[SLOTS]; /* in which MPI fills the posted slots; ULONG_MAX for the others */
-    MPI_Request pending[SLOTS];
-    struct slot slots[SLOTS];
+    int oldest; /* the slot that the next request will most likely arrive in */
+    struct slot slots[MOST_SLOTS];
+    MPI_Request receives[MOST_SLOTS];
+    int finished[MOST_SLOTS];
+    MPI_Status statuses[MOST_SLOTS];
 };
 
 static void find_oldest(struct arx_server *server)
 {
     server->oldest = 0;
-    for (int i = 1; i < SLOTS; i++)
-        if (server->order[i] < server->order[server->oldest])
+    for (int i = 1; i < server->slot_count; i++)
+        if (server->slots[i].order < server->slots[server->oldest].order)
             server->oldest = i;
 }
 
 static void post(struct arx_server *server, int i)
 {
     server->slots[i].state = POSTED;
-    server->order[i] = server->posts++;
+    server->slots[i].order = server->posts++;
     ARX_MPI(MPI_Irecv, server->slots[i].request, (int)ARX_MESSAGE_BYTES, MPI_BYTE, MPI_ANY_SOURCE,
-            ARX_TAG_REQUEST, server->requests, &server->pending[i]);
+            ARX_TAG_REQUEST, server->requests, &server->receives[i]);
+}
+
+static void add_slots(struct arx_server *server)
+{
+    for (int added = 0; added < SLOTS_AT_A_TIME; added++) {
+        server->slots[server->slot_count].request = arx_new(ARX_MESSAGE_BYTES, 1);
+        post(server, server->slot_count++);
+    }
 }
 
 struct arx_server *arx_server_create(const struct arx_directory *directory,
@@ -62,8 +79,7 @@ struct arx_server *arx_server_create(const struct arx_directory *directory,
     server->replies = server->bulk.comm = directory->replies;
     server->state.regions.mailbox = mailbox;
     server->expected = arx_new((size_t)directory->size, sizeof *server->expected);
-    for (int i = 0; i < SLOTS; i++)
-        post(server, i);
+    add_slots(server);
     return server;
 }
 
@@ -72,38 +88,51 @@ static const struct arx_request_header *header_of(const struct slot *slot)
     return (const struct arx_request_header *)slot->request;
 }
 
-/* The slot is posted again unless its reply is still leaving. */
+/* Returns whether it has left. Either way, it goes on the list that fits. */
+static bool keep_reply(struct arx_server *server, struct reply *reply)
+{
+    int has_left = true;
+
+    if (reply->send != MPI_REQUEST_NULL)
+        ARX_MPI(MPI_Test, &reply->send, &has_left, MPI_STATUS_IGNORE);
+    if (has_left)
+        ARX_KEEP_SPARE(server->spare_replies, reply);
+    else
+        ARX_KEEP_SPARE(server->leaving, reply);
+    return has_left;
+}
+
+static void execute_and_answer(struct arx_server *server, struct arx_request request)
+{
+    const struct arx_request_header *header = request.header;
+    struct reply *reply = ARX_TAKE_SPARE(server->spare_replies);
+    const size_t length = arx_execute(&server->state, request, reply->bytes);
+
+    reply->send = MPI_REQUEST_NULL;
+    if (header->answer != ARX_ANSWER_NONE) {
+        /* An owner may load the data as soon as the caller tells it. */
+        atomic_thread_fence(memory_order_seq_cst);
+        ARX_MPI(MPI_Isend, reply->bytes, (int)length, MPI_BYTE, request.caller,
+                header->answer == ARX_ANSWER_ACK ? ARX_TAG_ACK : ARX_TAG_REPLY + header->sequence,
+                server->replies, &reply->send);
+    }
+    keep_reply(server, reply);
+}
+
 static void serve(struct arx_server *server, int i)
 {
     struct slot *slot = &server->slots[i];
     const struct arx_request_header *header = header_of(slot);
     const struct arx_request request = {slot->caller, header, slot->request + sizeof *header,
                                         slot->request + slot->length};
-    int is_sent = true;
 
     server->expected[slot->caller]++;
     server->state.load.requests++;
-    if (header->answer == ARX_ANSWER_BULK) {
+    if (header->answer == ARX_ANSWER_BULK)
         arx_bulk_accept(&server->bulk, &server->state, request);
-    } else {
-        const size_t length = arx_execute(&server->state, request, slot->reply);
-
-        if (header->answer != ARX_ANSWER_NONE) {
-            /* An owner may load the data as soon as the caller tells it. */
-            atomic_thread_fence(memory_order_seq_cst);
-            ARX_MPI(MPI_Isend, slot->reply, (int)length, MPI_BYTE, slot->caller,
-                    header->answer == ARX_ANSWER_ACK ? ARX_TAG_ACK
-                                                     : ARX_TAG_REPLY + header->sequence,
-                    server->replies, &server->pending[i]);
-            ARX_MPI(MPI_Test, &server->pending[i], &is_sent, MPI_STATUS_IGNORE);
-        }
-    }
-    if (is_sent) {
-        post(server, i);
-    } else {
-        slot->state = REPLYING;
-        server->replying++;
-    }
+    else
+        execute_and_answer(server, request);
+    post(server, i);
 }
 
 static bool is_next(const struct arx_server *server, const struct slot *slot)
@@ -113,25 +142,19 @@ static bool is_next(const struct arx_server *server, const struct slot *slot)
 
 static void serve_early_slots(struct arx_server *server)
 {
-    for (int i = 0; i < SLOTS && server->early > 0; i++)
+    for (int i = 0; i < server->slot_count && server->early_count > 0; i++)
         if (server->slots[i].state == EARLY && is_next(server, &server->slots[i])) {
-            server->early--;
+            server->early_count--;
             serve(server, i);
             i = -1;
         }
 }
 
-static void finish_slot(struct arx_server *server, int i, const MPI_Status *status)
+static void accept_request(struct arx_server *server, int i, const MPI_Status *status)
 {
     struct slot *slot = &server->slots[i];
-
-    if (slot->state == REPLYING) {
-        server->replying--;
-        post(server, i);
-        return;
-    }
     const double began = arx_clock_now();
-    server->order[i] = ULONG_MAX;
+
     slot->caller = status->MPI_SOURCE;
     ARX_MPI(MPI_Get_count, status, MPI_BYTE, &slot->length);
     if ((size_t)slot->length < sizeof(struct arx_request_header))
@@ -141,7 +164,7 @@ static void finish_slot(struct arx_server *server, int i, const MPI_Status *stat
         serve_early_slots(server);
     } else {
         slot->state = EARLY;
-        server->early++;
+        server->early_count++;
     }
     server->state.load.busy_seconds += arx_clock_now() - began;
 }
@@ -151,31 +174,60 @@ static bool poll_oldest_slot(struct arx_server *server)
     MPI_Status status;
     int arrived;
 
-    ARX_MPI(MPI_Test, &server->pending[server->oldest], &arrived, &status);
+    ARX_MPI(MPI_Test, &server->receives[server->oldest], &arrived, &status);
     if (arrived)
-        finish_slot(server, server->oldest, &status);
+        accept_request(server, server->oldest, &status);
     return arrived;
 }
 
 static bool poll_all_slots(struct arx_server *server)
 {
-    MPI_Status statuses[SLOTS];
-    int finished[SLOTS];
     int count;
 
-    ARX_MPI(MPI_Testsome, SLOTS, server->pending, &count, finished, statuses);
+    ARX_MPI(MPI_Testsome, server->slot_count, server->receives, &count, server->finished,
+            server->statuses);
     for (int i = 0; i < count; i++)
-        finish_slot(server, finished[i], &statuses[i]);
+        accept_request(server, server->finished[i], &server->statuses[i]);
     return count > 0;
+}
+
+/* A request that no slot has matched, while none completes, shows that all are held. */
+static bool add_slots_if_all_are_held(struct arx_server *server)
+{
+    int is_unmatched = false;
+
+    if (server->slot_count < MOST_SLOTS)
+        ARX_MPI(MPI_Iprobe, MPI_ANY_SOURCE, ARX_TAG_REQUEST, server->requests, &is_unmatched,
+                MPI_STATUS_IGNORE);
+    if (is_unmatched && !poll_all_slots(server))
+        add_slots(server);
+    return is_unmatched;
+}
+
+static bool poll_replies(struct arx_server *server)
+{
+    struct reply *reply = server->leaving;
+    bool any_left = false;
+
+    server->leaving = NULL;
+    for (struct reply *next; reply != NULL; reply = next) {
+        next = reply->next;
+        any_left |= keep_reply(server, reply);
+    }
+    return any_left;
 }
 
 bool arx_server_poll(struct arx_server *server, bool thorough)
 {
-    const bool needs_all = thorough || server->early > 0 || server->replying > 0;
-    bool worked = needs_all ? poll_all_slots(server) : poll_oldest_slot(server);
+    bool worked =
+        thorough || server->early_count > 0 ? poll_all_slots(server) : poll_oldest_slot(server);
 
+    if (thorough && !worked)
+        worked = add_slots_if_all_are_held(server);
     if (worked)
         find_oldest(server);
+    if (server->leaving != NULL && (thorough || !worked))
+        worked |= poll_replies(server);
     if (server->bulk.jobs != NULL)
         worked |= arx_bulk_poll(&server->bulk, &server->state);
     return worked;
@@ -183,7 +235,7 @@ bool arx_server_poll(struct arx_server *server, bool thorough)
 
 bool arx_server_has_bulk(const struct arx_server *server)
 {
-    return server->bulk.jobs != NULL || server->replying > 0;
+    return server->bulk.jobs != NULL || server->leaving != NULL;
 }
 
 int arx_server_goodbyes(const struct arx_server *server)
@@ -196,10 +248,12 @@ void arx_server_destroy(struct arx_server *server)
     /* The callers have all their replies, but MPI may not have said so here yet. */
     while (arx_server_has_bulk(server))
         arx_server_poll(server, true);
-    for (int i = 0; i < SLOTS; i++) {
-        ARX_MPI(MPI_Cancel, &server->pending[i]);
-        ARX_MPI(MPI_Wait, &server->pending[i], MPI_STATUS_IGNORE);
+    for (int i = 0; i < server->slot_count; i++) {
+        ARX_MPI(MPI_Cancel, &server->receives[i]);
+        ARX_MPI(MPI_Wait, &server->receives[i], MPI_STATUS_IGNORE);
+        free(server->slots[i].request);
     }
+    ARX_FREE_SPARES(server->spare_replies);
     arx_bulk_free(&server->bulk);
     arx_regions_close(&server->state.regions);
     free(server->expected);

@@ -10,8 +10,8 @@
 #include <sched.h>
 #include <sys/prctl.h>
 
-/* Waking costs a core 10 to 20 us, so one waking in this long for each rank served is under 2%. */
-#define IDLE_SLEEP_FOR_ONE_RANK 1200e-6
+/* Waking costs a core about 20 us, so one waking in this long for each rank served is under 2%. */
+#define IDLE_SLEEP_FOR_ONE_RANK 1500e-6
 #define SHORTEST_SLEEP 20e-6
 
 /* One request brings others, so the thread polls on for a few round trips. A bulk message moves
@@ -116,10 +116,14 @@ struct arx_directory *arx_server_threads_start(void)
     return directory;
 }
 
+void arx_server_thread_join(void)
+{
+    arx_ticker_stop(&host.ticker);
+}
+
 void arx_server_threads_stop(struct arx_directory *directory)
 {
     if (host.server != NULL) {
-        arx_ticker_stop(&host.ticker);
         arx_polling_set_helper(NULL);
         arx_server_destroy(host.server);
         host.server = NULL;

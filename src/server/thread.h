@@ -7,7 +7,10 @@
 /* Collective over the world, which needs MPI_THREAD_MULTIPLE. */
 struct arx_directory *arx_server_threads_start(void);
 
-/* Local, once no rank has anything pending. */
+/* Local. Ends the thread; from then on its host serves only while it waits in the library. */
+void arx_server_thread_join(void);
+
+/* Local, after that, once no rank has anything pending. Unmaps whatever is still attached. */
 void arx_server_threads_stop(struct arx_directory *directory);
 
 /* Keeps this process's thread, if it has one, out of MPI. */

@@ -150,6 +150,32 @@ static void test_returns_at_once(struct scenario scenario, int target, bool afte
     EXPECT_EQ(wrong, 0);
 }
 
+/* That the target answered an earlier Test does not let a later one wait for it. */
+static void test_after_an_answered_test(int target)
+{
+    armci_hdl_t handle = {{0, 0}};
+
+    if (me == 0)
+        put_all(bases[target], target, &handle);
+    while (ARMCI_Test(&handle) != 0)
+        continue;
+    MPI_Barrier(job_world);
+    turn += 2;
+    if (me == target) {
+        give_turn(turn - 1);
+        await_turn(turn);
+    } else if (me == 0) {
+        await_turn(turn - 1);
+        ARMCI_NbPutValueLong(-1, bases[target], target, &handle);
+        for (int test = 0; test < 100; test++)
+            ARMCI_Test(&handle);
+        give_turn(turn);
+    }
+    ARMCI_Barrier();
+    EXPECT_EQ(ARMCI_GetValueLong(bases[target], target), -1);
+    ARMCI_Barrier();
+}
+
 /* A small blocking accumulate returns, and leaves, with no help from its target. Then a few polls
  * are enough to serve it. */
 static void test_small_accumulate(int target)
@@ -260,6 +286,7 @@ int main(void)
          * no send without its receiver. */
         if (getenv("STRICT_MPI") == NULL && job_node_of(target) != job_node_of(0))
             test_small_accumulate(target);
+        test_after_an_answered_test(target);
         test_agrees_despite_later_gets(target);
     }
     test_aggregate_handle();

@@ -17,10 +17,28 @@ static pid_t find_last_process(void)
     return (pid_t)pid;
 }
 
-/* Rank 0 starts large transfers and leaves MPI, and rank 1 must get through to the same server. */
-static void stalled_caller(void)
+/* Starts enough to hold every slot and buffer that a server begins with, if each stalls. */
+static void start_transfers_that_stall(long *terms, long *sums, long *seen, long cells, int target)
 {
-    const long cells = MIB;
+    enum { CELLS_IN_A_MESSAGE = 2000 };
+
+    for (long i = 0; i < 24; i++) {
+        long *part = sums + cells + i * CELLS_IN_A_MESSAGE;
+
+        if (me % 2 == 0)
+            ARMCI_NbPut(terms, part, sizeof(long[CELLS_IN_A_MESSAGE]), target, NULL);
+        else
+            ARMCI_NbGet(part, seen + i * CELLS_IN_A_MESSAGE, sizeof(long[CELLS_IN_A_MESSAGE]),
+                        target, NULL);
+    }
+    ARMCI_NbAcc(ARMCI_ACC_LNG, (long[]){1}, terms, sums, (int)cells * 8, target, NULL);
+}
+
+/* Some ranks start large transfers and leave MPI, and the last of their node must get through to
+ * the same server. */
+static void stalled_callers(void)
+{
+    const long cells = 256 * KIB;
     const int bytes = (int)(cells * (long)sizeof(long));
     long *terms = new_array(cells, sizeof *terms);
     long *seen = new_array(cells, sizeof *seen);
@@ -31,23 +49,23 @@ static void stalled_caller(void)
     void **bases = shared_new(2L * bytes);
     long *sums = bases[target];
     terms[cells - 1] = 1;
-    if (me == 0) {
+    if (me < target - 1) {
         fetch_and_add(0, sums, target);
-        ARMCI_NbAcc(ARMCI_ACC_LNG, (long[]){1}, terms, sums, bytes, target, NULL);
-        ARMCI_NbGet(sums + cells, seen, bytes, target, NULL);
-        give_turn(1);
-        await_turn(2);
-    } else if (me == 1) {
-        await_turn(1);
+        await_turn(me);
+        start_transfers_that_stall(terms, sums, seen, cells, target);
+        give_turn(me + 1);
+        await_turn(target);
+    } else if (me == target - 1) {
+        await_turn(me);
         for (int round = 0; round < 100; round++)
             EXPECT_EQ(fetch_and_add(1, sums, target), round);
         ARMCI_Acc(ARMCI_ACC_LNG, (long[]){1}, terms, sums, bytes, target);
         ARMCI_Get(sums, seen, bytes, target);
         EXPECT(seen[0] == 100 && seen[cells - 1] >= 1);
-        give_turn(2);
+        give_turn(target);
     }
     ARMCI_Barrier();
-    EXPECT_EQ(ARMCI_GetValueLong(sums + cells - 1, target), 2);
+    EXPECT_EQ(ARMCI_GetValueLong(sums + cells - 1, target), target);
     turns_finish();
     free(seen);
     free(terms);
@@ -244,7 +262,7 @@ int main(int argc, char **argv)
     static const struct {
         const char *name;
         void (*run)(void);
-    } cases[] = {{"stalled-caller", stalled_caller},
+    } cases[] = {{"stalled-callers", stalled_callers},
                  {"flow-control", flow_control},
                  {"killed-server", killed_server},
                  {"stopped-server", stopped_server},

@@ -6,6 +6,7 @@ needs_simulated_nodes "servers"
 traps=tests/scripts/server_traps
 ranks=ARMCI_PROGRESS_RANKS=1
 thread=ARMCI_PROGRESS_THREAD=1
+low_eager_limit=UCX_RNDV_THRESH=8192,OMPI_MCA_btl_tcp_eager_limit=8192,OMPI_MCA_btl_tcp_rndv_eager_limit=8192
 
 # runs_as PATTERN LAYOUT [PROGRAM]: a program that calls plain MPI_Init gets that level and mode.
 runs_as() { passes "$2" "${3:-$traps}" plain-mpi-init && printed "^level $1"; }
@@ -32,7 +33,7 @@ killed_server_ends_the_job() {
 }
 
 for host in $ranks $thread; do
-    check "a caller that stalls, $host" passes "2+1,$host" $traps stalled-caller
+    check "callers that stall, $host" passes "7+1,$host,$low_eager_limit" $traps stalled-callers
     check "a hundred restarts, $host" passes "2x2,$host" $traps restarts
     check "a million accumulates from each rank, $host" passes "2+1,$host" $traps flood
     sed -n 's/^MEASURED /# /p' "$output"
