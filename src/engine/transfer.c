@@ -46,5 +46,5 @@ void arx_transfer_with_flag(const struct arx_transfer *transfer, const struct ar
     arx_transfer_shape(*transfer, shape);
     arx_transfer_bytes(signal, sizeof value);
     /* The target may spin on plain loads, and the caller may make no further call. */
-    arx_fence(transfer->proc);
+    ARX_PROFILED(ARX_FENCING, arx_fence(transfer->proc));
 }

@@ -362,15 +362,23 @@ static bool poll_for(struct arx_client *client, struct arx_connection *connectio
     return false;
 }
 
-static void wait_for(struct arx_client *client, struct arx_connection *connection,
-                     arx_ticket ticket, bool fences)
+/* Tells the profile what the caller is about to wait for, and returns that target. */
+static int observe(const struct arx_client *client, const struct arx_connection *connection)
 {
     const struct arx_message *oldest = oldest_of(connection);
     const int proc = oldest != NULL ? oldest->proc : connection->last_proc;
-    char what[64] = "";
 
     if (ARX_UNLIKELY(client->observer != NULL))
         client->observer(oldest != NULL ? oldest->op : connection->last_op, proc);
+    return proc;
+}
+
+static void wait_for(struct arx_client *client, struct arx_connection *connection,
+                     arx_ticket ticket, bool fences)
+{
+    const int proc = observe(client, connection);
+    char what[64] = "";
+
     if (ARX_UNLIKELY(arx_waits_recorded))
         snprintf(what, sizeof what, "the server in MPI rank %d to reach a target",
                  connection->server);
@@ -383,10 +391,12 @@ bool arx_client_complete(struct arx_client *client, struct arx_ranks ranks, arx_
     bool done = true;
 
     FOR_CONNECTIONS (connection, client, ranks) {
-        if (may_wait)
+        if (may_wait) {
             wait_for(client, connection, ticket, false);
-        else
+        } else {
+            observe(client, connection);
             done &= is_complete(client, connection, ticket);
+        }
         close_if_idle(client, connection);
     }
     return done;
