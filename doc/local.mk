@@ -1,6 +1,6 @@
 manual = \
 	doc/api.md doc/cluster.md doc/compatibility.md doc/design.md doc/global-arrays.md \
-	doc/guarantees.md doc/install.md doc/memory.md doc/migration.md \
+	doc/glossary.md doc/guarantees.md doc/install.md doc/memory.md doc/migration.md \
 	doc/mpi.md doc/performance.md doc/profiling.md \
 	doc/settings.md doc/tools.md doc/troubleshooting.md doc/tutorial.md \
 	doc/performance-node.png doc/performance-network.png

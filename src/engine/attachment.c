@@ -23,7 +23,7 @@ static bool attach(int descriptor, size_t file_offset, size_t length, uint32_t *
     if (!arx_descriptor_send(&servers->mailbox, descriptor, &note, sizeof note)) {
         arx_explain(why,
                     "rank %d cannot pass memory to its server (%s); the two must share a user and "
-                    "a network namespace",
+                    "a network namespace, or set ARMCI_RANKS_PER_THREAD=1",
                     arx_world.rank, strerror(errno));
         return false;
     }
