@@ -81,7 +81,8 @@ static void run_window(long repeats)
 
 static void measure_subgroup(const char *name, long beside)
 {
-    struct row row = {"", 0, true, run_subgroup_malloc, "MPI window", run_window};
+    struct row row = {
+        "", 0, true, run_subgroup_malloc, "MPI window", mpi_makes_windows ? run_window : NULL};
 
     if (!bench_wants(name))
         return;
