@@ -131,8 +131,7 @@ size_t arx_largest_file(void)
     return getrlimit(RLIMIT_FSIZE, &limit) == 0 ? limit.rlim_cur : SIZE_MAX;
 }
 
-/* Only half, because MPI's own files there are sparse and may yet grow. */
-static bool folder_can_hold(const char *folder, size_t bytes)
+bool arx_folder_can_hold(const char *folder, size_t bytes)
 {
     struct statvfs usage;
 
@@ -149,7 +148,7 @@ static bool can_map(size_t bytes)
 bool arx_mpi_can_allocate(size_t bytes, bool is_shared)
 {
     for (int i = 0; is_shared && i < ARX_SHARED_FILE_FOLDERS; i++)
-        if (!folder_can_hold(arx_shared_file_folder(i), bytes))
+        if (!arx_folder_can_hold(arx_shared_file_folder(i), bytes))
             return false;
     /* MPI adds its own state to the file. */
     return (!is_shared || bytes <= arx_largest_file() / 2) && can_map(bytes);

@@ -29,4 +29,7 @@ size_t arx_largest_file(void);
  * or crashes. */
 bool arx_mpi_can_allocate(size_t bytes, bool is_shared);
 
+/* Whether `bytes` fit in half of the free space: MPI's own files there are sparse, and may grow. */
+bool arx_folder_can_hold(const char *folder, size_t bytes);
+
 #endif

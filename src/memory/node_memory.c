@@ -179,6 +179,13 @@ bool arx_node_memory_open_shared(struct arx_node_memory *memory, const struct ar
     if (group->size > 1 && !share_by_socket(&neighbours, &memory->descriptor)) {
         arx_node_memory_close_file(memory);
         share_by_name(&neighbours, &memory->descriptor, why);
+        /* Filling it even for a moment would kill MPI, at its next touch of a new page. */
+        if (neighbours.count > 1 && !arx_folder_can_hold("/dev/shm", length))
+            return arx_explain_shortage(why,
+                                        "rank %d needs %zu bytes of shared memory, and /dev/shm is "
+                                        "full; enlarge it, or let a node's ranks share a network "
+                                        "namespace",
+                                        arx_world.rank, length);
     }
     if (neighbours.count == 1)
         return arx_node_memory_open_alone(memory, length, needs_file, why);

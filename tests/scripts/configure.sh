@@ -13,7 +13,8 @@ cd "$scratch/source" || exit
 refuses() { ! ./configure MPICC="$MPICC" "${@:2}" >"$output" 2>&1 && printed "error: $1"; }
 
 builds_with_clang() {
-    ./configure MPICC="$MPICC" CC=clang --disable-static && rm -f src/base/text.{lo,o} &&
+    ./configure MPICC="$MPICC" CC=clang LDFLAGS="$(grep -oE -- '-Wl,\S+' <<<"$TEST_CFLAGS" | xargs)" \
+        --disable-static && rm -f src/base/text.{lo,o} &&
         make src/base/text.lo && grep -q 'clang version' src/base/.libs/text.o
 }
 
