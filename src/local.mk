@@ -152,7 +152,15 @@ src_libinternal_la_SOURCES = \
 	src/engine/notify.h \
 	src/engine/profile.c \
 	src/engine/profile.h \
+	src/engine/profile_advice.c \
+	src/engine/profile_file.c \
+	src/engine/profile_file.h \
+	src/engine/profile_json.c \
+	src/engine/profile_record.h \
 	src/engine/profile_report.c \
+	src/engine/profile_summary.c \
+	src/engine/profile_summary.h \
+	src/engine/profile_table.c \
 	src/engine/progress.c \
 	src/engine/progress.h \
 	src/engine/route.c \

@@ -41,11 +41,10 @@ api_tests = \
 
 # These need no launcher.
 unit_tests = \
-	tests/unit/arenas tests/unit/cache tests/unit/descriptors tests/unit/kernels \
-	tests/unit/quirks tests/unit/requests \
-	tests/unit/settings \
-	tests/unit/shapes
+	tests/unit/advice tests/unit/arenas tests/unit/cache tests/unit/descriptors tests/unit/kernels \
+	tests/unit/quirks tests/unit/requests tests/unit/settings tests/unit/shapes
 unit_libraries = tests/support/libsupport.la src/libinternal.la
+tests_unit_advice_LDADD = $(unit_libraries)
 tests_unit_arenas_LDADD = $(unit_libraries)
 tests_unit_cache_LDADD = $(unit_libraries)
 tests_unit_descriptors_LDADD = $(unit_libraries)
@@ -59,17 +58,16 @@ tests_scripts_allocate_SOURCES = \
 tests_scripts_served_windows_LDADD = $(unit_libraries)
 
 script_tests = \
-	tests/scripts/plots.sh \
-	tests/abi/other_mpi.sh tests/scripts/configure.sh tests/scripts/harness.sh \
-	tests/scripts/processors.sh \
-	tests/abi/interface.sh tests/clients/global_arrays.sh tests/scripts/containers.sh \
-	tests/scripts/examples.sh tests/scripts/hangs.sh tests/scripts/layers.sh \
-	tests/scripts/manual.sh tests/scripts/mistakes.sh tests/scripts/servers.sh tests/scripts/settings.sh \
-	tests/scripts/tools.sh tests/scripts/windows.sh
+	tests/abi/interface.sh tests/abi/other_mpi.sh tests/clients/global_arrays.sh \
+	tests/scripts/configure.sh tests/scripts/containers.sh tests/scripts/examples.sh \
+	tests/scripts/hangs.sh tests/scripts/harness.sh tests/scripts/layers.sh tests/scripts/manual.sh \
+	tests/scripts/mistakes.sh tests/scripts/plots.sh tests/scripts/processors.sh \
+	tests/scripts/profile.sh tests/scripts/servers.sh tests/scripts/settings.sh tests/scripts/tools.sh \
+	tests/scripts/windows.sh
 stress_tests = tests/stress/load.sh tests/stress/mutants.sh tests/stress/soak.sh
 
 check_PROGRAMS = $(unit_tests) tests/abi/layout $(api_tests) \
-	tests/scripts/leave tests/scripts/suspend \
+	tests/scripts/leave tests/scripts/profiled tests/scripts/suspend \
 	tests/scripts/allocate tests/scripts/busy_threads tests/scripts/make_mistake \
 	tests/scripts/server_traps tests/scripts/served_windows tests/stress/load
 TESTS = $(unit_tests) tests/abi/layout $(api_tests) $(script_tests)

@@ -46,7 +46,9 @@ static struct party in_group(const ARMCI_Group *group, int scope)
 
 static void barrier(struct party party)
 {
-    if (party.group != NULL)
+    if (ARX_UNLIKELY(arx_profile_is_on) && party.group == arx_world.group)
+        arx_profile_world_barrier(false);
+    else if (party.group != NULL)
         ARX_PROFILED(ARX_BARRIER, arx_barrier(party.group));
     else
         ARX_MPI_COLLECTIVE(MPI_Barrier, party.comm);

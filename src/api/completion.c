@@ -74,13 +74,18 @@ void PARMCI_AllFence(void)
 void PARMCI_Barrier(void)
 {
     ARX_ENTER_RUNNING();
-    ARX_PROFILED(ARX_BARRIER, (arx_fence_all(), arx_barrier(arx_world.group)));
+    if (ARX_UNLIKELY(arx_profile_is_on)) {
+        arx_profile_world_barrier(true);
+        return;
+    }
+    arx_fence_all();
+    arx_barrier(arx_world.group);
 }
 
 void PARMCIX_Progress(void)
 {
     ARX_ENTER_RUNNING();
-    arx_progress();
+    ARX_PROFILED(ARX_PROGRESSING, arx_progress());
 }
 
 ARX_PUBLISH(ARX_COMPLETION_CALLS)

@@ -1,6 +1,7 @@
 #include "engine/memory.h"
 
 #include "engine/completion.h"
+#include "engine/profile.h"
 #include "path/rma.h"
 #include "procs/world.h"
 
@@ -79,6 +80,6 @@ struct arx_allocation *arx_memory_require(size_t bytes, const char *purpose)
 void arx_memory_release(struct arx_group *group, struct arx_allocation *allocation)
 {
     /* A rank that passes NULL does not know yet which of its operations must not outlive this. */
-    arx_fence_all();
+    ARX_CHARGED(arx_fence_all());
     arx_allocation_destroy(group, allocation);
 }

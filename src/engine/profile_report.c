@@ -1,209 +1,156 @@
-/* Gathers the ranks' profiles, and writes them as a table and as JSON. */
+/* When the profile is reported: at the end, and before that at some of the world's barriers, so
+ * that a job which is killed leaves a file.
+ *
+ * Rank 0 alone watches the clock. When a rewrite is due, it raises a flag on every rank before it
+ * enters the barrier, and each rank looks at its own flag afterwards. So any other barrier costs a
+ * clock reading and a load, and no message. Barriers take two flags in turn, because rank 0 may be
+ * one barrier ahead of a rank that has yet to look. */
 #include "engine/profile.h"
 
 #include "base/settings.h"
+#include "engine/atomics.h"
+#include "engine/barrier.h"
+#include "engine/completion.h"
+#include "engine/memory.h"
+#include "engine/profile_file.h"
+#include "engine/profile_summary.h"
 
 #include <errno.h>
 #include <locale.h>
-#include <stdio.h>
 #include <stdlib.h>
 
-static const char *const op_names[ARX_OPS] = {"put", "get", "accumulate", "rmw"};
-static const char *const distance_names[ARX_DISTANCES] = {"self", "node", "network"};
-static const char *const activity_names[ARX_ACTIVITIES] = {
-    "wait",   "fence",  "barrier", "lock",       "unlock",
-    "notify", "malloc", "free",    "collective", "message"};
+#define FIRST_REWRITE 1.0
 
-/* The sums over all ranks, on rank 0. */
-struct summary {
-    struct arx_profile totals;
-    double seconds;
-    double *waited; /* by rank */
-};
+/* The pause after a rewrite: a part of the run so far, and a multiple of what the rewrite took. */
+#define PAUSE_PER_SECOND_RUN 0.5
+#define PAUSE_PER_SECOND_WRITING 50
 
-static double seconds_of(const struct arx_tally *tally)
+static struct {
+    struct arx_profile_output output;
+    const struct arx_allocation *flags;
+    size_t turn;
+    double next_rewrite; /* in seconds of the run */
+    bool has_warned;
+} reporter;
+
+void arx_profile_start(void)
 {
-    return (double)tally->nanoseconds * 1e-9;
-}
-
-static void print_tally(const char *name, const char *path, const struct arx_tally *tally)
-{
-    if (tally->calls > 0)
-        printf("  %-11s %-8s %13ld %17ld %11.4f %11.3f\n", name, path, tally->calls, tally->bytes,
-               seconds_of(tally), seconds_of(tally) * 1e6 / (double)tally->calls);
-}
-
-static bool is_used(const long calls[ARX_OPS])
-{
-    return calls[ARX_PUT] + calls[ARX_GET] + calls[ARX_ACC] + calls[ARX_RMW] > 0;
-}
-
-static void print_waiting(const double *waited)
-{
-    int least = 0;
-    int most = 0;
-    double mean = 0;
-
-    for (int rank = 0; rank < arx_world.size; rank++) {
-        least = waited[rank] < waited[least] ? rank : least;
-        most = waited[rank] > waited[most] ? rank : most;
-        mean += waited[rank] / arx_world.size;
-    }
-    printf("  waiting: mean %.4f s, least %.4f s (rank %d), most %.4f s (rank %d); imbalance "
-           "%.2f (most / mean)\n",
-           mean, waited[least], least, waited[most], most, mean > 0 ? waited[most] / mean : 1);
-}
-
-static void print_table(const struct summary *summary)
-{
-    const struct arx_profile *totals = &summary->totals;
-    const long *counters = totals->counters;
-    const long lookups = counters[ARX_DATATYPE_HITS] + counters[ARX_DATATYPE_MISSES];
-
-    printf("ARMCI profile: %d ranks on %d nodes, %.3f s; sums over all ranks\n", arx_world.size,
-           arx_world.node_count, summary->seconds);
-    printf("  %-11s %-8s %13s %17s %11s %11s\n", "operation", "path", "calls", "bytes", "seconds",
-           "us/call");
-    for (int op = 0; op < ARX_OPS; op++)
-        for (int distance = 0; distance < ARX_DISTANCES; distance++)
-            print_tally(op_names[op], distance_names[distance], &totals->transfers[op][distance]);
-    for (int activity = 0; activity < ARX_ACTIVITIES; activity++)
-        print_tally(activity_names[activity], "", &totals->activities[activity]);
-
-    printf("  %-20s %13s %13s %13s %13s\n", "calls up to (bytes)", op_names[ARX_PUT],
-           op_names[ARX_GET], op_names[ARX_ACC], op_names[ARX_RMW]);
-    for (int size = 0; size < ARX_SIZE_CLASSES; size++) {
-        const long *calls = totals->sizes[size];
-
-        if (is_used(calls))
-            printf("  %20lu %13ld %13ld %13ld %13ld\n", 1UL << size, calls[ARX_PUT], calls[ARX_GET],
-                   calls[ARX_ACC], calls[ARX_RMW]);
-    }
-    print_waiting(summary->waited);
-    printf("  MPI: %ld RMA operations, %ld flushes, %ld local flushes\n",
-           counters[ARX_RMA_OPERATIONS], counters[ARX_FLUSHES], counters[ARX_LOCAL_FLUSHES]);
-    if (lookups > 0)
-        printf("  datatype cache: %.1f%% hits in %ld lookups\n",
-               100.0 * (double)counters[ARX_DATATYPE_HITS] / (double)lookups, lookups);
-    else
-        printf("  datatype cache: no lookups\n");
-    fflush(stdout);
-}
-
-static void write_tally(FILE *file, const char *before, const char *name,
-                        const struct arx_tally *tally)
-{
-    fprintf(file, "%s\"%s\": {\"calls\": %ld, \"bytes\": %ld, \"seconds\": %.9f}", before, name,
-            tally->calls, tally->bytes, seconds_of(tally));
-}
-
-/* Everything but the traffic and the closing brace. */
-static void write_summary(FILE *file, const struct summary *summary)
-{
-    const struct arx_profile *totals = &summary->totals;
-    const char *separator = "";
-
-    fprintf(file, "{\"format\": \"armci-profile\", \"version\": 1, \"ranks\": %d, \"nodes\": %d, ",
-            arx_world.size, arx_world.node_count);
-    fprintf(file, "\"seconds\": %.9f,\n\"transfers\": {", summary->seconds);
-    for (int op = 0; op < ARX_OPS; op++) {
-        fprintf(file, "%s\n \"%s\": ", op > 0 ? "}," : "", op_names[op]);
-        for (int distance = 0; distance < ARX_DISTANCES; distance++)
-            write_tally(file, distance > 0 ? ",\n  " : "{\n  ", distance_names[distance],
-                        &totals->transfers[op][distance]);
-    }
-    fputs("}},\n\"activities\": {", file);
-    for (int activity = 0; activity < ARX_ACTIVITIES; activity++)
-        write_tally(file, activity > 0 ? ",\n " : "\n ", activity_names[activity],
-                    &totals->activities[activity]);
-    fputs("},\n\"sizes\": [", file);
-    for (int size = 0; size < ARX_SIZE_CLASSES; size++) {
-        if (!is_used(totals->sizes[size]))
-            continue;
-        fprintf(file, "%s\n {\"up_to\": %lu", separator, 1UL << size);
-        for (int op = 0; op < ARX_OPS; op++)
-            fprintf(file, ", \"%s\": %ld", op_names[op], totals->sizes[size][op]);
-        fputc('}', file);
-        separator = ",";
-    }
-    fputs("],\n\"counters\": {", file);
-    for (int counter = 0; counter <= ARX_COLLECTIVES; counter++)
-        fprintf(file, "%s\"%s\": %ld", counter > 0 ? ", " : "", arx_counter_names[counter],
-                totals->counters[counter]);
-    fputs("},\n\"waiting_seconds\": [", file);
-    for (int rank = 0; rank < arx_world.size; rank++)
-        fprintf(file, "%s%.9f", rank > 0 ? ", " : "", summary->waited[rank]);
-    fputs("],\n", file);
-}
-
-/* Rank 0 calls for one row at a time, so that it never holds the whole matrix. */
-static void write_traffic(FILE *file, const struct arx_tally *mine)
-{
-    const int longs = arx_world.size * (int)(sizeof *mine / sizeof(long));
-    MPI_Comm comm = arx_world.group->comm;
-    const char *separator = "";
-
-    if (arx_world.rank != 0) {
-        ARX_MPI_WITH(0, MPI_Recv, NULL, 0, MPI_BYTE, 0, 0, comm, MPI_STATUS_IGNORE);
-        ARX_MPI_WITH(0, MPI_Send, mine, longs, MPI_LONG, 0, 0, comm);
+    if (!arx_settings[ARX_PROFILE])
         return;
-    }
-    struct arx_tally *received = arx_new((size_t)arx_world.size, sizeof *received);
-    fputs("\"traffic\": [", file);
-    for (int origin = 0; origin < arx_world.size; origin++) {
-        const struct arx_tally *row = origin == 0 ? mine : received;
+    reporter = (__typeof__(reporter)){.next_rewrite = FIRST_REWRITE};
+    /* Better to learn of a bad name now than after the run. */
+    if (arx_world.rank == 0 && arx_profile_file != NULL)
+        reporter.output = arx_profile_output_find(arx_profile_file);
+    reporter.flags = arx_memory_require(2 * sizeof(long), "the profile");
+    arx_waits_recorded = true;
+    arx_profile_take_baseline();
+    arx_profile_counting_start();
+}
 
-        if (origin != 0)
-            ARX_MPI_WITH(origin, MPI_Sendrecv, NULL, 0, MPI_BYTE, origin, 0, received, longs,
-                         MPI_LONG, origin, 0, comm, MPI_STATUS_IGNORE);
-        for (int target = 0; target < arx_world.size; target++) {
-            if (row[target].calls == 0)
-                continue;
-            fprintf(file, "%s\n [%d, %d, %ld, %ld, %.9f]", separator, origin, target,
-                    row[target].calls, row[target].bytes, seconds_of(&row[target]));
-            separator = ",";
-        }
-    }
-    fputs("]}\n", file);
-    free(received);
+/* Collective. Returns rank 0's errno, or 0. */
+static int save(const struct arx_profile_summary *summary, const struct arx_traffic *traffic)
+{
+    FILE *file = reporter.output.path != NULL ? arx_profile_output_open(&reporter.output) : NULL;
+    int error = file == NULL && reporter.output.path != NULL ? errno : 0;
+    int is_open = file != NULL;
+
+    ARX_MPI_COLLECTIVE(MPI_Bcast, &is_open, 1, MPI_INT, 0, arx_world.group->comm);
+    if (is_open)
+        arx_profile_write_json(file, summary, traffic);
+    if (file != NULL && !arx_profile_output_close(&reporter.output, file))
+        error = errno;
+    return error;
 }
 
 /* Collective. A profile that cannot be saved does not spoil the run that it describes. */
-static void save(const struct summary *summary, const struct arx_tally *traffic)
+static void save_or_warn(const struct arx_profile_summary *summary,
+                         const struct arx_traffic *traffic)
 {
-    const bool wanted = arx_world.rank == 0 && arx_profile_file != NULL;
-    FILE *file = wanted ? fopen(arx_profile_file, "we") : NULL;
-    bool failed = wanted && file == NULL;
-    int saving = file != NULL;
+    const bool was_replaceable = reporter.output.is_replaceable;
+    int error = save(summary, traffic);
+    int needs_writing_in_place = was_replaceable && !reporter.output.is_replaceable;
 
-    ARX_MPI_COLLECTIVE(MPI_Bcast, &saving, 1, MPI_INT, 0, arx_world.group->comm);
-    if (file != NULL)
-        write_summary(file, summary);
-    if (saving)
-        write_traffic(file, traffic);
-    if (file != NULL)
-        failed = (ferror(file) | fclose(file)) != 0;
-    if (failed)
-        arx_warn("cannot save the profile in \"%s\": %s", arx_profile_file, strerror(errno));
+    if (summary->is_final) {
+        ARX_MPI_COLLECTIVE(MPI_Bcast, &needs_writing_in_place, 1, MPI_INT, 0,
+                           arx_world.group->comm);
+        error = needs_writing_in_place ? save(summary, traffic) : error;
+    }
+    if (error != 0 && (summary->is_final || !reporter.has_warned)) {
+        arx_warn("cannot save the profile%s in \"%s\": %s", summary->is_final ? "" : " so far",
+                 reporter.output.path, strerror(error));
+        reporter.has_warned = true;
+    }
 }
 
-void arx_profile_report(const struct arx_profile_record *record)
+static void report(bool is_final)
 {
-    MPI_Comm comm = arx_world.group->comm;
-    struct summary summary = {.seconds = record->seconds,
-                              .waited = arx_new((size_t)arx_world.size, sizeof(double))};
+    struct arx_profile_record mine;
+    struct arx_profile_summary summary;
     /* JSON needs decimal points, whatever the application's locale. */
     locale_t plain = newlocale(LC_NUMERIC_MASK, "C", (locale_t)0);
     locale_t before = uselocale(plain);
 
-    ARX_MPI_COLLECTIVE(MPI_Reduce, &record->totals, &summary.totals,
-                       sizeof summary.totals / sizeof(long), MPI_LONG, MPI_SUM, 0, comm);
-    ARX_MPI_COLLECTIVE(MPI_Gather, &record->seconds_waited, 1, MPI_DOUBLE, summary.waited, 1,
-                       MPI_DOUBLE, 0, comm);
-    if (arx_world.rank == 0)
-        print_table(&summary);
-    save(&summary, record->traffic);
+    arx_profile_copy_record(&mine);
+    arx_profile_gather(&mine, &summary);
+    summary.is_final = is_final;
+    if (is_final && arx_world.rank == 0)
+        arx_profile_print_table(&summary);
+    save_or_warn(&summary, mine.traffic);
+    arx_profile_summary_free(&summary);
+    free(mine.traffic);
     uselocale(before);
     freelocale(plain);
-    free(summary.waited);
+}
+
+void arx_profile_stop(void)
+{
+    if (!arx_profile_is_on)
+        return;
+    report(true);
+    arx_profile_counting_stop();
+    free(reporter.output.path);
+}
+
+static void raise_flags_if_due(void)
+{
+    if (!reporter.output.is_replaceable || arx_profile_elapsed() < reporter.next_rewrite)
+        return;
+    const struct arx_counts before = arx_profile_read_counters();
+
+    for (int rank = 0; rank < arx_world.size; rank++) {
+        const struct arx_place place = arx_place_of(reporter.flags, rank);
+
+        arx_atomic_add(&place, reporter.turn * sizeof(long), 1);
+    }
+    arx_profile_exclude_since(before);
+}
+
+static void rewrite_if_flagged(void)
+{
+    long *flag = (long *)arx_allocation_base(reporter.flags, arx_world.rank) + reporter.turn;
+
+    reporter.turn ^= 1;
+    if (*flag == 0)
+        return;
+    *flag = 0;
+    const double began = arx_profile_elapsed();
+    const struct arx_counts before = arx_profile_read_counters();
+    report(false);
+    arx_profile_exclude_since(before);
+    const double ended = arx_profile_elapsed();
+    const double for_run = PAUSE_PER_SECOND_RUN * ended;
+    const double for_writing = PAUSE_PER_SECOND_WRITING * (ended - began);
+    reporter.next_rewrite = ended + (for_run > for_writing ? for_run : for_writing);
+}
+
+void arx_profile_world_barrier(bool fences)
+{
+    const double began = arx_profile_begin_activity(ARX_BARRIER);
+
+    if (fences)
+        ARX_CHARGED(arx_fence_all());
+    raise_flags_if_due();
+    arx_barrier(arx_world.group);
+    arx_profile_count_activity(began);
+    rewrite_if_flagged();
 }

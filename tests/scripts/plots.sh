@@ -8,13 +8,7 @@ has_version() { [[ " $("$@" --version)" == *" $version" ]]; }
 check "armci-config --version" has_version tools/armci-config
 check "armci-bench --version" has_version tools/armci-bench
 
-for python in python3 /usr/bin/python3 ""; do
-    if "$python" -c 'import matplotlib' 2>/dev/null; then break; fi
-done
-if [[ -z $python ]]; then
-    skip "the plotting tools" "they need Python and Matplotlib"
-    exit
-fi
+needs_matplotlib "the plotting tools"
 heatmap() { "$python" "$srcdir/tools/armci-heatmap" "$@"; }
 check "armci-heatmap --version" has_version heatmap
 check "armci-bench-compare --version" has_version "$python" tools/armci-bench-compare
@@ -42,6 +36,11 @@ released_profile_opens() {
 
 seconds_have_units() { draw_edited 's/0.000512025/0.603/' --measure seconds && [[ $(texts) == *'|603 ms|363 µs|'* ]]; }
 
+waits_count_for_their_target() {
+    draw_edited 's/0.000512025/0.603/; s/"nodes": 2,/& "charged": [[0, 0, 0.2]],/' --measure seconds &&
+        [[ $(texts) == *'|803 ms|363 µs|'* ]]
+}
+
 round_robin_is_grouped_by_node() {
     draw_edited 's/"nodes": 2,/& "node_of_rank": [0, 1, 0, 1],/' &&
         [[ $(texts) == *'0|2|1|3|'*'|2.18 kB|10.4 kB|6.27 kB|14.5 kB|6.02 kB|'* ]] &&
@@ -50,6 +49,7 @@ round_robin_is_grouped_by_node() {
 
 check "a released profile opens" released_profile_opens
 check "seconds have units" seconds_have_units
+check "waits count for their target" waits_count_for_their_target
 check "nodes have boundaries" round_robin_is_grouped_by_node
 while IFS='|' read -r script message; do
     check "a damaged profile: $script" refuses "$message" draw_edited "$script"

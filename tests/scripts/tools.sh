@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# armci-check, armci-bench, armci-config, the profile and its heat map.
+# armci-check, armci-bench and armci-config.
 # shellcheck source=tests/support/tap.sh
 . "${srcdir:?}/tests/support/tap.sh"
 
@@ -96,26 +96,3 @@ if grep -qs '^osc = ^ucx,pt2pt' /etc/openmpi/openmpi-mca-params.conf && [[ $LAUN
 fi
 check "armci-bench, 1x2" bench_writes_csv 1x2 node memcpy
 check "armci-bench, 2x1" bench_writes_csv 2x1 network 'plain MPI'
-
-# Each of four ranks puts one long to the next and gets it back.
-profile="$scratch/a \"profile\".json"
-profile_counts_the_example() {
-    succeeds '^ARMCI profile: 4 ranks on 2 nodes' "2x2,ARMCI_PROFILE=$profile" examples/put_get &&
-        printed '^  put +node +2 +16 ' && printed '^  get +network +2 +16 ' && printed '^ +8 +4 +4 +0 +0$' &&
-        printed 'waiting: mean .* imbalance' && printed 'MPI: 4 RMA operations, 2 flushes' &&
-        grep -q '^ \[3, 0, 2, 16, ' "$profile"
-}
-check "the profile" profile_counts_the_example
-check "a profile that cannot be saved" stops 'ARMCI_PROFILE is "/no/such/folder", which cannot be written' \
-    1x2,ARMCI_PROFILE=/no/such/folder examples/put_get
-
-heatmap=$srcdir/tools/armci-heatmap
-draws() { "$python" "$heatmap" "$profile" --measure ' Calls' -o "$scratch/map.svg" && grep -q 'traffic in calls' "$scratch/map.svg"; }
-for python in python3 /usr/bin/python3 ""; do
-    if "$python" -c 'import matplotlib' 2>/dev/null; then break; fi
-done
-if [[ -z $python ]]; then
-    skip "the heat map" "it needs Python and Matplotlib"
-    exit
-fi
-check "the heat map" draws

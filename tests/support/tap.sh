@@ -100,6 +100,15 @@ needs_simulated_nodes() {
     fi
 }
 
+# needs_matplotlib NAME: leaves $python, or skips the rest of the script.
+needs_matplotlib() {
+    for python in python3 /usr/bin/python3; do
+        if "$python" -c 'import matplotlib' 2>/dev/null; then return; fi
+    done
+    skip "$1" "it needs Python and Matplotlib"
+    exit 0
+}
+
 # link COMPILER OUTPUT ARGUMENT...: builds against this build's libarmci, never the system's.
 link() {
     local compiler=$1 program=$2

@@ -1,0 +1,73 @@
+#!/usr/bin/env bash
+# ARMCI_PROFILE: its table, its file and its advice.
+# shellcheck source=tests/support/tap.sh
+. "${srcdir:?}/tests/support/tap.sh"
+needs_simulated_nodes "the profile"
+
+profiled=$PWD/tests/scripts/profiled
+profile="$scratch/a \"profile\".json"
+ranks=ARMCI_PROGRESS_RANKS=1 thread=ARMCI_PROGRESS_THREAD=1
+
+# Each of four ranks puts one long to the next and gets it back.
+counts_the_example() {
+    succeeds '^ARMCI profile: 4 ranks on 2 nodes' "2x2,ARMCI_PROFILE=$profile" examples/put_get &&
+        printed '^  put +node +2 +16 ' && printed '^  get +network +2 +16 ' && printed '^ +8 +4 +4 +0 +0$' &&
+        printed 'waiting: mean .* imbalance' && printed 'MPI: 4 RMA operations, 2 flushes' &&
+        printed '^  mode: pure RMA.*window kind' && grep -q '^ \[3, 0, 2, 16, ' "$profile"
+}
+
+# advises PATTERN LAYOUT PROGRAM
+advises() { passes "$2,ARMCI_PROFILE=$profile" "$profiled" "$3" && printed "^  advice: $1"; }
+is_silent() { passes "$1,ARMCI_PROFILE=1" "$profiled" "$2" && printed '^ARMCI profile' && ! printed 'advice:'; }
+
+# The program's one operation waits for most of a second, in a call of another name.
+# charges OPERATION CALL PROGRAM
+charges() {
+    advises 'targets are not served.* rank 1 .*Set ARMCI_PROGRESS_THREAD=1' 2x1 "$3" &&
+        awk -v operation="$1" -v call="$2" '$1 == operation && $2 == "network" {charged = $5}
+            $1 == call {left = $4} END {exit !(charged > 10 * left)}' "$output" &&
+        grep -A1 '^  busiest' "$output" | grep -q '^  rank 1 '
+}
+
+shows_servers_and_memory() {
+    is_silent "2x1,$1" unserved && printed '^  mode: 2 .*server' && printed '^  servers: [1-9][0-9]* requests' &&
+        printed 'peak: 2.0 MiB asked for, [0-9.]+ MiB held'
+}
+
+survives_a_kill() {
+    mkdir "$scratch/job"
+    stops '^killed' 2x1,ARMCI_PROFILE=run.json env -C "$scratch/job" "$profiled" killed &&
+        [[ $(ls "$scratch/job") == run.json ]] && cp "$scratch/job/run.json" "$scratch/killed.json" &&
+        grep -q '"final": false' "$scratch/killed.json" && grep -q '^ \[0, 1, 1, 8, ' "$scratch/killed.json" &&
+        grep -q '"rma_operations": 2,' "$scratch/killed.json"
+}
+
+replaces_the_target_of_a_link() {
+    echo old >"$scratch/real.json" && chmod 640 "$scratch/real.json" && ln -s real.json "$scratch/link.json" &&
+        succeeds '^ARMCI profile' "1x2,ARMCI_PROFILE=$scratch/link.json" examples/put_get &&
+        [[ -L $scratch/link.json && $(stat -c %a "$scratch/real.json") == 640 ]] &&
+        grep -q '"final": true' "$scratch/real.json"
+}
+
+check "the counts of an example" counts_the_example
+check "a name that cannot be written" stops 'ARMCI_PROFILE is "/no/such/folder", which cannot be written' \
+    1x2,ARMCI_PROFILE=/no/such/folder examples/put_get
+check "a link" replaces_the_target_of_a_link
+check "a stream" succeeds '"format": "armci-profile"' 1x2,ARMCI_PROFILE=/dev/stdout examples/put_get
+check "a job that changes folder and is killed" survives_a_kill
+check "a healthy program gets no advice" is_silent 2x1 healthy
+check "a wait is charged to its get" charges get wait unserved
+check "a fence is charged to its accumulate" charges accumulate fence unserved-fence
+check "the advised thread cures it" shows_servers_and_memory $thread
+check "so does the advised rank" shows_servers_and_memory $ranks
+check "imbalance" advises 'the work is imbalanced.* rank 1 most of all' 1x2 imbalance
+check "an overloaded server" advises 'the server of rank 2 is overloaded.*ARMCI_PROGRESS_RANKS=2' 2x2,$ranks overload
+check "a hot counter" advises 'a counter on rank 0 is hot' 2x1 hot-counter
+
+needs_matplotlib "the heat map"
+draws() {
+    "$python" "$srcdir/tools/armci-heatmap" "$1" --measure ' Seconds' -o "$scratch/map.svg" &&
+        grep -q 'traffic in seconds' "$scratch/map.svg" && grep -q 'id="node-1-x' "$scratch/map.svg"
+}
+check "the heat map" draws "$profile"
+check "the heat map of the killed job" draws "$scratch/killed.json"
