@@ -92,13 +92,13 @@ void PARMCI_Group_free(ARMCI_Group *group)
     if (known == arx_world.group)
         return;
     if (known->allocations_alive > 0) {
-        /* The caller still needs its handle, to free the memory. */
+        /* Keep the caller's handle valid: it is needed to free the group's memory. */
         arx_group_free(known);
         return;
     }
     if (known == arx_default_group)
         arx_default_group = arx_world.group;
-    /* A group that is retired instead keeps its pools for its next use. */
+    /* A retired group keeps its pools, for when it is reused. */
     if (known->state == ARX_GROUP_NEW)
         arx_group_memory_forget(known);
     arx_group_free(known);

@@ -15,7 +15,7 @@ static int thread_level(int level)
 
 static int start_anywhere(int *argc, char ***argv, int level)
 {
-    arx_start_mpi(argc, argv, level);
+    arx_prepare_mpi(argc, argv, level);
     arx_start(arx_announced_world != MPI_COMM_NULL ? arx_announced_world : MPI_COMM_WORLD,
               ARX_START_PLAIN);
     return 0;
@@ -25,7 +25,7 @@ static bool start_on(MPI_Comm comm, int level, enum arx_start_kind kind)
 {
     if (comm == MPI_COMM_NULL)
         return false;
-    arx_start_mpi(NULL, NULL, level);
+    arx_prepare_mpi(NULL, NULL, level);
     return arx_start(comm, kind);
 }
 
@@ -87,7 +87,7 @@ void PARMCI_Error(const char *msg, int code)
 void parmci_msg_init(int *argc, char ***argv)
 {
     ARX_ENTER();
-    arx_start_mpi(argc, argv, MPI_THREAD_SINGLE);
+    arx_prepare_mpi(argc, argv, MPI_THREAD_SINGLE);
     if (arx_announced_world == MPI_COMM_NULL)
         arx_announced_world = MPI_COMM_WORLD;
 }
@@ -97,7 +97,7 @@ void parmci_msg_init_comm(MPI_Comm comm)
     ARX_ENTER();
     if (comm == MPI_COMM_NULL)
         arx_fail("comm is MPI_COMM_NULL");
-    arx_start_mpi(NULL, NULL, MPI_THREAD_SINGLE);
+    arx_prepare_mpi(NULL, NULL, MPI_THREAD_SINGLE);
     arx_announced_world = comm;
 }
 

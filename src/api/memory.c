@@ -102,7 +102,7 @@ void PARMCI_Memget(size_t bytes, armci_meminfo_t *info, int flags)
     (void)flags;
     ARX_ENTER_RUNNING();
     arx_require_pointer(info, "info");
-    arx_heap_take(bytes, info);
+    arx_heap_alloc(bytes, info);
 }
 
 void *PARMCI_Memat(armci_meminfo_t *info, long offset)
@@ -122,7 +122,7 @@ void PARMCI_Memctl(armci_meminfo_t *info)
 {
     ARX_ENTER_RUNNING();
     arx_require_pointer(info, "info");
-    arx_heap_give_back(info);
+    arx_heap_free(info);
 }
 
 ARX_PUBLISH(ARX_MEMORY_CALLS)

@@ -18,7 +18,7 @@ void *arx_new(size_t count, size_t size)
     return require_memory(calloc(arx_max(count, 1), size), count, size);
 }
 
-/* Not by reallocarray, which glibc lacks before 2.26. */
+/* glibc has no reallocarray before 2.26. */
 void *arx_resize(void *array, size_t count, size_t size)
 {
     size_t bytes;

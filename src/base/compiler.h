@@ -55,7 +55,7 @@ static inline uint64_t arx_hash_step(uint64_t hash, uint64_t word)
 }
 
 /* Tell the processor that this is a spin loop. */
-static inline void arx_relax(void)
+static inline void arx_cpu_relax(void)
 {
 #if defined(__x86_64__)
     __builtin_ia32_pause();

@@ -18,7 +18,7 @@ ARX_PRINTF(1, 0) static void print_line(const char *format, va_list arguments)
     vsnprintf(text, sizeof text, format, arguments);
     if (rank >= 0)
         snprintf(who, sizeof who, "rank %d: ", rank);
-    /* One call, so that the lines of different ranks do not mix. */
+    /* Prints with one call, so that the lines of different ranks do not mix. */
     fprintf(stderr, "armci: %s%s: %s\n", who, arx_call ? arx_call : "ARMCI", text);
 }
 

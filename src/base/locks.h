@@ -12,19 +12,19 @@ ARX_EXTERN bool arx_threaded;
  * nobody takes it twice. */
 ARX_EXTERN pthread_rwlock_t arx_tables_lock;
 
-static inline void arx_tables_read(void)
+static inline void arx_tables_read_lock(void)
 {
     if (arx_threaded)
         pthread_rwlock_rdlock(&arx_tables_lock);
 }
 
-static inline void arx_tables_write(void)
+static inline void arx_tables_write_lock(void)
 {
     if (arx_threaded)
         pthread_rwlock_wrlock(&arx_tables_lock);
 }
 
-static inline void arx_tables_release(void)
+static inline void arx_tables_unlock(void)
 {
     if (arx_threaded)
         pthread_rwlock_unlock(&arx_tables_lock);

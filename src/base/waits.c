@@ -62,7 +62,7 @@ static _Noreturn void give_up(const struct arx_wait *wait)
         snprintf(peer, sizeof peer, " (rank %d)", wait->peer);
     arx_call = wait->call;
     arx_warn("waited longer than ARMCI_TIMEOUT (%g s) for %s%s", limit, wait->what, peer);
-    /* Ranks that got stuck a moment later should have their say too. */
+    /* Give ranks that got stuck a moment later time to print their own message. */
     arx_clock_sleep(1);
     kill(getpid(), SIGKILL);
     _exit(1);

@@ -1,4 +1,4 @@
-/* The record of who is waiting for what: it feeds the watchdog and the profile's waiting time. */
+/* The waits in progress, for the watchdog's messages and the profile's waiting time. */
 #ifndef ARX_WAITS_H
 #define ARX_WAITS_H
 
@@ -16,7 +16,7 @@ struct arx_wait {
     struct arx_wait *next;
 };
 
-/* Whoever needs the record switches it on; arx_waits_stop switches it off. */
+/* The watchdog and the profile switch this on; arx_waits_stop switches it off. */
 ARX_EXTERN bool arx_waits_recorded;
 
 /* Unless `timeout` is 0, a wait that outlasts it ends the process. */

@@ -56,7 +56,7 @@ void arx_barrier_stop(void)
 
 void arx_barrier_memory(void)
 {
-    arx_progress_now_and_then();
+    arx_progress_periodically();
     atomic_thread_fence(memory_order_seq_cst);
     /* In the unified model a window has no second copy to bring up to date. What is left of
      * MPI_Win_sync is MPI's own memory barrier, so one window stands for all. */

@@ -57,7 +57,7 @@ static void send(struct arx_router *router, int position)
                                                   .place = &bundle->place,
                                                   .reach = arx_reach_of_row(bundle->place.size),
                                                   .list = &list,
-                                                  .ticket = ++router->last_ticket,
+                                                  .call_id = ++router->last_call_id,
                                                   .is_by_value = bundle->has_values,
                                                   .is_unordered = true});
     for (; position < last; position++)

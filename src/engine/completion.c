@@ -4,17 +4,17 @@
 
 #define EVERY_OP (~0U)
 
-static bool complete(struct arx_router *router, struct arx_ranks ranks, arx_ticket ticket,
+static bool complete(struct arx_router *router, struct arx_ranks ranks, arx_call_id call_id,
                      bool may_wait, bool has_writes)
 {
     bool done = true;
 
     if (router->client != NULL)
-        done &= arx_client_complete(router->client, ranks, ticket, may_wait);
+        done &= arx_client_complete(router->client, ranks, call_id, may_wait);
     if (router->rma != NULL)
-        done &= arx_rma_complete(router->rma, ranks, ticket, may_wait);
+        done &= arx_rma_complete(router->rma, ranks, call_id, may_wait);
     if (router->rma != NULL && done && has_writes)
-        arx_rma_settle(router->rma, ranks, ticket, EVERY_OP);
+        arx_rma_settle(router->rma, ranks, call_id, EVERY_OP);
     return done;
 }
 
@@ -26,9 +26,9 @@ bool arx_complete_pending_handle(armci_hdl_t *handle, bool may_wait)
     if (arx_handle_has(handle, ARX_HANDLE_HAS_BUNDLED)) {
         arx_bundles_send(router, ranks);
         arx_handle_set(handle, ARX_HANDLE_HAS_BUNDLED, false);
-        handle->opaque[1] = (int)(uint32_t)router->last_ticket;
+        handle->opaque[1] = (int)(uint32_t)router->last_call_id;
     }
-    const bool done = complete(router, ranks, arx_handle_ticket(router, handle), may_wait,
+    const bool done = complete(router, ranks, arx_handle_call_id(router, handle), may_wait,
                                arx_handle_has(handle, ARX_HANDLE_HAS_WRITES));
     arx_router_end(router);
     if (done)
@@ -38,12 +38,12 @@ bool arx_complete_pending_handle(armci_hdl_t *handle, bool may_wait)
 
 void arx_wait_for(struct arx_ranks ranks)
 {
-    arx_progress_now_and_then();
+    arx_progress_periodically();
     if (!arx_router_has_pending())
         return;
     struct arx_router *router = arx_router_begin();
     arx_bundles_send(router, ranks);
-    complete(router, ranks, ARX_EVERY_TICKET, true, true);
+    complete(router, ranks, ARX_EVERY_CALL, true, true);
     arx_router_end(router);
 }
 
@@ -75,7 +75,7 @@ void arx_fence_pending(struct arx_ranks ranks)
 void arx_fence_group(const struct arx_group *group)
 {
     atomic_thread_fence(memory_order_seq_cst);
-    arx_progress_now_and_then();
+    arx_progress_periodically();
     if (!arx_router_has_pending())
         return;
     struct arx_router *router = arx_router_begin();

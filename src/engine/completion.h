@@ -11,7 +11,7 @@ bool arx_complete_pending_handle(armci_hdl_t *handle, bool may_wait);
 
 ARX_INLINE bool arx_complete_handle(armci_hdl_t *handle, bool may_wait)
 {
-    arx_progress_now_and_then();
+    arx_progress_periodically();
     return !arx_handle_has(handle, ARX_HANDLE_TARGETS) ||
            arx_complete_pending_handle(handle, may_wait);
 }
@@ -28,7 +28,7 @@ ARX_INLINE void arx_fence(int proc)
     atomic_thread_fence(memory_order_seq_cst);
     if (ARX_UNLIKELY(arx_router_has_pending()) && arx_router_is_dirty(&arx_router, proc))
         arx_fence_pending(arx_one_rank(proc));
-    arx_progress_now_and_then();
+    arx_progress_periodically();
 }
 
 ARX_INLINE void arx_fence_all(void)
@@ -36,7 +36,7 @@ ARX_INLINE void arx_fence_all(void)
     atomic_thread_fence(memory_order_seq_cst);
     if (ARX_UNLIKELY(arx_router_has_pending()))
         arx_fence_pending(ARX_ALL_RANKS);
-    arx_progress_now_and_then();
+    arx_progress_periodically();
 }
 
 #endif

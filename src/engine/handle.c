@@ -13,12 +13,13 @@ struct arx_ranks arx_handle_ranks(const armci_hdl_t *handle)
     return arx_one_rank((int)targets - 1);
 }
 
-/* The latest ticket with that low half. One that is too late only waits for more. */
-arx_ticket arx_handle_ticket(const struct arx_router *router, const armci_hdl_t *handle)
+/* The latest call id with that low half. If the counter has wrapped it is too late, which only
+ * makes the wait cover more calls. */
+arx_call_id arx_handle_call_id(const struct arx_router *router, const armci_hdl_t *handle)
 {
-    const uint32_t age = (uint32_t)router->last_ticket - (uint32_t)handle->opaque[1];
+    const uint32_t age = (uint32_t)router->last_call_id - (uint32_t)handle->opaque[1];
 
-    return router->last_ticket - arx_min(age, router->last_ticket);
+    return router->last_call_id - arx_min(age, router->last_call_id);
 }
 
 void arx_handle_add(const struct arx_router *router, armci_hdl_t *handle, int proc, uint32_t flags)
@@ -33,5 +34,5 @@ void arx_handle_add(const struct arx_router *router, armci_hdl_t *handle, int pr
                    flags | (has_others ? ARX_HANDLE_IS_MASK | earlier.mask | arx_rank_bit(proc)
                                        : (uint32_t)proc + 1),
                    true);
-    handle->opaque[1] = (int)(uint32_t)router->last_ticket;
+    handle->opaque[1] = (int)(uint32_t)router->last_call_id;
 }

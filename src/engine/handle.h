@@ -1,8 +1,8 @@
-/* A handle names targets and a ticket, and refers to no table. So there may be any number of them,
+/* A handle names targets and a call id, and refers to no table. So there may be any number of them,
  * none has to be waited for, and an uninitialised one costs at worst a needless wait.
  *
  * opaque[0] holds the flags below and, under them, a rank plus 1 or a mask of ranks; 0 is empty.
- * opaque[1] holds the low half of the ticket of the last call. */
+ * opaque[1] holds the low half of the call id of the last call. */
 #ifndef ARX_HANDLE_H
 #define ARX_HANDLE_H
 
@@ -12,7 +12,7 @@
 #define ARX_HANDLE_TARGETS ((UINT32_C(1) << ARX_RANK_BITS) - 1)
 #define ARX_HANDLE_IS_MASK (UINT32_C(1) << 28)
 #define ARX_HANDLE_HAS_WRITES (UINT32_C(1) << 29)
-#define ARX_HANDLE_HAS_BUNDLED (UINT32_C(1) << 30) /* calls that have no ticket yet */
+#define ARX_HANDLE_HAS_BUNDLED (UINT32_C(1) << 30) /* calls that have no call id yet */
 #define ARX_HANDLE_AGGREGATES (UINT32_C(1) << 31)
 
 static inline bool arx_handle_has(const armci_hdl_t *handle, uint32_t bits)
@@ -30,6 +30,6 @@ static inline void arx_handle_set(armci_hdl_t *handle, uint32_t bits, bool on)
 /* These need the router's lock. */
 void arx_handle_add(const struct arx_router *router, armci_hdl_t *handle, int proc, uint32_t flags);
 struct arx_ranks arx_handle_ranks(const armci_hdl_t *handle);
-arx_ticket arx_handle_ticket(const struct arx_router *router, const armci_hdl_t *handle);
+arx_call_id arx_handle_call_id(const struct arx_router *router, const armci_hdl_t *handle);
 
 #endif

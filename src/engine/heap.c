@@ -37,7 +37,7 @@ void arx_heap_stop(void)
         remove_segment(segment);
 }
 
-void arx_heap_take(size_t bytes, armci_meminfo_t *info)
+void arx_heap_alloc(size_t bytes, armci_meminfo_t *info)
 {
     const size_t length = arx_round_up(bytes, SEGMENT_ALIGNMENT);
     struct arx_extent *segment = arx_table_new(1, sizeof *segment);
@@ -68,7 +68,7 @@ static size_t offset_of(const armci_meminfo_t *info)
     return offset;
 }
 
-void arx_heap_give_back(const armci_meminfo_t *info)
+void arx_heap_free(const armci_meminfo_t *info)
 {
     const size_t offset = offset_of(info);
 

@@ -7,10 +7,10 @@
 void arx_heap_start(void);
 void arx_heap_stop(void);
 
-void arx_heap_take(size_t bytes, armci_meminfo_t *info);
-void arx_heap_give_back(const armci_meminfo_t *info);
+void arx_heap_alloc(size_t bytes, armci_meminfo_t *info);
+void arx_heap_free(const armci_meminfo_t *info);
 
-/* The caller's name for the byte that `info->addr` names. */
+/* The caller's address for the byte that is `info->addr` on its owner. */
 void *arx_heap_translate(const armci_meminfo_t *info);
 
 #endif

@@ -25,7 +25,7 @@ static long starts;
  * whether the next plain start goes uncounted. */
 static bool releases_hidden_ranks, absorbs_start;
 
-void arx_start_mpi(int *argc, char ***argv, int level)
+void arx_prepare_mpi(int *argc, char ***argv, int level)
 {
     if (arx_mpi_is_running())
         return;
@@ -33,7 +33,7 @@ void arx_start_mpi(int *argc, char ***argv, int level)
     /* Never unasked: Open MPI 4's pt2pt component makes no window at this level. */
     if (arx_settings[ARX_PROGRESS_THREAD] == ARX_ON && arx_settings[ARX_PROGRESS_RANKS] == 0)
         level = MPI_THREAD_MULTIPLE;
-    arx_mpi_start(argc, argv, level);
+    arx_mpi_init(argc, argv, level);
 }
 
 static void print_configuration(void)

@@ -7,13 +7,13 @@
 
 #include <string.h>
 
-static void greet_new_windows(void)
+static void lock_new_windows(void)
 {
-    for (struct arx_arena *arena = arx_arenas.newest; arena != NULL && !arena->is_greeted;
+    for (struct arx_arena *arena = arx_arenas.newest; arena != NULL && !arena->has_locks;
          arena = arena->older) {
         if (arena->window.queues)
-            arx_rma_greet_members(&arena->window);
-        arena->is_greeted = true;
+            arx_rma_acquire_locks(&arena->window);
+        arena->has_locks = true;
     }
 }
 
@@ -22,7 +22,7 @@ static bool create(struct arx_group *group, size_t bytes, struct arx_allocation 
     struct arx_reason why;
 
     if (arx_allocation_create(group, bytes, result, &why)) {
-        greet_new_windows();
+        lock_new_windows();
         return true;
     }
     if (group->rank == 0)

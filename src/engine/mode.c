@@ -181,7 +181,7 @@ void arx_mode_stop(void)
 
     if (has_threads)
         arx_window_server = &arx_attachment_to_ending_server;
-    arx_places_forget();
+    arx_places_invalidate();
     arx_arenas_stop();
     arx_router_stop();
     arx_window_server = NULL;

@@ -58,7 +58,7 @@ arx_mutex_set *arx_mutex_set_create(struct arx_group *group, size_t count)
     if (!arx_memory_reserve(group, count * ARX_CACHE_LINE, &words))
         return NULL;
     arx_mutex_set *set = arx_new(1, sizeof *set);
-    /* Even an empty set needs its group to the end. */
+    /* Count as an allocation, so that even an empty set keeps its group alive. */
     group->allocations_alive++;
     arx_thread_lock(&lock);
     *set = (arx_mutex_set){group, words, sets};
@@ -168,8 +168,8 @@ static long holders_ahead(long word, long ticket)
     return (ticket - field(word, SERVING) + FIELD_RANGE) % FIELD_RANGE;
 }
 
-/* Each look at a remote word delays the holder's unlock. So a waiter stays away for half the time
- * that those ahead of the next should take, at the pace that it has seen. */
+/* Each poll of a remote word delays the holder's unlock. So a waiter backs off for half the time
+ * that the queue ahead of it should take, at the pace that it has seen. */
 static void await_turn_remotely(const struct arx_place *place, int index, long ticket, long word)
 {
     const long first_ahead = holders_ahead(word, ticket);
@@ -217,7 +217,7 @@ bool arx_mutex_try(const arx_mutex_set *set, int index, int proc)
 {
     const struct arx_place place = locate(set, index, proc);
 
-    /* Looking first keeps a stream of failing tries from starving a ticket. */
+    /* Read before trying, so that a stream of failing tries cannot starve a waiter. */
     if (is_free(add(&place, index, 0))) {
         if (is_free(add(&place, index, TRYING))) {
             note_hold(set, index, proc, NO_TICKET);

@@ -19,7 +19,7 @@ static ARX_THREAD_LOCAL struct {
     bool is_in_activity, is_charging;
     long charged; /* nanoseconds, so far */
     enum arx_op op;
-    int proc; /* with `op`, the last blame; or NOBODY */
+    int proc; /* with `op`, what is being charged; or NOBODY */
     double since;
 } current;
 
@@ -108,7 +108,7 @@ static void charge_until(double now)
     arx_thread_unlock(&lock);
 }
 
-void arx_profile_blame(enum arx_op op, int proc)
+void arx_profile_attribute(enum arx_op op, int proc)
 {
     if (!current.is_charging || (op == current.op && proc == current.proc))
         return;

@@ -20,9 +20,9 @@ void arx_profile_count_transfer(enum arx_op op, int proc, size_t bytes, double b
 double arx_profile_begin_activity(enum arx_activity activity);
 void arx_profile_count_activity(double began);
 
-/* An arx_wait_observer. While the thread is charging, its time from here to the next blame goes to
- * this operation and target. The first blame also gets the time before it. */
-void arx_profile_blame(enum arx_op op, int proc);
+/* An arx_wait_observer. While the thread is charging, its time until the next such call goes to
+ * this operation and target. The first call also gets the time before it. */
+void arx_profile_attribute(enum arx_op op, int proc);
 void arx_profile_start_charging(void);
 void arx_profile_stop_charging(void);
 

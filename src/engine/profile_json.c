@@ -91,11 +91,11 @@ static void write_summary(FILE *file, const struct arx_profile_summary *summary)
 /* The two lists that have an entry for each pair of ranks in use. */
 enum pair_list { TRAFFIC, CHARGED, PAIR_LISTS };
 
-static void write_row(FILE *file, enum pair_list list, int origin, const struct arx_traffic *row,
-                      const char **separator)
+static void write_pairs_of(FILE *file, enum pair_list list, int origin,
+                           const struct arx_traffic *traffic, const char **separator)
 {
     for (int target = 0; target < arx_world.size; target++) {
-        const struct arx_tally *tally = &row[target].all;
+        const struct arx_tally *tally = &traffic[target].all;
 
         if ((list == TRAFFIC ? tally->calls : tally->charged) == 0)
             continue;
@@ -107,32 +107,33 @@ static void write_row(FILE *file, enum pair_list list, int origin, const struct 
     }
 }
 
-static int longs_in_row(void)
+static int longs_per_caller(void)
 {
     return arx_world.size * (int)(sizeof(struct arx_traffic) / sizeof(long));
 }
 
-/* Rank 0 calls for one row at a time, so that it never holds the whole matrix. */
+/* Rank 0 calls for one caller's traffic at a time, so that it never holds the whole matrix. */
 static void write_pairs(FILE *file, enum pair_list list, const struct arx_traffic *mine)
 {
-    struct arx_traffic *row = arx_new((size_t)arx_world.size, sizeof *row);
+    struct arx_traffic *traffic = arx_new((size_t)arx_world.size, sizeof *traffic);
     const char *separator = "";
 
-    write_row(file, list, 0, mine, &separator);
+    write_pairs_of(file, list, 0, mine, &separator);
     for (int origin = 1; origin < arx_world.size; origin++) {
-        ARX_MPI_WITH(origin, MPI_Sendrecv, NULL, 0, MPI_BYTE, origin, 0, row, longs_in_row(),
-                     MPI_LONG, origin, 0, arx_world.group->comm, MPI_STATUS_IGNORE);
-        write_row(file, list, origin, row, &separator);
+        ARX_MPI_WITH(origin, MPI_Sendrecv, NULL, 0, MPI_BYTE, origin, 0, traffic,
+                     longs_per_caller(), MPI_LONG, origin, 0, arx_world.group->comm,
+                     MPI_STATUS_IGNORE);
+        write_pairs_of(file, list, origin, traffic, &separator);
     }
-    free(row);
+    free(traffic);
 }
 
-static void send_row_when_called(const struct arx_traffic *mine)
+static void send_traffic_when_called(const struct arx_traffic *mine)
 {
     MPI_Comm comm = arx_world.group->comm;
 
     ARX_MPI_WITH(0, MPI_Recv, NULL, 0, MPI_BYTE, 0, 0, comm, MPI_STATUS_IGNORE);
-    ARX_MPI_WITH(0, MPI_Send, mine, longs_in_row(), MPI_LONG, 0, 0, comm);
+    ARX_MPI_WITH(0, MPI_Send, mine, longs_per_caller(), MPI_LONG, 0, 0, comm);
 }
 
 void arx_profile_write_json(FILE *file, const struct arx_profile_summary *summary,
@@ -140,7 +141,7 @@ void arx_profile_write_json(FILE *file, const struct arx_profile_summary *summar
 {
     if (arx_world.rank != 0) {
         for (int list = 0; list < PAIR_LISTS; list++)
-            send_row_when_called(traffic);
+            send_traffic_when_called(traffic);
         return;
     }
     write_summary(file, summary);

@@ -32,8 +32,8 @@ static void print_shares(const struct arx_profile_summary *summary)
 }
 
 /* Leaves the line open. */
-static void print_row(const struct arx_profile_summary *summary, const char *name, const char *path,
-                      const struct arx_tally *tally, double seconds)
+static void print_tally(const struct arx_profile_summary *summary, const char *name,
+                        const char *path, const struct arx_tally *tally, double seconds)
 {
     printf("  %-11s %-8s %13ld %17ld %11.4f %11.3f %7.1f%%", name, path, tally->calls, tally->bytes,
            seconds, seconds * 1e6 / (double)tally->calls, percent_of_run(summary, seconds));
@@ -49,8 +49,8 @@ static void print_calls(const struct arx_profile_summary *summary)
 
             if (tally->calls == 0)
                 continue;
-            print_row(summary, arx_profile_op_names[op], arx_distance_names[distance], tally,
-                      arx_transfer_seconds(tally));
+            print_tally(summary, arx_profile_op_names[op], arx_distance_names[distance], tally,
+                        arx_transfer_seconds(tally));
             printf(" %11.4f\n", arx_seconds(tally->charged));
         }
     for (int activity = 0; activity < ARX_ACTIVITIES; activity++) {
@@ -58,7 +58,7 @@ static void print_calls(const struct arx_profile_summary *summary)
 
         if (tally->calls == 0)
             continue;
-        print_row(summary, arx_activity_names[activity], "", tally, arx_activity_seconds(tally));
+        print_tally(summary, arx_activity_names[activity], "", tally, arx_activity_seconds(tally));
         putchar('\n');
     }
 }

@@ -7,7 +7,8 @@
 
 ARX_EXTERN ARX_THREAD_LOCAL int arx_calls_until_poll;
 
-/* Counts a call. Once true, it stays so until arx_progress_now_and_then. */
+/* Counts a call, and returns whether a poll is due. It stays due until arx_progress_periodically.
+ */
 ARX_INLINE bool arx_progress_is_due(void)
 {
     return ARX_UNLIKELY(--arx_calls_until_poll < 0);
@@ -18,7 +19,7 @@ void arx_progress(void);
 
 void arx_progress_when_due(void);
 
-ARX_INLINE void arx_progress_now_and_then(void)
+ARX_INLINE void arx_progress_periodically(void)
 {
     if (arx_progress_is_due())
         arx_progress_when_due();

@@ -5,9 +5,9 @@
 #include "procs/quirks.h"
 #include "procs/world.h"
 
-/* In a job with servers, RMA takes the plain rows that the network moves by itself. But a move
- * stays behind writes that the server has not acknowledged, since messages keep their order for
- * free. */
+/* In a job with servers, RMA takes the plain rows that the network moves by itself. But while the
+ * server has unacknowledged writes, later moves go to it too: messages stay in order without a
+ * fence. */
 static bool bypasses_server(struct arx_router *router, const struct arx_move *move)
 {
     const struct arx_shape *shape = move->shape;
@@ -50,20 +50,20 @@ static unsigned route_directly(struct arx_router *router, const struct arx_move 
 }
 
 static void complete_call(struct arx_router *router, const struct arx_routed_call *call,
-                          arx_ticket ticket, unsigned channels)
+                          arx_call_id call_id, unsigned channels)
 {
     const struct arx_ranks target = arx_one_rank(call->proc);
 
     if (channels & ARX_BY_SERVER)
-        arx_client_complete(router->client, target, ticket, true);
+        arx_client_complete(router->client, target, call_id, true);
     if (!(channels & ARX_BY_RMA))
         return;
     if (call->op == ARX_RMW) {
         /* Some MPIs answer before they update, and programs load the word behind a bare barrier. */
         arx_rma_flush(router->rma, target);
     } else {
-        arx_rma_complete_call(router->rma, call->proc, ticket);
-        arx_rma_settle(router->rma, target, ticket, 1U << call->op);
+        arx_rma_complete_call(router->rma, call->proc, call_id);
+        arx_rma_settle(router->rma, target, call_id, 1U << call->op);
     }
 }
 
@@ -71,11 +71,11 @@ static void route_under_lock(struct arx_routed_call *call)
 {
     struct arx_router *router = arx_router_begin();
     const bool aggregates = arx_handle_has(call->handle, ARX_HANDLE_AGGREGATES);
-    const arx_ticket ticket = ++router->last_ticket;
+    const arx_call_id call_id = ++router->last_call_id;
     unsigned channels = 0;
 
     for (struct arx_move *move; (move = call->next_move(call)) != NULL;) {
-        move->ticket = ticket;
+        move->call_id = call_id;
         if (arx_route_is_direct(move->place, move->op))
             channels |= route_directly(router, move);
         else if (aggregates && arx_bundles_add(router, move))
@@ -84,7 +84,7 @@ static void route_under_lock(struct arx_routed_call *call)
             channels |= arx_route_remotely(router, move);
     }
     if (call->is_blocking)
-        complete_call(router, call, ticket, channels);
+        complete_call(router, call, call_id, channels);
     else if (call->handle != NULL && channels != 0)
         arx_handle_add(router, call->handle, call->proc,
                        (call->op != ARX_GET ? ARX_HANDLE_HAS_WRITES : 0) |
@@ -96,7 +96,7 @@ void arx_route_call(struct arx_routed_call *call)
 {
     /* A call that goes to another process polls by itself. */
     if (call->is_direct || call->proc == arx_world.rank)
-        arx_progress_now_and_then();
+        arx_progress_periodically();
     if (!call->is_direct ||
         (arx_router.uses_mpi_atomics && arx_rma_has_settled(arx_router.rma, call->proc))) {
         route_under_lock(call);

@@ -29,7 +29,7 @@ struct arx_routed_call {
     bool is_direct;      /* every move is */
     armci_hdl_t *handle; /* may be NULL */
 
-    /* Yields the next move, or NULL. The router fills in its ticket. */
+    /* Yields the next move, or NULL. The router fills in its call id. */
     struct arx_move *(*next_move)(struct arx_routed_call *call);
 };
 

@@ -8,7 +8,7 @@
 
 struct arx_router arx_router = {.lock = PTHREAD_MUTEX_INITIALIZER};
 
-/* A flush or fence clears these only once it has finished. */
+/* A flush or fence clears these only after it has finished. */
 static void publish(struct arx_router *router)
 {
     const bool has_rma = router->rma != NULL && arx_rma_has_pending(router->rma);
@@ -25,7 +25,7 @@ static void publish(struct arx_router *router)
 void arx_router_start(struct arx_mode mode)
 {
     struct arx_router *router = &arx_router;
-    arx_wait_observer *observer = arx_settings[ARX_PROFILE] ? arx_profile_blame : NULL;
+    arx_wait_observer *observer = arx_settings[ARX_PROFILE] ? arx_profile_attribute : NULL;
     /* Derived datatypes need the target's processor, so with servers RMA takes only plain rows. */
     const struct arx_rma_policy policy = {
         .is_hardware = mode.is_hardware,
@@ -78,7 +78,8 @@ void arx_router_end(struct arx_router *router)
 
 bool arx_router_is_dirty(const struct arx_router *router, int proc)
 {
-    /* Work moves from the bundles to the channels, so another thread cannot slip it past this. */
+    /* Check the bundles first: another thread only moves work from them to the channels, so none is
+     * missed. */
     return arx_bundles_are_open(router->bundles) ||
            (router->rma != NULL && arx_rma_is_dirty(router->rma, proc)) ||
            (router->client != NULL && arx_client_is_dirty(router->client, proc));

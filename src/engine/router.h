@@ -26,7 +26,7 @@ struct arx_router {
 
     /* One thread at a time uses the channels, so none can hide another's write behind its fence. */
     pthread_mutex_t lock;
-    arx_ticket last_ticket;
+    arx_call_id last_call_id;
     struct arx_rma *rma;           /* NULL without RMA windows */
     struct arx_client *client;     /* NULL without servers */
     struct arx_contacts *contacts; /* NULL until puts and gets may bypass the servers */

@@ -46,8 +46,8 @@ static bool write_and_read_back(const struct arx_allocation *slots, int proc)
     return slot_is_right(seen, arx_world.rank);
 }
 
-/* A window that puts everything in the wrong place reads it back from there too, so the owners also
- * count the slots that they find right. */
+/* A window with wrong offsets would still read back what it wrote, so the owners also check their
+ * slots by plain loads. */
 bool arx_self_test_passes(const struct arx_allocation *slots)
 {
     MPI_Comm comm = arx_world.group->comm;

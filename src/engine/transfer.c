@@ -9,7 +9,7 @@ const struct arx_role arx_dst_role = {"dst", true};
 void arx_transfer_nothing(enum arx_op op, int proc)
 {
     arx_world_require_rank(proc, "proc");
-    arx_progress_now_and_then();
+    arx_progress_periodically();
     arx_profile_end_transfer(op, proc, 0, arx_profile_begin());
 }
 

@@ -68,8 +68,8 @@ ARX_INLINE const struct arx_place *arx_transfer_locate(const struct arx_transfer
 }
 
 /* The slow path gets a copy, so that the fast one can keep the transfer in registers. */
-ARX_INLINE void arx_transfer_detour(struct arx_transfer transfer, const struct arx_place *place,
-                                    const struct arx_shape *shape)
+ARX_INLINE void arx_transfer_slow_path(struct arx_transfer transfer, const struct arx_place *place,
+                                       const struct arx_shape *shape)
 {
     arx_transfer_route(&transfer, place, shape);
 }
@@ -92,7 +92,7 @@ ARX_INLINE int arx_transfer_bytes(struct arx_transfer transfer, int bytes)
         struct arx_shape row;
 
         arx_shape_set_row(&row, (size_t)bytes);
-        arx_transfer_detour(transfer, place, &row);
+        arx_transfer_slow_path(transfer, place, &row);
     }
     return 0;
 }
@@ -111,7 +111,7 @@ ARX_INLINE void arx_transfer_shape(struct arx_transfer transfer, const struct ar
                            arx_place_offset(place, arx_transfer_remote(&transfer)),
                            arx_transfer_local(&transfer), shape, transfer.scale);
     else
-        arx_transfer_detour(transfer, place, shape);
+        arx_transfer_slow_path(transfer, place, shape);
 }
 
 ARX_INLINE int arx_transfer_strided(struct arx_transfer transfer, const int *src_stride,

@@ -11,7 +11,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* What a member knows by itself and all must act on. It travels with the member's size. */
+/* Local conditions that all members must act on. They are gathered with the member's size. */
 enum { WINDOWS_ARE_SCARCE = 1, HAS_TRIMMED = 2 };
 
 /* What all members ask for in one call. */
@@ -175,7 +175,7 @@ static void release(struct arx_group *group, struct arx_allocation *allocation, 
     struct arx_arena *arena = allocation->common.arena;
     bool left_one_empty = false;
 
-    arx_tables_write();
+    arx_tables_write_lock();
     for (int member = 0; member < lists_of(group, allocation->slices != NULL); member++) {
         struct arx_slice *slice = slice_in_list(allocation, member);
 
@@ -185,8 +185,8 @@ static void release(struct arx_group *group, struct arx_allocation *allocation, 
         arx_arena_remove(slice, member);
         left_one_empty |= slice->arena->slice_count == 0;
     }
-    arx_places_forget();
-    arx_tables_release();
+    arx_places_invalidate();
+    arx_tables_unlock();
     remove_from_live(group->memory, allocation);
     arx_table_free(allocation);
     if (arena->use == ARX_DEDICATED)
@@ -199,7 +199,7 @@ static void release(struct arx_group *group, struct arx_allocation *allocation, 
 static void insert_slices(const struct request *request, enum arx_arena_use use,
                           struct arx_allocation *allocation, struct arx_arena *dedicated)
 {
-    arx_tables_write();
+    arx_tables_write_lock();
     for (int member = 0; member < lists_of(request->group, use == ARX_MEMBER_POOL); member++) {
         const size_t length = length_in_list(request, use, member);
 
@@ -211,7 +211,7 @@ static void insert_slices(const struct request *request, enum arx_arena_use use,
         arx_arena_insert(allocation->common.arena, member, slice_in_list(allocation, member),
                          length);
     }
-    arx_tables_release();
+    arx_tables_unlock();
 }
 
 /* Collective only if some member needs pages. */
@@ -265,7 +265,7 @@ static void give_back_unused_memory(struct arx_group *group)
     arx_pools_shrink(&group->memory->pools, false);
     if (group == arx_world.group)
         arx_destroy_spares();
-    /* Nobody reads the limits again before its neighbours have given theirs back. */
+    /* Wait until the neighbours have freed their spare memory, before reading the limits again. */
     ARX_MPI_COLLECTIVE(MPI_Barrier, group->comm);
 }
 
@@ -287,7 +287,7 @@ bool arx_allocation_create(struct arx_group *group, size_t bytes, struct arx_all
     *result = request.largest > 0 ? try_to_create(&request, true, why) : NULL;
     if (*result == NULL && request.largest > 0) {
         give_back_unused_memory(group);
-        /* Where a whole pool does not fit any more, the request itself still may. */
+        /* If a whole pool no longer fits, a window of just the requested size still may. */
         *result = try_to_create(&request, false, why);
     }
     free(request.sizes);
@@ -334,7 +334,7 @@ void arx_allocation_destroy(struct arx_group *group, struct arx_allocation *mine
 
     if (vote.index > 0)
         release(group, allocation_voted_for(group, &vote, mine), is_world || !has_too_many);
-    /* Only here are the members of all subgroups together. */
+    /* Only a collective on the world has the members of all subgroups together. */
     if (is_world && (has_too_many || vote.has_orphans))
         arx_destroy_spares();
     trim_if_due();

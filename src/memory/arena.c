@@ -17,7 +17,7 @@ void arx_arenas_start(enum arx_window_kind kind)
 
 void arx_arena_destroy_all(void)
 {
-    /* Members of overlapping groups made these in one order, so this order cannot deadlock. */
+    /* Members create the arenas that they share in one order, so this cannot deadlock. */
     while (arx_arenas.oldest != NULL)
         arx_arena_destroy(arx_arenas.oldest);
     arx_table_free(arx_arenas_by_rank);
@@ -117,9 +117,9 @@ void arx_arena_destroy(struct arx_arena *arena)
     arx_arenas.count--;
     arx_counter_subtract(ARX_ARENAS, 1);
     arx_arena_set_held(arena, 0);
-    arx_tables_write();
+    arx_tables_write_lock();
     set_published(arena, false);
-    arx_tables_release();
+    arx_tables_unlock();
     arx_window_close(&arena->window);
     discard(arena);
 }

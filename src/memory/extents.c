@@ -39,7 +39,7 @@ static void update(const struct arx_extents *set, struct arx_extent *extent)
                                                  largest_fit_in(extent->children[RIGHT])));
 }
 
-/* Stops where nothing changes, which keeps clear of the cache misses further up. */
+/* Stops at the first unchanged node, which avoids cache misses nearer the root. */
 static void update_upwards(const struct arx_extents *set, struct arx_extent *extent)
 {
     for (; extent != NULL; extent = extent->parent) {

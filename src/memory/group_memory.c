@@ -76,7 +76,7 @@ bool arx_has_orphans(void)
     return has_orphans;
 }
 
-/* All of them, because one member's orphan may still have its group on another. */
+/* Not only orphans, because a pool may be an orphan on one member and not yet on another. */
 void arx_destroy_spares(void)
 {
     for (struct arx_arena *arena = arx_arenas.oldest, *newer; arena != NULL; arena = newer) {

@@ -48,7 +48,8 @@ static bool is_first_on_host(const struct arx_group *group, uint64_t host)
     return first == group->rank;
 }
 
-/* False only if another group has the name: where sockets are forbidden, nobody waits. */
+/* False only if another group holds the lock. Where sockets are forbidden, this succeeds without
+ * one. */
 static bool try_lock(struct arx_host_lock *lock, const char *name, uint64_t host)
 {
     struct sockaddr_un address = {.sun_family = AF_UNIX};
@@ -92,7 +93,7 @@ struct arx_host_lock arx_hosts_lock(const struct arx_group *group, const char *n
     const double deadline = arx_clock_now() + patience;
 
     arx_wait_begin(&wait, "another group to finish making its window", ARX_NO_PEER);
-    /* All hosts or none: to keep some while waiting for the rest could deadlock. */
+    /* Lock all hosts or none: holding some while waiting for the rest could deadlock. */
     for (size_t backoff = FIRST_BACKOFF_NS; !arx_mpi_all(
              !is_first || try_lock(&lock, name, host) || arx_clock_now() > deadline, group->comm);
          backoff = arx_min(2 * backoff, LONGEST_BACKOFF_NS)) {

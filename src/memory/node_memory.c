@@ -179,7 +179,7 @@ bool arx_node_memory_open_shared(struct arx_node_memory *memory, const struct ar
     if (group->size > 1 && !share_by_socket(&neighbours, &memory->descriptor)) {
         arx_node_memory_close_file(memory);
         share_by_name(&neighbours, &memory->descriptor, why);
-        /* Filling it even for a moment would kill MPI, at its next touch of a new page. */
+        /* A full /dev/shm, even for a moment, gives MPI a SIGBUS at its next new page. */
         if (neighbours.count > 1 && !arx_folder_can_hold("/dev/shm", length))
             return arx_explain_shortage(why,
                                         "rank %d needs %zu bytes of shared memory, and /dev/shm is "

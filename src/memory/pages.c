@@ -141,7 +141,7 @@ void arx_pages_keep_small(char *pages, size_t bytes)
 
 void arx_pages_release(char *pages, size_t bytes)
 {
-    /* The first is for shared memory, and private memory refuses it. */
+    /* MADV_REMOVE frees shared memory; on private memory it fails, and MADV_DONTNEED does. */
     if (madvise(pages, bytes, MADV_REMOVE) != 0)
         madvise(pages, bytes, MADV_DONTNEED);
 }

@@ -87,13 +87,13 @@ static void search_tables(int proc, const void *address, struct arx_reach reach,
     const struct arx_interval *arena;
 
     arx_world_require_rank(proc, "proc");
-    arx_tables_read();
+    arx_tables_read_lock();
     const struct arx_slice *slice = slice_at(proc, (uintptr_t)address, &arena);
     if (ARX_LIKELY(slice != NULL)) {
         describe(place, slice, arena->index, proc);
         place->key = arx_place_key(proc);
     }
-    arx_tables_release();
+    arx_tables_unlock();
 
     if (ARX_UNLIKELY(slice == NULL))
         *place = place_outside_the_tables(proc, address, arena != NULL, role);
@@ -132,10 +132,10 @@ struct arx_allocation *arx_place_owned_at(const void *address)
 {
     const struct arx_interval *arena;
 
-    arx_tables_read();
+    arx_tables_read_lock();
     const struct arx_slice *slice = slice_at(arx_world.rank, (uintptr_t)address, &arena);
     const bool starts_there =
         slice != NULL && arx_allocation_base(slice->allocation, (int)arena->index) == address;
-    arx_tables_release();
+    arx_tables_unlock();
     return starts_there ? slice->allocation : NULL;
 }

@@ -36,7 +36,7 @@ ARX_EXTERN _Atomic uint64_t arx_place_generation;
  * owner's own address for it too, unless that address lies in another allocation. */
 ARX_EXTERN const struct arx_allocation *arx_place_advertised;
 
-static inline void arx_places_forget(void)
+static inline void arx_places_invalidate(void)
 {
     atomic_fetch_add_explicit(&arx_place_generation, UINT64_C(1) << 32, memory_order_relaxed);
 }
@@ -88,8 +88,8 @@ ARX_INLINE bool arx_place_holds(const struct arx_place *place, const void *addre
            -(size_t)reach.low <= offset;
 }
 
-/* For going on to another address without a lookup. Private memory holds every address, those of
- * allocations too, so it covers none. */
+/* Whether `place` can be reused for another address without a lookup. Never for private memory,
+ * whose range includes the allocations' addresses. */
 ARX_INLINE bool arx_place_covers(const struct arx_place *place, const void *address,
                                  struct arx_reach reach)
 {

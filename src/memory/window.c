@@ -59,8 +59,9 @@ static size_t node_length_below(const struct opening *opening, int end)
     return length;
 }
 
-/* Collective. Holds each of the caller's limits against the members that share it. Returns whether
- * memory is tight: whether other groups asking as much at this moment could exhaust it. */
+/* Collective. Checks each of the caller's limits against the total of the members that share it.
+ * Returns whether memory is tight: whether other groups asking as much at this moment could exhaust
+ * it. */
 static bool check_limits(const struct opening *opening)
 {
     const struct arx_group *group = opening->group;
@@ -318,7 +319,7 @@ static void exchange_addresses(const struct opening *opening)
               opening->window->own_key};
     struct address *all = arx_new((size_t)opening->group->size, sizeof *all);
 
-    /* Nobody leaves the exchange before everybody's tail is clear. */
+    /* The exchange is also a barrier: after it, every member has zeroed its tail. */
     atomic_thread_fence(memory_order_seq_cst);
     ARX_MPI_COLLECTIVE(MPI_Allgather, &mine, sizeof mine, MPI_BYTE, all, sizeof mine, MPI_BYTE,
                        opening->group->comm);

@@ -18,8 +18,8 @@ struct arx_segment_list {
 };
 
 /* Numbers the calls of this process from 1. A handle remembers that of its last call. */
-typedef uint64_t arx_ticket;
-#define ARX_EVERY_TICKET UINT64_MAX
+typedef uint64_t arx_call_id;
+#define ARX_EVERY_CALL UINT64_MAX
 
 /* A read-modify-write, a shape, or else a list of segments. What its pointers lead to, other than
  * the data, dies with the call. */
@@ -34,7 +34,7 @@ struct arx_move {
     const struct arx_segment_list *list;
     struct arx_rmw rmw;
 
-    arx_ticket ticket;
+    arx_call_id call_id;
     bool is_blocking;
     bool is_by_value;   /* the data dies with the call too */
     bool is_unordered;  /* its segments come from separate non-blocking calls */

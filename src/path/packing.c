@@ -13,7 +13,7 @@ struct arx_unpacking *arx_unpacking_of_segments(struct arx_staging *staging, siz
                                                 size_t bytes)
 {
     struct arx_unpacking *unpacking =
-        arx_staging_take(staging, sizeof *unpacking + count * sizeof *unpacking->segments);
+        arx_staging_acquire(staging, sizeof *unpacking + count * sizeof *unpacking->segments);
 
     unpacking->next = NULL;
     unpacking->position = 0;
@@ -45,6 +45,6 @@ void arx_unpack(struct arx_staging *staging, struct arx_unpacking *list, const c
             arx_copy_row(unpacking->segments[i].local, data + unpacking->segments[i].offset,
                          unpacking->shape.bytes);
         list = unpacking->next;
-        arx_staging_give_back(staging, unpacking);
+        arx_staging_release(staging, unpacking);
     }
 }

@@ -30,17 +30,17 @@ bool arx_rma_must_precede(const struct arx_rma *rma, const struct arx_move *move
 /* Queues such a move, to be done by loads and stores after a flush. */
 void arx_rma_queue_direct(struct arx_rma *rma, const struct arx_move *move);
 
-/* Completes locally the calls up to `ticket`. Unless it may wait, it returns false where that needs
- * a target's answer. */
-bool arx_rma_complete(struct arx_rma *rma, struct arx_ranks ranks, arx_ticket ticket,
+/* Completes locally the calls up to `call_id`. Unless it may wait, it returns false where that
+ * needs a target's answer. */
+bool arx_rma_complete(struct arx_rma *rma, struct arx_ranks ranks, arx_call_id call_id,
                       bool may_wait);
 
 /* The same for the latest call, but it waits for earlier ones only if that call is pending too. */
-void arx_rma_complete_call(struct arx_rma *rma, int proc, arx_ticket ticket);
+void arx_rma_complete_call(struct arx_rma *rma, int proc, arx_call_id call_id);
 
-/* The caller has seen its writes up to `ticket` complete locally, so later operations are ordered
+/* The caller has seen its writes up to `call_id` complete locally, so later operations are ordered
  * after them. `ops` is a set of 1 << op. */
-void arx_rma_settle(struct arx_rma *rma, struct arx_ranks ranks, arx_ticket ticket, unsigned ops);
+void arx_rma_settle(struct arx_rma *rma, struct arx_ranks ranks, arx_call_id call_id, unsigned ops);
 
 /* Completes everything at the targets. */
 void arx_rma_flush(struct arx_rma *rma, struct arx_ranks ranks);
@@ -56,6 +56,6 @@ bool arx_rma_has_settled(const struct arx_rma *rma, int proc);
 
 /* Collective, for a new window that queues: takes the locks that it would otherwise wait for at
  * each target's first operation, ARMCI_Test's probe among them. */
-void arx_rma_greet_members(const struct arx_window *window);
+void arx_rma_acquire_locks(const struct arx_window *window);
 
 #endif

@@ -65,12 +65,12 @@ void arx_rma_flush_issued(struct arx_rma *rma, struct arx_rma_target *target)
         flush_stream(rma, stream, target->proc);
     /* Loads and stores may follow, on memory that MPI has just written. */
     atomic_thread_fence(memory_order_seq_cst);
-    arx_rma_target_tidy(rma, target);
+    arx_rma_target_prune(rma, target);
 }
 
 /* Completes the first operation in flight, and perhaps more. */
 static bool complete_first(struct arx_rma *rma, struct arx_rma_stream *stream, int proc,
-                           arx_ticket ticket, bool may_wait)
+                           arx_call_id call_id, bool may_wait)
 {
     struct arx_rma_op *op = stream->in_flight.head;
     int done = true;
@@ -83,7 +83,7 @@ static bool complete_first(struct arx_rma *rma, struct arx_rma_stream *stream, i
             ARX_MPI_WITH(proc, MPI_Test, &op->request, &done, MPI_STATUS_IGNORE);
         if (done)
             arx_rma_stream_retire_first(rma, stream);
-    } else if (!may_wait && !arx_rma_probe(stream, proc, ticket)) {
+    } else if (!may_wait && !arx_rma_probe(stream, proc, call_id)) {
         done = false;
     } else if (stream->distrusts_local_flush || proc == arx_world.rank) {
         /* The caller's plain loads must see what it aimed at itself. */
@@ -95,10 +95,10 @@ static bool complete_first(struct arx_rma *rma, struct arx_rma_stream *stream, i
     return done;
 }
 
-static bool drain_queue(struct arx_rma *rma, struct arx_rma_target *target, arx_ticket ticket,
+static bool drain_queue(struct arx_rma *rma, struct arx_rma_target *target, arx_call_id call_id,
                         bool may_wait)
 {
-    while (target->queue.head != NULL && target->queue.head->ticket <= ticket) {
+    while (target->queue.head != NULL && target->queue.head->call_id <= call_id) {
         if (!may_wait && !arx_rma_probe_all(target))
             return false;
         arx_rma_flush_issued(rma, target);
@@ -107,42 +107,43 @@ static bool drain_queue(struct arx_rma *rma, struct arx_rma_target *target, arx_
     return true;
 }
 
-static bool complete_target(struct arx_rma *rma, struct arx_rma_target *target, arx_ticket ticket,
+static bool complete_target(struct arx_rma *rma, struct arx_rma_target *target, arx_call_id call_id,
                             bool may_wait)
 {
-    bool done = drain_queue(rma, target, ticket, may_wait);
+    bool done = drain_queue(rma, target, call_id, may_wait);
 
     for (struct arx_rma_stream *stream = target->streams; stream != NULL; stream = stream->next) {
         bool answered = true;
 
-        while (answered && stream->in_flight.head && stream->in_flight.head->ticket <= ticket)
-            answered = complete_first(rma, stream, target->proc, ticket, may_wait);
+        while (answered && stream->in_flight.head && stream->in_flight.head->call_id <= call_id)
+            answered = complete_first(rma, stream, target->proc, call_id, may_wait);
         done &= answered;
     }
     atomic_thread_fence(memory_order_seq_cst);
-    arx_rma_target_tidy(rma, target);
+    arx_rma_target_prune(rma, target);
     return done;
 }
 
-bool arx_rma_complete(struct arx_rma *rma, struct arx_ranks ranks, arx_ticket ticket, bool may_wait)
+bool arx_rma_complete(struct arx_rma *rma, struct arx_ranks ranks, arx_call_id call_id,
+                      bool may_wait)
 {
     bool done = true;
 
     ARX_RMA_FOR_TARGETS (target, rma, ranks)
-        done &= complete_target(rma, target, ticket, may_wait);
+        done &= complete_target(rma, target, call_id, may_wait);
     return done;
 }
 
-void arx_rma_complete_call(struct arx_rma *rma, int proc, arx_ticket ticket)
+void arx_rma_complete_call(struct arx_rma *rma, int proc, arx_call_id call_id)
 {
     struct arx_rma_target *target = arx_rma_target_of(rma, proc);
     bool is_pending = target != NULL && target->queue.head != NULL;
 
     for (const struct arx_rma_stream *stream = target ? target->streams : NULL; stream != NULL;
          stream = stream->next)
-        is_pending |= stream->in_flight.head != NULL && stream->in_flight.tail->ticket == ticket;
+        is_pending |= stream->in_flight.head != NULL && stream->in_flight.tail->call_id == call_id;
     if (is_pending)
-        complete_target(rma, target, ticket, true);
+        complete_target(rma, target, call_id, true);
 }
 
 /* An MPI that sends at once acknowledges its messages unasked. Any other flush needs the target
@@ -163,7 +164,7 @@ void arx_rma_advance(struct arx_rma *rma)
             arx_rma_probe_all(target)) {
             arx_rma_flush_issued(rma, target);
             arx_rma_release_queue(rma, target);
-            arx_rma_target_tidy(rma, target);
+            arx_rma_target_prune(rma, target);
         }
 }
 
@@ -179,7 +180,7 @@ static struct arx_rma_stream *writes_in(const struct arx_rma_target *target,
 
 /* One flush of a whole window overlaps the round trips to its targets. But it may look at every
  * member, and on a queueing window it waits for each, dirty or not. */
-static void flush_window_if_crowded(struct arx_rma *rma, const struct arx_window *window)
+static void flush_window_if_many_dirty(struct arx_rma *rma, const struct arx_window *window)
 {
     const int others = window->group->size - 1;
     int dirty = 0;
@@ -201,11 +202,11 @@ static void flush_window_if_crowded(struct arx_rma *rma, const struct arx_window
 void arx_rma_flush(struct arx_rma *rma, struct arx_ranks ranks)
 {
     ARX_RMA_FOR_TARGETS (target, rma, ranks)
-        drain_queue(rma, target, ARX_EVERY_TICKET, true);
+        drain_queue(rma, target, ARX_EVERY_CALL, true);
     /* The windows of one target stand for those of all. */
     if (ranks.mask == ARX_ALL_RANKS.mask && rma->target_count > 1 && rma->policy.may_flush_windows)
         for (struct arx_rma_stream *stream = rma->targets->streams; stream; stream = stream->next)
-            flush_window_if_crowded(rma, stream->window);
+            flush_window_if_many_dirty(rma, stream->window);
     ARX_RMA_FOR_TARGETS (target, rma, ranks)
         arx_rma_flush_issued(rma, target);
 }

@@ -29,7 +29,7 @@ struct arx_rma_op {
     struct arx_rma_op *next;
     enum arx_rma_state state;
     enum arx_op op;
-    arx_ticket ticket;
+    arx_call_id call_id;
     bool follows_flush;
     bool is_direct;
 
@@ -61,7 +61,7 @@ struct arx_rma_stream {
     struct arx_rma_fifo in_flight, buffered;
     size_t retired_writes; /* complete locally, but MPI may still hold them */
     enum arx_op last_op;
-    arx_ticket last_ticket;
+    arx_call_id last_call_id;
 
     bool has_writes;
     bool has_puts;     /* by MPI_Put */
@@ -74,9 +74,9 @@ struct arx_rma_stream {
     size_t low, high;
     uint64_t allocations;
 
-    /* A one-byte get behind the operations up to `probed_ticket`. */
+    /* A one-byte get behind the operations up to `probed_call_id`. */
     MPI_Request probe;
-    arx_ticket probed_ticket;
+    arx_call_id probed_call_id;
     char probed_byte, read_back_byte;
 };
 
@@ -85,8 +85,8 @@ struct arx_rma_target {
     struct arx_rma_target *next, *previous;
     int proc;
     struct arx_rma_stream *streams;
-    struct arx_rma_fifo queue;        /* its head always follows a flush */
-    arx_ticket oldest_write[ARX_OPS]; /* unflushed, by kind; 0 if there is none */
+    struct arx_rma_fifo queue;         /* its head always follows a flush */
+    arx_call_id oldest_write[ARX_OPS]; /* unflushed, by kind; 0 if there is none */
 };
 
 /* By world rank. Both are read without the lock. */
@@ -186,7 +186,7 @@ bool arx_rma_may_overlap_write(const struct arx_rma_target *target, const struct
                                size_t offset, struct arx_reach reach);
 
 /* Drops what is finished; that may release the target itself. */
-void arx_rma_target_tidy(struct arx_rma *rma, struct arx_rma_target *target);
+void arx_rma_target_prune(struct arx_rma *rma, struct arx_rma_target *target);
 
 /* rma_flush.c */
 
@@ -195,8 +195,8 @@ void arx_rma_flush_issued(struct arx_rma *rma, struct arx_rma_target *target);
 
 /* rma_probe.c */
 
-/* Whether the target has answered what the stream has issued up to `ticket`. Never waits. */
-bool arx_rma_probe(struct arx_rma_stream *stream, int proc, arx_ticket ticket);
+/* Whether the target has answered what the stream has issued up to `call_id`. Never waits. */
+bool arx_rma_probe(struct arx_rma_stream *stream, int proc, arx_call_id call_id);
 bool arx_rma_probe_all(const struct arx_rma_target *target);
 
 /* Before the stream's records start afresh. */

@@ -54,7 +54,7 @@ static void issue_get(struct arx_rma *rma, struct arx_rma_op *op, const struct c
     struct arx_rma_stream *stream = arx_rma_op_track(rma, op, false, false);
 
     stream->has_messages |= by_accumulate || !is_plain(op);
-    /* A request never vouches for a derived datatype. */
+    /* With a derived datatype, a request may complete before the data has arrived. */
     if (by_accumulate) {
         ARX_MPI_WITH(c->proc, MPI_Rget_accumulate, NULL, 0, c->local.type, c->origin,
                      c->local.count, c->local.type, c->member, c->displacement, c->remote.count,
@@ -97,7 +97,7 @@ static void issue_rmw(struct arx_rma *rma, struct arx_rma_op *op, const struct c
     const struct arx_rmw rmw = op->rmw;
     const bool is_counter = rmw.update == ARX_COUNT;
     /* A queueing window answers just before it updates, and a full flush is a second round trip.
-     * But it lets no other atomic in between, so a counter is done with the answer. */
+     * But no other atomic can come in between, so a counter needs only the answer. */
     const bool is_write = !is_counter || !arx_place_window(&op->place)->queues;
     struct arx_rma_stream *stream = arx_rma_op_track(rma, op, is_write, false);
     MPI_Op update = rmw.update == ARX_FETCH_SWAP     ? MPI_REPLACE
@@ -142,7 +142,7 @@ void arx_rma_issue(struct arx_rma *rma, struct arx_rma_op *op)
         ARX_MPI(MPI_Type_free, &call.remote.type);
 }
 
-void arx_rma_greet_members(const struct arx_window *window)
+void arx_rma_acquire_locks(const struct arx_window *window)
 {
     const struct arx_group *group = window->group;
     char ignored;

@@ -19,7 +19,7 @@ static void send_probe(struct arx_rma_stream *stream, int proc)
         ARX_MPI_WITH(proc, MPI_Rget, &stream->probed_byte, 1, MPI_BYTE, stream->member,
                      arx_rma_tail_of(stream), 1, MPI_BYTE, window, &stream->probe);
     arx_counter_add(ARX_RMA_OPERATIONS, 1);
-    stream->probed_ticket = stream->last_ticket;
+    stream->probed_call_id = stream->last_call_id;
 }
 
 static bool is_back(struct arx_rma_stream *stream, int proc)
@@ -30,13 +30,13 @@ static bool is_back(struct arx_rma_stream *stream, int proc)
     return done;
 }
 
-bool arx_rma_probe(struct arx_rma_stream *stream, int proc, arx_ticket ticket)
+bool arx_rma_probe(struct arx_rma_stream *stream, int proc, arx_call_id call_id)
 {
     if (proc == arx_world.rank)
         return true;
     if (!is_back(stream, proc))
         return false;
-    if (stream->probed_ticket >= arx_min(ticket, stream->last_ticket))
+    if (stream->probed_call_id >= arx_min(call_id, stream->last_call_id))
         return true;
     send_probe(stream, proc);
     return is_back(stream, proc);
@@ -47,7 +47,7 @@ bool arx_rma_probe_all(const struct arx_rma_target *target)
     bool answered = true;
 
     for (struct arx_rma_stream *stream = target->streams; stream != NULL; stream = stream->next)
-        answered &= arx_rma_probe(stream, target->proc, ARX_EVERY_TICKET);
+        answered &= arx_rma_probe(stream, target->proc, ARX_EVERY_CALL);
     return answered;
 }
 

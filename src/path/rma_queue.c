@@ -104,7 +104,7 @@ void arx_rma_submit(struct arx_rma_transfer *transfer, struct arx_rma_op *op)
     if (!joins_queue && (transfer->move->is_blocking || flushes_without_target(rma, target))) {
         arx_rma_flush_issued(rma, target);
         arx_rma_release_queue(rma, target);
-        arx_rma_target_tidy(rma, target);
+        arx_rma_target_prune(rma, target);
     }
 }
 
@@ -128,7 +128,7 @@ void arx_rma_queue_direct(struct arx_rma *rma, const struct arx_move *move)
 
     op->is_direct = true;
     if (count > 0) {
-        void **pointers = arx_staging_take(&rma->staging, 2 * count * sizeof *pointers);
+        void **pointers = arx_staging_acquire(&rma->staging, 2 * count * sizeof *pointers);
 
         op->indices = (void *)pointers;
         memcpy((void *)pointers, (const void *)move->list->remote, count * sizeof *pointers);
@@ -138,7 +138,7 @@ void arx_rma_queue_direct(struct arx_rma *rma, const struct arx_move *move)
         op->shape = *move->shape;
     }
     if (move->is_by_value) {
-        op->staged = arx_staging_take(&rma->staging, op->shape.bytes);
+        op->staged = arx_staging_acquire(&rma->staging, op->shape.bytes);
         op->origin = memcpy(op->staged, move->local, op->shape.bytes);
     }
     arx_rma_submit(&(struct arx_rma_transfer){rma, move, false, 0}, op);

@@ -3,7 +3,7 @@
 
 #include "procs/quirks.h"
 
-/* Fetching this much for nothing costs less than describing one more block. */
+/* Fetching a gap of this size costs less than describing one more block. */
 #define GAP_WORTH_FETCHING 64
 
 /* Takes sorted segments until the blocks or the bytes run out, and returns how many. Neighbours
@@ -69,12 +69,12 @@ static size_t move_batch(struct arx_rma_transfer *transfer, struct arx_segment *
     struct arx_rma_op *op =
         arx_rma_begin_op(transfer->rma, move, arx_min(available * bytes, ARX_STAGING_PIECE));
 
-    op->indices = arx_staging_take(staging, most_blocks * (sizeof(MPI_Aint) + sizeof(int)));
+    op->indices = arx_staging_acquire(staging, most_blocks * (sizeof(MPI_Aint) + sizeof(int)));
     op->blocks.displacements = op->indices;
     op->blocks.lengths = (int *)&op->blocks.displacements[most_blocks];
     const size_t count = form_blocks(op, segments, available, bytes, most_blocks);
 
-    op->origin = op->staged = arx_staging_take(staging, op->shape.bytes);
+    op->origin = op->staged = arx_staging_acquire(staging, op->shape.bytes);
     if (move->op == ARX_GET) {
         op->unpacking = arx_unpacking_of_segments(staging, count, bytes);
         memcpy(op->unpacking->segments, segments, count * sizeof *segments);
@@ -151,7 +151,7 @@ void arx_rma_move_segments(struct arx_rma_transfer *transfer)
     if (move->op != ARX_GET)
         overlap = arx_segments_overlap(sorted, list->count, list->bytes);
 
-    /* Sorting forgets the caller's order, which only duplicate writes keep. */
+    /* Sorting loses the caller's order, except between writes to the same address. */
     if (overlap > (move->op == ARX_GET ? ARX_DISJOINT : ARX_DUPLICATES) ||
         list->bytes > ARX_STAGING_PIECE ||
         !arx_rma_may_use_datatypes(move, rma->policy.vector_method, list->bytes))

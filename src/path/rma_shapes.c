@@ -57,7 +57,7 @@ static void move_piece(struct arx_rma_transfer *transfer, size_t offset, char *l
     op->offset = offset;
     op->reach = arx_shape_reach(piece, arx_op_remote_side(move->op));
     op->shape = *piece;
-    op->staged = is_staged ? arx_staging_take(staging, piece->bytes) : NULL;
+    op->staged = is_staged ? arx_staging_acquire(staging, piece->bytes) : NULL;
     op->origin = is_staged ? op->staged : local;
     if (is_staged && move->op == ARX_GET)
         op->unpacking = arx_unpacking_of_shape(staging, piece, local);

@@ -22,7 +22,7 @@ void arx_rma_destroy(struct arx_rma *rma)
     ARX_FREE_SPARES(rma->spare_streams);
     ARX_FREE_SPARES(rma->spare_targets);
     arx_datatypes_free(&rma->datatypes);
-    arx_staging_free(&rma->staging);
+    arx_staging_destroy(&rma->staging);
     free(rma->sort_buffer);
     arx_table_free(rma->peers);
     free(rma);
@@ -45,7 +45,7 @@ bool arx_rma_has_settled(const struct arx_rma *rma, int proc)
 
 static void append(struct arx_rma_fifo *fifo, struct arx_rma_op *op, enum arx_rma_state state)
 {
-    assert(op->state == ARX_RMA_NEW && (fifo->head == NULL || fifo->tail->ticket <= op->ticket));
+    assert(op->state == ARX_RMA_NEW && (fifo->head == NULL || fifo->tail->call_id <= op->call_id));
     op->state = state;
     op->next = NULL;
     *(fifo->head != NULL ? &fifo->tail->next : &fifo->head) = op;
@@ -113,7 +113,7 @@ struct arx_rma_op *arx_rma_op_new(struct arx_rma *rma, const struct arx_move *mo
     assert(rma->pending < ARX_RMA_MOST_PENDING);
     rma->pending++;
     *op = (struct arx_rma_op){.op = move->op,
-                              .ticket = move->ticket,
+                              .call_id = move->call_id,
                               .place = *move->place,
                               .offset = move->offset,
                               .reach = move->reach,
@@ -129,10 +129,10 @@ void arx_rma_op_queue(struct arx_rma *rma, struct arx_rma_op *op)
     struct arx_rma_target *target = make_dirty(rma, op->place.proc);
 
     assert(target->queue.head != NULL || op->follows_flush);
-    /* An earlier answer does not say that the target is still there to answer the flush. */
+    /* Discard the old probe: the target may have left MPI since it answered. */
     for (struct arx_rma_stream *stream = target->streams; stream && target->queue.head == NULL;
          stream = stream->next)
-        stream->probed_ticket = 0;
+        stream->probed_call_id = 0;
     append(&target->queue, op, ARX_RMA_QUEUED);
 }
 
@@ -158,14 +158,14 @@ struct arx_rma_stream *arx_rma_op_track(struct arx_rma *rma, struct arx_rma_op *
     else
         append(&stream->in_flight, op, ARX_RMA_IN_FLIGHT);
     stream->last_op = op->op;
-    stream->last_ticket = op->ticket;
+    stream->last_call_id = op->call_id;
     if (is_write) {
         stream->has_writes = true;
         stream->low = arx_min(stream->low, offset + (size_t)op->reach.low);
         stream->high = arx_max(stream->high, offset + (size_t)op->reach.high);
         stream->allocations |= bit_of(op->place.allocation);
         if (target->oldest_write[op->op] == 0)
-            target->oldest_write[op->op] = op->ticket;
+            target->oldest_write[op->op] = op->call_id;
     }
     return stream;
 }
@@ -182,14 +182,14 @@ bool arx_rma_may_overlap_write(const struct arx_rma_target *target, const struct
     return offset + (size_t)reach.low < stream->high && stream->low < offset + (size_t)reach.high;
 }
 
-void arx_rma_settle(struct arx_rma *rma, struct arx_ranks ranks, arx_ticket ticket, unsigned ops)
+void arx_rma_settle(struct arx_rma *rma, struct arx_ranks ranks, arx_call_id call_id, unsigned ops)
 {
     ARX_RMA_FOR_TARGETS (target, rma, ranks) {
         _Atomic unsigned *settled = &rma->peers[target->proc].settled;
         unsigned now = *settled;
 
         for (int op = 0; op < ARX_OPS; op++)
-            if (target->oldest_write[op] != 0 && target->oldest_write[op] <= ticket)
+            if (target->oldest_write[op] != 0 && target->oldest_write[op] <= call_id)
                 now |= ops & 1U << op;
         atomic_store_explicit(settled, now, memory_order_release);
     }
@@ -199,8 +199,8 @@ void arx_rma_op_retire(struct arx_rma *rma, struct arx_rma_op *op)
 {
     assert(op->state == ARX_RMA_NEW && op->request == MPI_REQUEST_NULL);
     arx_unpack(&rma->staging, op->unpacking, op->staged);
-    arx_staging_give_back(&rma->staging, op->staged);
-    arx_staging_give_back(&rma->staging, op->indices);
+    arx_staging_release(&rma->staging, op->staged);
+    arx_staging_release(&rma->staging, op->indices);
     ARX_KEEP_SPARE(rma->spare_ops, op);
     rma->pending--;
 }
@@ -239,7 +239,7 @@ static void make_clean(struct arx_rma *rma, struct arx_rma_target *target)
     ARX_KEEP_SPARE(rma->spare_targets, target);
 }
 
-void arx_rma_target_tidy(struct arx_rma *rma, struct arx_rma_target *target)
+void arx_rma_target_prune(struct arx_rma *rma, struct arx_rma_target *target)
 {
     bool has_writes = false;
 

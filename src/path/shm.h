@@ -73,7 +73,7 @@ ARX_INLINE void arx_stripe_release(atomic_int *lock)
 }
 
 /* The locks of a short span, which needs two if it straddles stripes. Nobody else holds two, and
- * they are taken in address order, so waiting cannot go round in a circle. */
+ * they are taken in address order, so they cannot deadlock. */
 struct arx_span_locks {
     atomic_int *lower, *upper;
 };

@@ -17,7 +17,7 @@ static int size_class_of(size_t bytes)
 }
 
 /* The most recently freed buffer comes first, since it is still in the cache and registered. */
-void *arx_staging_take(struct arx_staging *staging, size_t bytes)
+void *arx_staging_acquire(struct arx_staging *staging, size_t bytes)
 {
     assert(bytes <= ARX_STAGING_PIECE);
     const int size_class = size_class_of(bytes);
@@ -35,7 +35,7 @@ void *arx_staging_take(struct arx_staging *staging, size_t bytes)
     return header + 1;
 }
 
-void arx_staging_give_back(struct arx_staging *staging, void *buffer)
+void arx_staging_release(struct arx_staging *staging, void *buffer)
 {
     if (buffer == NULL)
         return;
@@ -43,15 +43,15 @@ void arx_staging_give_back(struct arx_staging *staging, void *buffer)
     const int size_class = size_class_of(header->bytes);
 
     staging->bytes_in_use -= header->bytes;
-    /* Sizes that have gone out of use must not keep today's from being reused. */
+    /* Drop the cached buffers, so that sizes no longer in use do not fill the cache. */
     if (staging->bytes_free > 2 * ARX_STAGING_LIMIT)
-        arx_staging_free(staging);
+        arx_staging_destroy(staging);
     header->next = staging->free[size_class];
     staging->free[size_class] = header;
     staging->bytes_free += (size_t)1 << size_class;
 }
 
-void arx_staging_free(struct arx_staging *staging)
+void arx_staging_destroy(struct arx_staging *staging)
 {
     for (size_t size_class = 0; size_class < ARX_COUNT_OF(staging->free); size_class++)
         while (staging->free[size_class] != NULL) {

@@ -22,11 +22,11 @@ static inline bool arx_staging_is_short(const struct arx_staging *staging, size_
 }
 
 /* Aligned to a cache line. */
-void *arx_staging_take(struct arx_staging *staging, size_t bytes);
+void *arx_staging_acquire(struct arx_staging *staging, size_t bytes);
 
 /* Takes NULL too. */
-void arx_staging_give_back(struct arx_staging *staging, void *buffer);
+void arx_staging_release(struct arx_staging *staging, void *buffer);
 
-void arx_staging_free(struct arx_staging *staging);
+void arx_staging_destroy(struct arx_staging *staging);
 
 #endif

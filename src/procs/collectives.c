@@ -95,7 +95,7 @@ void arx_collective_combine(MPI_Comm comm, void *values, int count, const char *
                        comm);
 }
 
-/* A long that orders as the key does. */
+/* Maps the key to a long with the same sort order. */
 static long ordinal_of(const void *key, enum arx_number type)
 {
     union number n;

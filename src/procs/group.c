@@ -39,10 +39,10 @@ static struct arx_group *enlist(struct arx_group *group, uintptr_t serial, MPI_C
         ARX_MPI_COLLECTIVE(MPI_Comm_dup, group->comm, &group->public_comm);
         inherit_error_handler(group, like);
     }
-    arx_tables_write();
+    arx_tables_write_lock();
     group->next = groups;
     groups = group;
-    arx_tables_release();
+    arx_tables_unlock();
     return group;
 }
 
@@ -92,14 +92,14 @@ static void release(struct arx_group *group)
 /* The newest retired group that has the same members in the same order, and no memory left. */
 static struct arx_group *find_reusable(const struct arx_group *like)
 {
-    arx_tables_read();
+    arx_tables_read_lock();
     struct arx_group *group = groups;
     while (group != NULL &&
            (group->state != ARX_GROUP_RETIRED || group->allocations_alive > 0 ||
             group->size != like->size ||
             memcmp(group->world_ranks, like->world_ranks, (size_t)like->size * sizeof(int)) != 0))
         group = group->next;
-    arx_tables_release();
+    arx_tables_unlock();
     return group;
 }
 
@@ -147,11 +147,11 @@ static void destroy(struct arx_group *group)
 {
     struct arx_group **link = &groups;
 
-    arx_tables_write();
+    arx_tables_write_lock();
     while (*link != group)
         link = &(*link)->next;
     *link = group->next;
-    arx_tables_release();
+    arx_tables_unlock();
     for (int scope = 0; scope < ARX_SCOPES; scope++)
         if (group->scopes[scope] != NULL)
             release(group->scopes[scope]);
@@ -176,11 +176,11 @@ struct arx_group *arx_group_find(uintptr_t serial)
 {
     if (serial == WORLD_SERIAL)
         return arx_world.group;
-    arx_tables_read();
+    arx_tables_read_lock();
     struct arx_group *group = groups;
     while (group != NULL && group->serial != serial)
         group = group->next;
-    arx_tables_release();
+    arx_tables_unlock();
     return group;
 }
 

@@ -7,15 +7,15 @@
 #include <string.h>
 
 /* A message to the caller itself waits here, because MPI_Send need not buffer. */
-struct note {
-    struct note *next;
+struct self_message {
+    struct self_message *next;
     int tag;
     int bytes;
     char data[];
 };
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static struct note *notes;
+static struct self_message *self_messages;
 
 /* Returns the caller's rank. */
 static int check_envelope(MPI_Comm comm, int tag, const void *data, size_t bytes)
@@ -41,37 +41,37 @@ void arx_message_send(MPI_Comm comm, int tag, const void *data, int bytes, int t
         ARX_MPI_WITH(to, MPI_Send, data, bytes, MPI_BYTE, to, tag, comm);
         return;
     }
-    struct note *note = arx_new(1, sizeof *note + length);
-    struct note **link = &notes;
+    struct self_message *queued = arx_new(1, sizeof *queued + length);
+    struct self_message **link = &self_messages;
 
-    note->tag = tag;
-    note->bytes = bytes;
+    queued->tag = tag;
+    queued->bytes = bytes;
     if (length > 0)
-        memcpy(note->data, data, length);
+        memcpy(queued->data, data, length);
     arx_thread_lock(&lock);
     while (*link != NULL)
         link = &(*link)->next;
-    *link = note;
+    *link = queued;
     arx_thread_unlock(&lock);
 }
 
-static struct note *take_note(int tag)
+static struct self_message *take_self_message(int tag)
 {
-    struct note **link = &notes;
+    struct self_message **link = &self_messages;
 
     arx_thread_lock(&lock);
     while (*link != NULL && (*link)->tag != tag)
         link = &(*link)->next;
-    struct note *note = *link;
-    if (note != NULL)
-        *link = note->next;
+    struct self_message *queued = *link;
+    if (queued != NULL)
+        *link = queued->next;
     arx_thread_unlock(&lock);
-    return note;
+    return queued;
 }
 
-/* A message that has been claimed but not yet read: a note, or one of MPI's. */
+/* A message that has been claimed but not yet read: a message to self, or one of MPI's. */
 struct arrival {
-    struct note *note;
+    struct self_message *queued;
     MPI_Message message;
     int sender;
     int bytes;
@@ -82,10 +82,10 @@ static bool claim(MPI_Comm comm, int tag, int from, int me, struct arrival *arri
     MPI_Status status;
     int found;
 
-    arrival->note = from == me || from == MPI_ANY_SOURCE ? take_note(tag) : NULL;
-    if (arrival->note != NULL) {
+    arrival->queued = from == me || from == MPI_ANY_SOURCE ? take_self_message(tag) : NULL;
+    if (arrival->queued != NULL) {
         arrival->sender = me;
-        arrival->bytes = arrival->note->bytes;
+        arrival->bytes = arrival->queued->bytes;
         return true;
     }
     ARX_MPI(MPI_Improbe, from, tag, comm, &found, &arrival->message, &status);
@@ -99,19 +99,19 @@ static bool claim(MPI_Comm comm, int tag, int from, int me, struct arrival *arri
 int arx_message_receive(MPI_Comm comm, int tag, void *data, int capacity, int *bytes, int from)
 {
     const int me = check_envelope(comm, tag, data, arx_require_size(capacity, "capacity"));
-    struct arrival arrival = {.note = NULL};
+    struct arrival arrival = {.queued = NULL};
 
     ARX_WAIT_UNTIL(claim(comm, tag, from, me, &arrival), "a message",
                    from == MPI_ANY_SOURCE ? ARX_NO_PEER : from);
     if (arrival.bytes > capacity)
         arx_fail("capacity is %d, but the message from rank %d has %d bytes", capacity,
                  arrival.sender, arrival.bytes);
-    if (arrival.note == NULL)
+    if (arrival.queued == NULL)
         ARX_MPI_WITH(arrival.sender, MPI_Mrecv, data, arrival.bytes, MPI_BYTE, &arrival.message,
                      MPI_STATUS_IGNORE);
     else if (arrival.bytes > 0)
-        memcpy(data, arrival.note->data, (size_t)arrival.bytes);
-    free(arrival.note);
+        memcpy(data, arrival.queued->data, (size_t)arrival.bytes);
+    free(arrival.queued);
     if (bytes != NULL)
         *bytes = arrival.bytes;
     return arrival.sender;
@@ -119,6 +119,6 @@ int arx_message_receive(MPI_Comm comm, int tag, void *data, int capacity, int *b
 
 void arx_messages_discard(void)
 {
-    while (notes != NULL)
-        free(take_note(notes->tag));
+    while (self_messages != NULL)
+        free(take_self_message(self_messages->tag));
 }

@@ -6,7 +6,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-/* Before main, since with the wrong MPI even an error message would crash. It is in this file
+/* Runs before main, since with the wrong MPI even an error message would crash. It is in this file
  * because every static link includes it. */
 __attribute__((constructor)) static void check_linked_mpi(void)
 {
@@ -32,7 +32,7 @@ bool arx_mpi_is_running(void)
            started && !ended;
 }
 
-void arx_mpi_start(int *argc, char ***argv, int level)
+void arx_mpi_init(int *argc, char ***argv, int level)
 {
     int ended = 0;
     int provided;
@@ -76,7 +76,7 @@ void arx_mpi_fail_together(MPI_Comm comm, const char *format, ...)
     vsnprintf(text, sizeof text, format, arguments);
     va_end(arguments);
     ARX_MPI(MPI_Comm_rank, comm, &rank);
-    /* The first rank's abort normally ends the others before they speak. */
+    /* The first rank's abort normally ends the others before they print. */
     if (rank != 0)
         arx_clock_sleep(5);
     arx_fail("%s", text);

@@ -37,7 +37,7 @@ static inline void arx_mpi_check(int code, const char *function)
 bool arx_mpi_is_running(void);
 
 /* Starts MPI at `level` unless it is running. */
-void arx_mpi_start(int *argc, char ***argv, int level);
+void arx_mpi_init(int *argc, char ***argv, int level);
 
 /* A duplicate whose errors come back to the library, whatever handler the application chose. */
 MPI_Comm arx_mpi_private_copy(MPI_Comm comm);

@@ -31,7 +31,7 @@ void OTHER_FUNCTION(void) __attribute__((weak));
 
 static _Noreturn void refuse(const char *verb, const char *other)
 {
-    /* The hooks would pass our MPI's handles to the other. */
+    /* The job hooks would pass our MPI's handles to the other MPI. */
     arx_job_hooks = (struct arx_job_hooks){NULL, NULL};
     arx_call = "start-up";
     arx_fail("this armci-rma was built for " FAMILY ", but the program was %s %.*s; use one MPI's "

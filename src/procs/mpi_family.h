@@ -2,8 +2,7 @@
 #ifndef ARX_MPI_FAMILY_H
 #define ARX_MPI_FAMILY_H
 
-/* Ends the process if the program was compiled or linked for the other family. Needs no MPI_Init.
- */
+/* Ends the process if the program was built for the other family. Needs no MPI_Init. */
 void arx_mpi_require_same_family(void);
 
 #endif

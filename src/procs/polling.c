@@ -75,12 +75,12 @@ void arx_poll(void)
 void arx_spin_or_yield(unsigned long round)
 {
     if (round < SPINS)
-        arx_relax();
+        arx_cpu_relax();
     else
         sched_yield();
 }
 
-void arx_poll_politely(unsigned long round)
+void arx_poll_with_backoff(unsigned long round)
 {
     if (poller.helper != NULL)
         poller.helper(round);

@@ -18,7 +18,7 @@ void arx_poll(void);
 
 /* One round of a wait: the first few only spin, later ones yield. The second also polls. */
 void arx_spin_or_yield(unsigned long round);
-void arx_poll_politely(unsigned long round);
+void arx_poll_with_backoff(unsigned long round);
 
 /* Waits for `condition`; `what` and `peer` are for the watchdog to tell. */
 #define ARX_WAIT_UNTIL(condition, what, peer)                              \
@@ -26,7 +26,7 @@ void arx_poll_politely(unsigned long round);
         struct arx_wait polled_wait;                                       \
         arx_wait_begin(&polled_wait, what, peer);                          \
         for (unsigned long polled_round = 0; !(condition); polled_round++) \
-            arx_poll_politely(polled_round);                               \
+            arx_poll_with_backoff(polled_round);                           \
         arx_wait_end(&polled_wait);                                        \
     } while (0)
 

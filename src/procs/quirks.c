@@ -107,7 +107,7 @@ static void guard_finalize(struct arx_quirks *quirks)
     quirks->finalize_hangs = true;
 }
 
-/* A workaround that is harmless elsewhere holds until a rule lifts it. */
+/* Every workaround that is harmless is on by default; the rules switch some off. */
 static const struct rule rules[] = {
     {MPICH_FAMILY, "", 0, INT_MAX, trust_windows},
     {MPICH_FAMILY, "", 0, RELEASE(4, 1), allow_many_blocks},
@@ -190,7 +190,7 @@ void arx_quirks_trust(struct arx_quirks *quirks)
     trust_flush(quirks);
     quirks->windows_collide = false;
     quirks->typed_accumulates = true;
-    /* It keeps puts clear of a flush that misses them. */
+    /* Copying by accumulate would hide the flush that misses puts. */
     quirks->accumulates_copy_faster = false;
 }
 

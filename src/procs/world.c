@@ -8,7 +8,7 @@
 
 struct arx_world arx_world;
 
-/* The watchdog asks too, and then the world's rank is known without calling MPI. */
+/* The watchdog calls this too. It may not call MPI, and by then the world's rank is known. */
 static int rank_for_messages(void)
 {
     int rank;
@@ -102,7 +102,7 @@ void arx_world_start(MPI_Comm comm)
     ARX_MPI(MPI_Comm_rank, comm, &arx_world.rank);
     ARX_MPI(MPI_Comm_size, comm, &arx_world.size);
     arx_world.running = true;
-    /* The watchdog covers start-up too, and it needs the rank to speak. */
+    /* The watchdog covers start-up too, and its message needs the rank. */
     arx_waits_watch((double)arx_settings[ARX_TIMEOUT] * 1e-6);
     arx_polling_start(comm);
     arx_world.messages = arx_mpi_private_copy(comm);

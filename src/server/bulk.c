@@ -49,7 +49,7 @@ static bool start(struct arx_bulk *bulk, struct arx_bulk_job *job)
             (needed > STALLED_BUFFER_LIMIT || arx_clock_now() - bulk->last_move < STALL_SECONDS))
             return false;
         bulk->last_move = arx_clock_now();
-        data = job->buffer = arx_staging_take(&bulk->staging, bytes);
+        data = job->buffer = arx_staging_acquire(&bulk->staging, bytes);
     }
     if (command->op != ARX_GET) {
         job->state = RECEIVING;
@@ -83,7 +83,7 @@ void arx_bulk_accept(struct arx_bulk *bulk, struct arx_server_state *state,
 
 static void give_back_buffer(struct arx_bulk *bulk, struct arx_bulk_job *job)
 {
-    arx_staging_give_back(&bulk->staging, job->buffer);
+    arx_staging_release(&bulk->staging, job->buffer);
     job->buffer = NULL;
 }
 
@@ -133,5 +133,5 @@ bool arx_bulk_poll(struct arx_bulk *bulk, struct arx_server_state *state)
 void arx_bulk_free(struct arx_bulk *bulk)
 {
     ARX_FREE_SPARES(bulk->spare_jobs);
-    arx_staging_free(&bulk->staging);
+    arx_staging_destroy(&bulk->staging);
 }

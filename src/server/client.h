@@ -18,9 +18,9 @@ void arx_client_destroy(struct arx_client *client);
 /* Sends a move, or queues it for lack of credit. It waits only at the limits of flow control. */
 void arx_client_move(struct arx_client *client, const struct arx_move *move);
 
-/* Completes locally the calls up to `ticket`. Unless it may wait, it returns false where that needs
- * a server's answer. */
-bool arx_client_complete(struct arx_client *client, struct arx_ranks ranks, arx_ticket ticket,
+/* Completes locally the calls up to `call_id`. Unless it may wait, it returns false where that
+ * needs a server's answer. */
+bool arx_client_complete(struct arx_client *client, struct arx_ranks ranks, arx_call_id call_id,
                          bool may_wait);
 
 /* Asks for the acknowledgements that a fence will need; and waits for them. */
@@ -43,6 +43,6 @@ void arx_client_ask(struct arx_client *client, struct arx_command command, void 
                     size_t bytes);
 
 /* Tells a hidden rank that the caller needs it no more. Needs no client, and nothing pending. */
-void arx_client_say_goodbye(struct arx_directory *directory);
+void arx_client_disconnect(struct arx_directory *directory);
 
 #endif

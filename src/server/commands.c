@@ -83,7 +83,7 @@ static void add_bulk_data(struct arx_client *client, struct arx_message *message
     } else if (op == ARX_GET) {
         expect_shape(client, message, piece, local);
     } else {
-        message->staged = is_dense ? NULL : arx_staging_take(&client->staging, piece->bytes);
+        message->staged = is_dense ? NULL : arx_staging_acquire(&client->staging, piece->bytes);
         message->bulk_data = is_dense ? local : message->staged;
         message->bulk_bytes = piece->bytes;
         if (!is_dense)

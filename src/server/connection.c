@@ -10,12 +10,12 @@
 #define MOST_PENDING 1024
 
 /* What a server has not received yet waits in its MPI's memory. A message costs its length, but at
- * least a share of the window, and the window shrinks in a large job to keep the callers' sum near
- * the budget. Sequence numbers have 8 bits, so at most 127 requests may be outstanding. */
+ * least a share of the caller's credit, and the credit shrinks in a large job to keep the callers'
+ * sum near the budget. Sequence numbers have 8 bits, so at most 127 requests may be outstanding. */
 #define SERVER_BUDGET (64 * ARX_MIB)
-#define LARGEST_WINDOW (512 * ARX_KIB)
-#define SMALLEST_WINDOW (2 * ARX_MESSAGE_BYTES)
-#define MOST_IN_WINDOW 32
+#define MOST_CREDIT (512 * ARX_KIB)
+#define LEAST_CREDIT (2 * ARX_MESSAGE_BYTES)
+#define MOST_UNACKNOWLEDGED 32
 #define MOST_BULK_IN_FLIGHT 4
 
 enum { SEND_REQUEST, SEND_BULK_DATA, RECEIVE_REPLY };
@@ -37,7 +37,7 @@ struct arx_client *arx_client_create(struct arx_directory *directory, arx_wait_o
 
     client->directory = directory;
     client->observer = observer;
-    client->window = arx_min(arx_max(share, SMALLEST_WINDOW), LARGEST_WINDOW);
+    client->credit = arx_min(arx_max(share, LEAST_CREDIT), MOST_CREDIT);
     client->by_server = arx_table_new((size_t)directory->size, sizeof(void *));
     client->server_of = arx_table_new((size_t)arx_world.size, sizeof *client->server_of);
     ARX_MPI(MPI_Comm_group, arx_world.group->comm, &world);
@@ -56,7 +56,7 @@ void arx_client_destroy(struct arx_client *client)
     assert(client->connections == NULL && client->pending == 0);
     ARX_FREE_SPARES(client->spare_messages);
     ARX_FREE_SPARES(client->spare_connections);
-    arx_staging_free(&client->staging);
+    arx_staging_destroy(&client->staging);
     arx_table_free(client->server_of);
     arx_table_free((void *)client->by_server);
     free(client);
@@ -120,13 +120,13 @@ static void append(struct arx_message_fifo *fifo, struct arx_message *message)
 }
 
 static struct arx_message *new_message(struct arx_client *client,
-                                       const struct arx_connection *connection, arx_ticket ticket)
+                                       const struct arx_connection *connection, arx_call_id call_id)
 {
     struct arx_message *message = ARX_TAKE_SPARE(client->spare_messages);
 
     memset(message, 0, offsetof(struct arx_message, bytes));
     message->state = ARX_MESSAGE_QUEUED;
-    message->ticket = ticket;
+    message->call_id = call_id;
     message->op = connection->last_op;
     message->proc = connection->last_proc;
     message->last_unpacking = &message->unpackings;
@@ -139,7 +139,7 @@ static size_t cost_of(const struct arx_client *client, const struct arx_message 
 {
     const size_t reply_bytes = message->answer == ARX_ANSWER_BULK ? 0 : message->reply_bytes;
 
-    return arx_max(arx_max(message->length, reply_bytes), client->window / MOST_IN_WINDOW);
+    return arx_max(arx_max(message->length, reply_bytes), client->credit / MOST_UNACKNOWLEDGED);
 }
 
 static size_t unacknowledged(const struct arx_connection *connection)
@@ -148,14 +148,14 @@ static size_t unacknowledged(const struct arx_connection *connection)
 }
 
 /* The first write after a pause asks at once, so that a fence behind it needs no message of its
- * own. A stream asks at half the window, so that credit returns before it runs out. */
+ * own. A stream asks when half its credit is used, so that credit returns before it runs out. */
 static bool should_ask_for_ack(const struct arx_client *client,
                                const struct arx_connection *connection,
                                const struct arx_message *message)
 {
     return connection->ack == MPI_REQUEST_NULL &&
            ((unacknowledged(connection) == 0 && message->has_writes) ||
-            unacknowledged(connection) >= client->window / 2);
+            unacknowledged(connection) >= client->credit / 2);
 }
 
 static void expect_answer(struct arx_client *client, struct arx_connection *connection,
@@ -171,7 +171,8 @@ static void expect_answer(struct arx_client *client, struct arx_connection *conn
         return;
     }
     if (message->reply == NULL && message->reply_bytes > 0)
-        message->reply = message->staged = arx_staging_take(&client->staging, message->reply_bytes);
+        message->reply = message->staged =
+            arx_staging_acquire(&client->staging, message->reply_bytes);
     ARX_MPI(MPI_Irecv, message->reply, (int)message->reply_bytes, MPI_BYTE, connection->server,
             ARX_TAG_REPLY + sequence, replies, &message->requests[RECEIVE_REPLY]);
 }
@@ -223,7 +224,8 @@ static void collect_ack(struct arx_connection *connection)
         connection->acknowledged = arx_max(connection->acknowledged, connection->ack_covers);
 }
 
-/* Messages retire in order, so overlapping gets land in order and one ticket tells what is done. */
+/* Messages retire in order, so overlapping gets land in order and one call id tells what is done.
+ */
 static void retire_finished(struct arx_client *client, struct arx_connection *connection)
 {
     for (struct arx_message *message; (message = connection->in_flight.head) != NULL;) {
@@ -236,7 +238,7 @@ static void retire_finished(struct arx_client *client, struct arx_connection *co
         if (connection->ack_covers <= connection->acknowledged)
             collect_ack(connection);
         arx_unpack(&client->staging, message->unpackings, message->reply);
-        arx_staging_give_back(&client->staging, message->staged);
+        arx_staging_release(&client->staging, message->staged);
         connection->in_flight.head = message->next;
         connection->messages_in_flight--;
         connection->bulk_in_flight -= message->answer == ARX_ANSWER_BULK;
@@ -248,15 +250,15 @@ static void retire_finished(struct arx_client *client, struct arx_connection *co
 static bool has_credit(const struct arx_client *client, const struct arx_connection *connection,
                        const struct arx_message *message)
 {
-    return unacknowledged(connection) + cost_of(client, message) <= client->window &&
-           connection->messages_in_flight < 2 * MOST_IN_WINDOW &&
+    return unacknowledged(connection) + cost_of(client, message) <= client->credit &&
+           connection->messages_in_flight < 2 * MOST_UNACKNOWLEDGED &&
            (message->answer != ARX_ANSWER_BULK || connection->bulk_in_flight < MOST_BULK_IN_FLIGHT);
 }
 
 static void send_queued(struct arx_client *client, struct arx_connection *connection)
 {
     for (struct arx_message *message; (message = connection->queue.head) != NULL;) {
-        if (unacknowledged(connection) >= client->window / 2 ||
+        if (unacknowledged(connection) >= client->credit / 2 ||
             !has_credit(client, connection, message)) {
             collect_ack(connection);
             retire_finished(client, connection);
@@ -265,7 +267,7 @@ static void send_queued(struct arx_client *client, struct arx_connection *connec
             /* If no answer is on its way, only an empty message can bring credit back. */
             if (connection->asked <= connection->acknowledged &&
                 connection->in_flight.head == NULL && connection->ack == MPI_REQUEST_NULL)
-                send_message(client, connection, new_message(client, connection, message->ticket));
+                send_message(client, connection, new_message(client, connection, message->call_id));
             return;
         }
         connection->queue.head = message->next;
@@ -279,7 +281,7 @@ void arx_client_push(struct arx_client *client, const struct arx_move *move)
     struct arx_connection *connection = connection_to(client, move->place->proc);
     const struct arx_message *last = connection->queue.tail;
 
-    if (move->is_blocking || ++connection->unwaited <= MOST_IN_WINDOW ||
+    if (move->is_blocking || ++connection->unwaited <= MOST_UNACKNOWLEDGED ||
         last->answer == ARX_ANSWER_BULK ||
         (size_t)(move->reach.high - move->reach.low) > ARX_MESSAGE_BYTES / 4)
         send_queued(client, connection);
@@ -291,7 +293,7 @@ void arx_client_throttle(struct arx_client *client, size_t staged_bytes)
         arx_client_fence(client, ARX_ALL_RANKS);
 }
 
-/* A reply that goes straight to the caller's memory has no room for a second result. */
+/* A reply that goes straight to the caller's memory cannot carry a second result. */
 static bool can_take(const struct arx_message *message, size_t request_bytes, size_t reply_bytes)
 {
     return message->answer != ARX_ANSWER_BULK &&
@@ -313,14 +315,15 @@ struct arx_message *arx_message_for(struct arx_client *client, const struct arx_
     connection->last_proc = proc;
     if (message == NULL || is_bulk || !can_take(message, request_bytes, reply_bytes)) {
         send_queued(client, connection);
-        message = new_message(client, connection, move->ticket);
+        message = new_message(client, connection, move->call_id);
         append(&connection->queue, message);
     }
     if (is_bulk)
         message->answer = ARX_ANSWER_BULK;
     else if (reply_bytes > 0)
         message->answer = ARX_ANSWER_REPLY;
-    /* A bulk write binds nothing until its reply has come, and by then it has landed. */
+    /* A bulk write needs no ordering: it completes locally only with its reply, and by then it has
+     * landed. */
     message->has_writes |= !is_bulk && (move->op == ARX_PUT || move->op == ARX_ACC);
     return message;
 }
@@ -331,17 +334,17 @@ static const struct arx_message *oldest_of(const struct arx_connection *connecti
 }
 
 static bool is_complete(struct arx_client *client, struct arx_connection *connection,
-                        arx_ticket ticket)
+                        arx_call_id call_id)
 {
     connection->unwaited = 0;
     retire_finished(client, connection);
     send_queued(client, connection);
-    return oldest_of(connection) == NULL || oldest_of(connection)->ticket > ticket;
+    return oldest_of(connection) == NULL || oldest_of(connection)->call_id > call_id;
 }
 
 static bool is_fenced(struct arx_client *client, struct arx_connection *connection)
 {
-    if (is_complete(client, connection, ARX_EVERY_TICKET))
+    if (is_complete(client, connection, ARX_EVERY_CALL))
         collect_ack(connection);
     return is_idle(connection);
 }
@@ -354,9 +357,9 @@ void arx_client_advance(struct arx_client *client)
 
 /* While it waits for one server, the caller keeps its queues for the others moving. */
 static bool poll_for(struct arx_client *client, struct arx_connection *connection,
-                     arx_ticket ticket, bool fences)
+                     arx_call_id call_id, bool fences)
 {
-    if (fences ? is_fenced(client, connection) : is_complete(client, connection, ticket))
+    if (fences ? is_fenced(client, connection) : is_complete(client, connection, call_id))
         return true;
     arx_client_advance(client);
     return false;
@@ -374,7 +377,7 @@ static int observe(const struct arx_client *client, const struct arx_connection 
 }
 
 static void wait_for(struct arx_client *client, struct arx_connection *connection,
-                     arx_ticket ticket, bool fences)
+                     arx_call_id call_id, bool fences)
 {
     const int proc = observe(client, connection);
     char what[64] = "";
@@ -382,20 +385,20 @@ static void wait_for(struct arx_client *client, struct arx_connection *connectio
     if (ARX_UNLIKELY(arx_waits_recorded))
         snprintf(what, sizeof what, "the server in MPI rank %d to reach a target",
                  connection->server);
-    ARX_WAIT_UNTIL(poll_for(client, connection, ticket, fences), what, proc);
+    ARX_WAIT_UNTIL(poll_for(client, connection, call_id, fences), what, proc);
 }
 
-bool arx_client_complete(struct arx_client *client, struct arx_ranks ranks, arx_ticket ticket,
+bool arx_client_complete(struct arx_client *client, struct arx_ranks ranks, arx_call_id call_id,
                          bool may_wait)
 {
     bool done = true;
 
     FOR_CONNECTIONS (connection, client, ranks) {
         if (may_wait) {
-            wait_for(client, connection, ticket, false);
+            wait_for(client, connection, call_id, false);
         } else {
             observe(client, connection);
-            done &= is_complete(client, connection, ticket);
+            done &= is_complete(client, connection, call_id);
         }
         close_if_idle(client, connection);
     }
@@ -419,7 +422,7 @@ void arx_client_fence(struct arx_client *client, struct arx_ranks ranks)
 {
     arx_client_start_fence(client, ranks);
     FOR_CONNECTIONS (connection, client, ranks) {
-        wait_for(client, connection, ARX_EVERY_TICKET, true);
+        wait_for(client, connection, ARX_EVERY_CALL, true);
         close_if_idle(client, connection);
     }
 }
@@ -434,13 +437,13 @@ bool arx_client_has_unacknowledged(struct arx_client *client, int proc)
     return connection->written > connection->acknowledged;
 }
 
-void arx_client_say_goodbye(struct arx_directory *directory)
+void arx_client_disconnect(struct arx_directory *directory)
 {
     const int server = directory->server_of[directory->rank];
     const struct {
         struct arx_request_header header;
         struct arx_command command;
-    } request = {{.sequence = directory->sequence[server]++}, {.kind = ARX_COMMAND_GOODBYE}};
+    } request = {{.sequence = directory->sequence[server]++}, {.kind = ARX_COMMAND_DISCONNECT}};
 
     ARX_MPI(MPI_Send, &request, sizeof request, MPI_BYTE, server, ARX_TAG_REQUEST,
             directory->requests);

@@ -15,8 +15,8 @@ struct arx_message {
     struct arx_message *next;
     enum arx_message_state state;
     enum arx_answer answer;
-    arx_ticket ticket; /* of its first command */
-    enum arx_op op;    /* likewise, for the profile */
+    arx_call_id call_id; /* of its first command */
+    enum arx_op op;      /* likewise, for the profile */
     int proc;
     bool has_writes;
     bool may_pin;         /* see arx_request_header */
@@ -62,7 +62,7 @@ struct arx_client {
     struct arx_connection *_Atomic *by_server;
     struct arx_connection *connections;
     size_t pending; /* messages and connections */
-    size_t window;  /* the cost that a server may have unacknowledged */
+    size_t credit;  /* the cost that a server may have unacknowledged */
     arx_wait_observer *observer;
 
     struct arx_message *spare_messages;

@@ -23,7 +23,7 @@ struct arx_directory *arx_directory_create(MPI_Comm comm, MPI_Comm node, int hos
     }
 
     int server = directory->rank;
-    /* The key puts the host first. */
+    /* The split's key makes the host rank 0 of its block. */
     ARX_MPI_COLLECTIVE(MPI_Comm_split, node, host, node_rank != host, &block);
     ARX_MPI(MPI_Comm_size, block, &directory->block_size);
     ARX_MPI_COLLECTIVE(MPI_Bcast, &server, 1, MPI_INT, 0, block);

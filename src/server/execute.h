@@ -9,7 +9,7 @@
 struct arx_server_state {
     struct arx_regions regions;
     struct arx_server_load load;
-    int goodbyes;
+    int disconnects;
 };
 
 /* The part of a request that has not been read yet. */

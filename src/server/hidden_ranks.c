@@ -27,7 +27,7 @@ static void serve(struct arx_mailbox mailbox, bool crowded)
     struct arx_server *server = arx_server_create(directory, mailbox);
 
     arx_call = "the server";
-    for (unsigned round = 1; arx_server_goodbyes(server) < directory->block_size - 1; round++)
+    for (unsigned round = 1; arx_server_disconnects(server) < directory->block_size - 1; round++)
         if (!arx_server_poll(server, round % 64 == 0) && crowded)
             sched_yield();
     arx_server_destroy(server);
@@ -141,6 +141,6 @@ void arx_hidden_ranks_release(void)
 {
     if (directory == NULL)
         return;
-    arx_client_say_goodbye(directory);
+    arx_client_disconnect(directory);
     forget();
 }

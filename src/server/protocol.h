@@ -41,8 +41,8 @@ enum arx_command_kind {
     ARX_COMMAND_POST,     /* the same, but gives nothing */
     ARX_COMMAND_ATTACH,   /* gives an arx_attach_result */
     ARX_COMMAND_DETACH,
-    ARX_COMMAND_LOAD,    /* gives an arx_server_load */
-    ARX_COMMAND_GOODBYE, /* the caller, one of the server's own ranks, needs it no more */
+    ARX_COMMAND_LOAD,       /* gives an arx_server_load */
+    ARX_COMMAND_DISCONNECT, /* the caller, one of the server's own ranks, needs it no more */
 };
 
 struct arx_command {

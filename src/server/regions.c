@@ -38,7 +38,8 @@ static void map_posted(struct arx_regions *regions, int descriptor, struct arx_r
 {
     struct arx_region *stale = posted_by(regions, note.owner);
 
-    /* An owner posts one at a time, so an earlier one is left from an attach that failed. */
+    /* An owner sends one descriptor at a time, so an earlier one is left over from a failed attach.
+     */
     if (stale != NULL)
         arx_regions_detach(stale);
     struct arx_region *region = unused_region(regions);

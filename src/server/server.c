@@ -191,7 +191,7 @@ static bool poll_all_slots(struct arx_server *server)
     return count > 0;
 }
 
-/* A request that no slot has matched, while none completes, shows that all are held. */
+/* If a request is waiting unmatched and no slot completes, stalled requests hold every slot. */
 static bool add_slots_if_all_are_held(struct arx_server *server)
 {
     int is_unmatched = false;
@@ -238,9 +238,9 @@ bool arx_server_has_bulk(const struct arx_server *server)
     return server->bulk.jobs != NULL || server->leaving != NULL;
 }
 
-int arx_server_goodbyes(const struct arx_server *server)
+int arx_server_disconnects(const struct arx_server *server)
 {
-    return server->state.goodbyes;
+    return server->state.disconnects;
 }
 
 void arx_server_destroy(struct arx_server *server)

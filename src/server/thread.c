@@ -44,7 +44,8 @@ static enum outcome serve_unless_locked(bool thorough)
     return outcome;
 }
 
-/* A host rank that waits in the library has nothing better to do, and is awake already. */
+/* A host rank that waits in the library is awake already, so it serves without the thread's delay.
+ */
 static void serve_while_waiting(unsigned long round)
 {
     serve_unless_locked(round % 64 == 63);

@@ -9,7 +9,7 @@ struct arx_segment {
     char *local;
 };
 
-/* Sorts by offset, keeping duplicates in their order. `spare` has room for as many segments;
+/* Sorts by offset, keeping duplicates in their order. `spare` holds as many segments;
  * returns whichever of the two arrays holds the result. */
 struct arx_segment *arx_segments_sort(struct arx_segment *segments, struct arx_segment *spare,
                                       size_t count);

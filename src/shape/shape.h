@@ -82,7 +82,7 @@ ARX_INLINE struct arx_reach arx_shape_reach(const struct arx_shape *shape, enum 
     bool overflow = false;
 
     for (int level = 1; level <= shape->levels; level++) {
-        /* Two ints made this product, so it fits; only the sum may not. */
+        /* The product of two ints fits in 64 bits; only the sum can overflow. */
         const ptrdiff_t span = shape->stride[side][level] * (ptrdiff_t)(shape->count[level] - 1);
 
         if (span < 0)

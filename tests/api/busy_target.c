@@ -1,4 +1,4 @@
-/* Without a progress thread: ARMCI_Test does not wait for a target that is away from MPI, and
+/* Without servers: ARMCI_Test does not wait for a target that is away from MPI, and
  * ARMCIX_Progress is enough to serve it. */
 #include "job.h"
 #include "turns.h"

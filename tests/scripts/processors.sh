@@ -12,7 +12,7 @@ compiles_to() {
     clang --target="$1-linux-gnu" -ffreestanding -O1 -I"$srcdir/src" -S -x c -o "$output" - <<END && printed "$3"
 #include "base/compiler.h"
 _Static_assert(ARX_CACHE_LINE == $2, "the cache line");
-void spin(void) { arx_relax(); }
+void spin(void) { arx_cpu_relax(); }
 END
 }
 
