@@ -190,7 +190,7 @@ src_libinternal_la_SOURCES = \
 lib_LTLIBRARIES = libarmci.la
 libarmci_la_SOURCES =
 libarmci_la_LIBADD = src/libinternal.la
-libarmci_la_LDFLAGS = -version-info 1:0:0 -export-symbols libarmci.sym
+libarmci_la_LDFLAGS = -version-info 2:0:1 -export-symbols libarmci.sym
 EXTRA_libarmci_la_DEPENDENCIES = libarmci.sym
 
 CLEANFILES += libarmci.sym

@@ -11,7 +11,7 @@ class ArmciRma(AutotoolsPackage):
 
     license("BSD-3-Clause")
 
-    version("1.0.0")
+    version("1.1.0")
 
     variant("shared", default=True, description="Build the shared library too")
 
