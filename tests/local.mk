@@ -31,6 +31,7 @@ api_tests = \
 	tests/api/progress \
 	tests/api/rounding \
 	tests/api/shapes \
+	tests/api/single_put \
 	tests/api/threads \
 	tests/api/topology \
 	tests/api/trap_flow_control \
@@ -71,7 +72,7 @@ check_PROGRAMS = $(unit_tests) tests/abi/layout $(api_tests) \
 	tests/scripts/allocate tests/scripts/busy_threads tests/scripts/make_mistake \
 	tests/scripts/server_traps tests/scripts/served_windows tests/stress/load
 TESTS = $(unit_tests) tests/abi/layout $(api_tests) $(script_tests)
-EXTRA_DIST += $(script_tests) $(stress_tests) tests/scripts/installed.sh \
+EXTRA_DIST += $(script_tests) $(stress_tests) tests/scripts/installed.sh tests/stress/mutants.txt \
 	tests/abi/legacy_source.c tests/abi/names.txt tests/fixtures/profile-1.0.0.json tests/abi/other_mpi.c \
 	tests/clients/ga_client.c tests/clients/ga_client.F90 tests/clients/ga_profiled.c
 

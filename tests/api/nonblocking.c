@@ -176,6 +176,24 @@ static void test_after_an_answered_test(int target)
     ARMCI_Barrier();
 }
 
+/* Polling may issue a queued put, but never ahead of the write that it follows. */
+static void test_polling_keeps_order(int target)
+{
+    for (long round = 1; round <= 8; round++) {
+        if (me == 0) {
+            ARMCI_PutValueLong(-round, bases[target], target);
+            ARMCI_NbPutValueLong(round, bases[target], target, NULL);
+        }
+        for (int poll = 0; poll < 30; poll++) {
+            ARMCIX_Progress();
+            usleep(100);
+        }
+        ARMCI_Barrier();
+        EXPECT_EQ(ARMCI_GetValueLong(bases[target], target), round);
+        ARMCI_Barrier();
+    }
+}
+
 /* A small blocking accumulate returns, and leaves, with no help from its target. Then a few polls
  * are enough to serve it. */
 static void test_small_accumulate(int target)
@@ -257,6 +275,13 @@ static void test_aggregate_handle(void)
     for (long i = 0; i < COUNT; i++)
         EXPECT_EQ(seen[i], i + (2 + i % 2) * values[i]);
 
+    for (int how = 0; how < 2; how++) {
+        seen[0] = -1;
+        ARMCI_NbGet(remote, seen, 8, next, &handle);
+        EXPECT_EQ(how == 0 ? ARMCI_WaitAll() : ARMCI_WaitProc(next), 0);
+        EXPECT_EQ(seen[0], 2 * values[0]);
+    }
+
     /* More than can be collected at once, and left to the fence. */
     for (long cell = 0; cell < CELLS; cell++)
         ARMCI_NbPut(&values[cell], remote + cell, cell < 80 ? 8 - (int)cell % 5 : 8, next, &handle);
@@ -276,7 +301,8 @@ int main(void)
     for (long cell = 0; cell < CELLS; cell++)
         values[cell] = cell + 7;
     /* A neighbour, and a rank of the last node. */
-    for (int target = 1; target<nproc; target += nproc> 2 ? nproc - 2 : 1) {
+    const int step = nproc > 2 ? nproc - 2 : 1;
+    for (int target = 1; target < nproc; target += step) {
         for (int i = 0; i < 2 * COUNT_OF(scenarios); i++) {
             snprintf(test_context, sizeof test_context, "scenario %d, target %d", i, target);
             test_returns_at_once(scenarios[i % COUNT_OF(scenarios)], target,
@@ -287,6 +313,7 @@ int main(void)
         if (getenv("STRICT_MPI") == NULL && job_node_of(target) != job_node_of(0))
             test_small_accumulate(target);
         test_after_an_answered_test(target);
+        test_polling_keeps_order(target);
         test_agrees_despite_later_gets(target);
     }
     test_aggregate_handle();

@@ -161,6 +161,58 @@ static void test_fence_completes_everything(int how)
     EXPECT_EQ(*LONGS(flags[me]), serial);
 }
 
+/* A fence that ends a get on the way must not lose its data. */
+static void test_get_across_a_fence(int how)
+{
+    long seen[2] = {0, 0};
+
+    reset();
+    LONGS(data[me])[2] = serial;
+    ARMCI_Barrier();
+    ARMCI_NbGetS(data[next], (int[]){16}, seen, (int[]){8}, (int[]){8, 2}, 1, next, NULL);
+    fence_by(how);
+    ARMCI_WaitAll();
+    EXPECT_EQ(seen[1], serial);
+}
+
+/* With hardware RMA, the get may leave the server's channel only once both are acknowledged. */
+static void test_get_after_two_accumulates(void)
+{
+    reset();
+    for (long round = 1; round <= 40; round++) {
+        accumulate_long(1, data[next], next);
+        usleep(1000);
+        accumulate_long(1, data[next], next);
+        EXPECT_EQ(ARMCI_GetValueLong(data[next], next), 2 * round);
+    }
+}
+
+/* A server acknowledges only some of the writes in a burst, and a fence must not take that for all.
+ * The owner looks as soon as it hears of the fence. */
+static void test_fence_after_a_burst(void)
+{
+    enum { LONGEST = 40, REPEATS = 40 };
+    const int owner = nproc - 1;
+    void **cells = shared_new(sizeof(long[LONGEST]));
+
+    for (long round = 1; round <= LONGEST + REPEATS && nproc > 1; round++) {
+        /* Every length, and then the one at which a caller has used just over half its credit. */
+        const long length = round <= LONGEST ? round : 17;
+
+        for (long i = 0; i < length && me == 0; i++)
+            ARMCI_PutValueLong(round, LONGS(cells[owner]) + i, owner);
+        if (me == 0) {
+            ARMCI_Fence(owner);
+            MPI_Send(NULL, 0, MPI_INT, owner, 0, job_world);
+        } else if (me == owner) {
+            MPI_Recv(NULL, 0, MPI_INT, 0, 0, job_world, MPI_STATUS_IGNORE);
+            EXPECT_EQ(LONGS(cells[me])[length - 1], round);
+        }
+        MPI_Barrier(job_world);
+    }
+    shared_free(cells);
+}
+
 static void test_writes_to_self_reach_plain_loads(enum write how)
 {
     reset();
@@ -276,8 +328,12 @@ int main(void)
         }
         test_writes_to_self_reach_plain_loads(first);
     }
-    for (int how = 0; how < 4; how++)
+    for (int how = 0; how < 4; how++) {
         test_fence_completes_everything(how);
+        test_get_across_a_fence(how);
+    }
+    test_get_after_two_accumulates();
+    test_fence_after_a_burst();
     for (int how = 0; how < 3; how++)
         test_flag_put(how);
     test_data_before_flag_of_the_node();

@@ -2,6 +2,21 @@
  * Usage: trap_flow_control [OPERATIONS]; the stress tests ask for a million. */
 #include "job.h"
 
+/* Far more than a rank may grow by, if each put were kept as a message of its own. */
+static void flood_with_large_puts(void)
+{
+    enum { PUTS = 20000, BYTES = 15000 };
+    static char source[BYTES];
+    void **bases = shared_new(BYTES);
+
+    source[BYTES - 1] = 7;
+    for (int put = 0; put < PUTS; put++)
+        ARMCI_NbPut(source, bases[next], BYTES, next, NULL);
+    ARMCI_Barrier();
+    EXPECT_EQ(((char *)bases[me])[BYTES - 1], 7);
+    shared_free(bases);
+}
+
 int main(int argc, char **argv)
 {
     enum { CELLS = 4096 };
@@ -28,15 +43,17 @@ int main(int argc, char **argv)
     for (long i = 0; i < count; i++)
         ARMCI_NbGet(remote + i, &seen[i], sizeof(long), next, NULL);
     ARMCI_WaitAll();
+    const double seconds = armci_timer() - began;
 
+    flood_with_large_puts();
     const long growth = job_peak_memory() - memory;
     for (long i = 0; i < count; i++)
         EXPECT_EQ(seen[i], 2 * values[i % CELLS]);
     /* A sanitizer holds on to freed memory. */
     EXPECT(growth < 64 * MIB || getenv("ASAN_OPTIONS") != NULL);
     if (me == 0)
-        printf("MEASURED 3 x %ld operations: %.2f s, %ld KiB of growth\n", count,
-               armci_timer() - began, growth / KIB);
+        printf("MEASURED 3 x %ld operations: %.2f s, %ld KiB of growth\n", count, seconds,
+               growth / KIB);
 
     /* Vector calls take another way to MPI. */
     const long vectors = count < 25000 ? count : 25000;

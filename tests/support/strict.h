@@ -22,6 +22,7 @@ enum strict_handle {
     STRICT_TYPE,
     STRICT_INFO,
     STRICT_WIN,
+    STRICT_REQUEST,
     STRICT_KINDS
 };
 

@@ -50,8 +50,8 @@ int MPI_Get_library_version(char *version, int *length)
 static int reject_leaks(MPI_Comm comm, int key, void *value, void *state)
 {
     static const char *const complaints[STRICT_KINDS] = {
-        "a communicator was leaked", "a group was leaked", "a datatype was leaked",
-        "an info object was leaked", "a window was leaked"};
+        "a communicator was leaked", "a group was leaked",  "a datatype was leaked",
+        "an info object was leaked", "a window was leaked", "a request was leaked"};
 
     (void)comm, (void)key, (void)value, (void)state;
     for (int kind = 0; kind < STRICT_KINDS; kind++)

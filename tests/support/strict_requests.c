@@ -46,6 +46,7 @@ static MPI_Request enlist(struct request request)
     request.next = requests;
     *record = request;
     requests = record;
+    strict_count(STRICT_REQUEST, 1);
     pthread_mutex_unlock(&lock);
     return request.handle;
 }
@@ -137,6 +138,7 @@ static bool try_to_complete(struct request **link, MPI_Request *handle, MPI_Stat
         *status = own;
     *link = request->next;
     PMPI_Request_free(handle);
+    strict_count(STRICT_REQUEST, -1);
     free(request->scratch);
     free(request);
     return true;
