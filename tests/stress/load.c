@@ -155,6 +155,12 @@ static void expect_cost_of_lopsided(long count)
     free(bases);
 }
 
+static long long network_calls(void)
+{
+    return ARMCIX_Counter("rma_operations") + ARMCIX_Counter("flushes") +
+           ARMCIX_Counter("server_requests");
+}
+
 /* What doc/performance.md says a rank pays, against the counters. */
 static void costs(long count)
 {
@@ -173,15 +179,20 @@ static void costs(long count)
         EXPECT(bytes[uneven] <= 136 + uneven * 8 * nproc);
     }
     const long long arenas = ARMCIX_Counter("arenas");
-    EXPECT(fixed <= 1280 + (56 + 80 * arenas) * nproc + 32L * nproc / job_node_count());
+    int all_ranks;
+    MPI_Comm_size(MPI_COMM_WORLD, &all_ranks);
+    EXPECT(fixed <= 1280 + (56 + 80 * arenas) * nproc + 32L * nproc / job_node_count() +
+                        (job_has_servers() ? 18L * all_ranks : 0));
 
     ARMCI_Barrier();
-    const long long operations = ARMCIX_Counter("rma_operations") + ARMCIX_Counter("flushes");
+    const long long operations = network_calls();
     const int far = (me + nproc / 2) % nproc;
     ARMCI_PutValueLong(1, bases[far], far);
     ARMCI_AllFence();
-    EXPECT_EQ(ARMCIX_Counter("rma_operations") + ARMCIX_Counter("flushes") - operations,
-              job_node_of(far) == job_node_of(me) ? 0 : 2);
+    if (job_node_of(far) == job_node_of(me))
+        EXPECT_EQ(network_calls() - operations, 0);
+    else
+        EXPECT_EQ(network_calls() - operations, job_has_servers() ? 1 : 2);
     if (me == 0)
         printf("MEASURED %d ranks: %lld bytes of tables at start, %lld an even allocation, %lld an "
                "uneven one\n",
