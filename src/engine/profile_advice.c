@@ -1,6 +1,8 @@
 /* Advice: each rule finds how much of the run one problem takes, and what would cure it. */
 #include "engine/profile_summary.h"
 
+#include "server/thread.h"
+
 #include <stdarg.h>
 
 /* A shorter run is mostly start-up, and a smaller share is not worth a change. */
@@ -14,9 +16,10 @@
 /* A rank that is in the library for more of the run than this serves its callers itself. */
 #define MOST_TIME_IN_LIBRARY 0.9
 
-/* A server thread's sleep explains stalls up to this long. Advice shortens it to the second. */
+/* A server thread's sleep explains stalls up to this long. The advice shortens it to 100 us, which
+ * helps only if it was at least twice that. */
 #define LONGEST_STALL_OF_SLEEP 3e-3
-#define SHORT_SLEEP_MICROSECONDS 100
+#define LONG_SLEEP 200e-6
 
 /* Receiving is not counted as busy, so a server's queue grows well before it reaches 100%. */
 #define BUSY_SERVER 0.4
@@ -156,14 +159,18 @@ static double unserved_seconds(const struct arx_profile_summary *summary, int ra
                          SECONDS_PER_BYTE * (double)target->all.bytes);
 }
 
-static const char *cure_for_stalls(const struct arx_profile_summary *summary, double mean_stall)
+static const char *cure_for_stalls(const struct arx_profile_summary *summary, int rank,
+                                   double mean_stall)
 {
     if (summary->service == ARX_BY_MPI)
         return summary->wanted_threads
                    ? "Start MPI with MPI_THREAD_MULTIPLE, which ARMCI_PROGRESS_THREAD needs, or "
                      "set ARMCI_PROGRESS_RANKS=1."
                    : "Set ARMCI_PROGRESS_THREAD=1, or ARMCI_PROGRESS_RANKS=1.";
-    if (mean_stall <= LONGEST_STALL_OF_SLEEP && summary->longest_sleep > SHORT_SLEEP_MICROSECONDS)
+    const int block_size = summary->servers[summary->ranks[rank].server].ranks;
+
+    if (mean_stall <= LONGEST_STALL_OF_SLEEP &&
+        arx_server_thread_longest_sleep(block_size) >= LONG_SLEEP)
         return "The server threads sleep; set ARMCI_PROGRESS_USLEEP=100, or "
                "ARMCI_PROGRESS_RANKS=1.";
     return "The server threads get no core in time; set ARMCI_PROGRESS_RANKS=1.";
@@ -189,7 +196,7 @@ static void advise_on_stalls(const struct arx_profile_summary *summary, struct a
     add(advice, share,
         "targets are not served while they compute: stalls take %.0f%% of the run, most of all at "
         "rank %d (%.1f ms each). %s",
-        100 * share, worst, 1e3 * mean_stall, cure_for_stalls(summary, mean_stall));
+        100 * share, worst, 1e3 * mean_stall, cure_for_stalls(summary, worst, mean_stall));
 }
 
 static void advise_on_balance(const struct arx_profile_summary *summary, struct arx_advice *advice)

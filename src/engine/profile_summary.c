@@ -153,7 +153,6 @@ void arx_profile_gather(struct arx_profile_record *mine, struct arx_profile_summ
                                      .window_kind = arx_window_kind_names[arx_router.mode.kind],
                                      .service = service(),
                                      .wanted_threads = arx_settings[ARX_PROGRESS_THREAD] == ARX_ON,
-                                     .longest_sleep = arx_settings[ARX_PROGRESS_USLEEP],
                                      .ranks = arx_new(count, sizeof *summary->ranks),
                                      .targets = arx_new(count, sizeof *summary->targets)};
     for (int counter = 0; counter < ARX_COUNTER_COUNT; counter++)

@@ -33,7 +33,6 @@ struct arx_profile_summary {
     const char *mode, *window_kind;
     enum arx_service service; /* who carries out operations that are not loads and stores */
     bool wanted_threads;
-    long long longest_sleep; /* of a server thread, in microseconds */
     struct arx_profile_totals totals;
     struct arx_rank_summary *ranks;
     struct arx_traffic *targets; /* by target, summed over the callers */

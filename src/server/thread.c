@@ -92,6 +92,14 @@ static void find_processors(MPI_Comm node)
                        MPI_BYTE, MPI_BOR, node);
 }
 
+double arx_server_thread_longest_sleep(int block_size)
+{
+    const double longest = (double)arx_settings[ARX_PROGRESS_USLEEP] * 1e-6;
+    const double affordable = IDLE_SLEEP_FOR_ONE_RANK / block_size;
+
+    return affordable < longest ? affordable : longest;
+}
+
 struct arx_directory *arx_server_threads_start(void)
 {
     MPI_Comm node = arx_group_node(arx_world.group);
@@ -107,10 +115,7 @@ struct arx_directory *arx_server_threads_start(void)
     find_processors(node);
     if (rank != first)
         return directory;
-    const double longest = (double)arx_settings[ARX_PROGRESS_USLEEP] * 1e-6;
-    const double affordable = IDLE_SLEEP_FOR_ONE_RANK / directory->block_size;
-
-    host.idle_sleep = (affordable < longest ? affordable : longest) + 1e-9;
+    host.idle_sleep = arx_server_thread_longest_sleep(directory->block_size) + 1e-9;
     host.server = arx_server_create(directory, mailbox);
     arx_polling_set_helper(serve_while_waiting);
     arx_ticker_start(&host.ticker, serve_until_idle);

@@ -7,6 +7,9 @@
 /* Collective over the world, which needs MPI_THREAD_MULTIPLE. */
 struct arx_directory *arx_server_threads_start(void);
 
+/* In seconds, for an idle thread that serves this many ranks. */
+double arx_server_thread_longest_sleep(int block_size);
+
 /* Local. Ends the thread; from then on its host serves only while it waits in the library. */
 void arx_server_thread_join(void);
 

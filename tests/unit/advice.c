@@ -1,5 +1,6 @@
 /* The profile's advice, on made-up jobs: the cures that depend on the mode, and the limits of each
  * rule. */
+#include "base/settings.h"
 #include "engine/profile_summary.h"
 #include "expect.h"
 
@@ -24,10 +25,10 @@ static void start_job(enum arx_service service)
                                        .server_count = has_servers ? SERVERS : 0,
                                        .seconds = 10,
                                        .service = service,
-                                       .longest_sleep = 2000,
                                        .ranks = ranks,
                                        .targets = targets,
                                        .servers = servers};
+    arx_settings[ARX_PROGRESS_USLEEP] = 2000;
     for (int rank = 0; rank < RANKS; rank++) {
         ranks[rank] = (struct arx_rank_summary){.node = rank / 4, .server = rank / 4};
         targets[rank] = (struct arx_traffic){.all = {1000, MIB, SECOND / 100, 0}};
@@ -86,7 +87,11 @@ static void test_stalls(void)
     start_job(ARX_BY_THREADS);
     stall(5, 20, 20000);
     EXPECT(says_only("ARMCI_PROGRESS_USLEEP=100"));
-    job.longest_sleep = 100;
+    /* The thread of a full block sleeps for less than that already. */
+    servers[1].ranks = 16;
+    EXPECT(says_only("no core in time; set ARMCI_PROGRESS_RANKS=1"));
+    servers[1].ranks = 4;
+    arx_settings[ARX_PROGRESS_USLEEP] = 100;
     EXPECT(says_only("no core in time; set ARMCI_PROGRESS_RANKS=1"));
     ranks[5].in_library = 9.5;
     EXPECT(is_silent());
