@@ -117,6 +117,19 @@ static void set_to_one(long *remote, int proc, bool by_accumulate)
     seen[0] = 0;
 }
 
+/* The target stays out of MPI until rank 0 gives it the turn. */
+static void send_target_away(int target)
+{
+    MPI_Barrier(job_world);
+    turn += 2;
+    if (me == target) {
+        give_turn(turn - 1);
+        await_turn(turn);
+    } else if (me == 0) {
+        await_turn(turn - 1);
+    }
+}
+
 static void test_returns_at_once(struct scenario scenario, int target, bool after_accumulate)
 {
     armci_hdl_t handle = {{0, 0}};
@@ -126,13 +139,8 @@ static void test_returns_at_once(struct scenario scenario, int target, bool afte
     ARMCI_Barrier();
     if (me == 0)
         set_to_one(bases[target], target, after_accumulate);
-    MPI_Barrier(job_world);
-    turn += 2;
-    if (me == target) {
-        give_turn(turn - 1);
-        await_turn(turn);
-    } else if (me == 0) {
-        await_turn(turn - 1);
+    send_target_away(target);
+    if (me == 0) {
         scenario.start(bases[target], target, &handle);
         give_turn(turn);
         if (turn % 4 == 0)
@@ -159,13 +167,8 @@ static void test_after_an_answered_test(int target)
         put_all(bases[target], target, &handle);
     while (ARMCI_Test(&handle) != 0)
         continue;
-    MPI_Barrier(job_world);
-    turn += 2;
-    if (me == target) {
-        give_turn(turn - 1);
-        await_turn(turn);
-    } else if (me == 0) {
-        await_turn(turn - 1);
+    send_target_away(target);
+    if (me == 0) {
         ARMCI_NbPutValueLong(-1, bases[target], target, &handle);
         for (int test = 0; test < 100; test++)
             ARMCI_Test(&handle);
