@@ -75,7 +75,7 @@ wrong_launcher_fails_a_test() {
 
 check "armci-check, 1x2" succeeds '^verdict: all right$' 1x2 "${patient[@]}"
 check "armci-check, 2x2" succeeds '^mutexes +right +right' 2x2 "${hasty[@]}"
-check "armci-check, progress thread" succeeds '^verdict: all right$' 2x1,TEST_THREADS=1,ARMCI_PROGRESS_THREAD=1 "${patient[@]}"
+check "armci-check, server threads" succeeds '^verdict: all right$' 2x2,TEST_THREADS=1,ARMCI_PROGRESS_THREAD=1 "${patient[@]}"
 check "armci-check, hidden ranks" hidden_ranks_serve
 if [[ ${TEST_NETWORK:-} == ofi ]]; then check "armci-check, MPICH on libfabric without workarounds" early_flush_is_told; fi
 check "armci-check, slow target" slow_target_is_told

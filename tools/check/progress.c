@@ -51,6 +51,8 @@ bool busy_target_is_served(enum placement placement, double patience)
         longest = count_on(target);
     else if (me == target)
         served = sees_updates(patience);
+    /* A broadcast would let the target go on, and reset its counter before rank 0 has seen STOP. */
+    ARMCI_Barrier();
     armci_msg_bcast(&served, sizeof served, target);
     if (me == 0)
         printf("busy target on %s node: %s; the longest wait was %.3f ms\n",
