@@ -127,7 +127,7 @@ void arx_rma_queue_direct(struct arx_rma *rma, const struct arx_move *move)
     struct arx_rma_op *op = arx_rma_begin_op(rma, move, 2 * count * sizeof(void *));
 
     op->is_direct = true;
-    if (count > 0) {
+    if (move->shape == NULL) {
         void **pointers = arx_staging_acquire(&rma->staging, 2 * count * sizeof *pointers);
 
         op->indices = (void *)pointers;

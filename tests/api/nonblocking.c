@@ -293,7 +293,7 @@ static void test_aggregate_handle(void)
     ARMCI_Barrier();
     for (long cell = 0; cell < CELLS; cell++)
         EXPECT_EQ(LONGS(bases[me])[cell], values[cell]);
-    EXPECT_EQ(LONGS(bases[me])[CELLS], 39 * 20 * values[0]);
+    EXPECT_EQ(LONGS(bases[me])[CELLS], 39L * 20 * values[0]);
 }
 
 int main(void)
