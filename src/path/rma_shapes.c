@@ -41,9 +41,8 @@ static size_t largest_piece(const struct arx_rma_transfer *transfer, const struc
     const bool is_message = transfer->move->op == ARX_ACC || (!transfer->rma->policy.is_hardware &&
                                                               arx_quirks.accumulates_copy_faster);
 
-    /* The target rebuilds the datatype for each piece, so typed pieces are best left long. */
     if (!arx_shape_is_dense(shape, arx_op_remote_side(transfer->move->op)))
-        return arx_min(limit, arx_max(arx_quirks.message_piece, ARX_STAGING_PIECE));
+        return arx_min(limit, arx_quirks.typed_piece);
     return is_message ? arx_min(limit, arx_quirks.message_piece) : limit;
 }
 

@@ -54,6 +54,15 @@ static void tune_ch4(struct arx_quirks *quirks)
     quirks->has_two_channels = true;
     quirks->accumulates_copy_faster = true;
     quirks->message_piece = 64 * ARX_KIB;
+    quirks->typed_piece = ARX_MIB;
+}
+
+/* Measured on 4.0.2. It allocates a buffer for each typed operation, and glibc gives a long one
+ * back to the system at once, so every use pays for page faults. Other MPIs pay more for each
+ * piece. */
+static void cut_typed_transfers(struct arx_quirks *quirks)
+{
+    quirks->typed_piece = 32 * ARX_KIB;
 }
 
 /* open-mpi/ompi issue 6275: wrong sums with derived datatypes. */
@@ -112,6 +121,7 @@ static const struct rule rules[] = {
     {MPICH_FAMILY, "", 0, INT_MAX, trust_windows},
     {MPICH_FAMILY, "", 0, RELEASE(4, 1), allow_many_blocks},
     {MPICH_FAMILY, "ch4", 0, INT_MAX, tune_ch4},
+    {MPICH_FAMILY, "ch4:ucx", 0, RELEASE(4, 1), cut_typed_transfers},
     {MPICH_FAMILY, "ch4:ucx", 0, RELEASE(4, 2), guard_finalize},
     {MPICH_FAMILY, "ch4:ucx\n", 0, INT_MAX, trust_flush}, /* built without libfabric */
     {OPEN_MPI_FAMILY, "", 0, INT_MAX, allow_many_blocks},
@@ -173,6 +183,7 @@ struct arx_quirks arx_quirks_of(const char *library_version, int standard)
         .shares_allocated = standard >= RELEASE(4, 1),
         .most_blocks = 256,
         .message_piece = 4 * ARX_MIB,
+        .typed_piece = 4 * ARX_MIB,
         .long_row = 32 * ARX_KIB,
     };
 

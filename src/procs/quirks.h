@@ -33,6 +33,7 @@ struct arx_quirks {
 
     int most_blocks;      /* in one indexed datatype */
     size_t message_piece; /* contiguous accumulates go faster in pieces this long */
+    size_t typed_piece;   /* and so do transfers with a derived datatype at the target */
     size_t long_row;      /* rows this long go faster one by one than under a datatype */
 };
 
