@@ -4,6 +4,8 @@
 #include "procs/quirks.h"
 #include "procs/world.h"
 
+#define SHORT_COPY (8 * ARX_KIB)
+
 /* The arguments of one MPI call. */
 struct call {
     void *origin;
@@ -22,9 +24,13 @@ static bool is_plain(const struct arx_rma_op *op)
  */
 static bool copies_by_accumulate(const struct arx_rma *rma, const struct arx_rma_op *op)
 {
-    return !rma->policy.is_hardware && arx_quirks.accumulates_copy_faster && is_plain(op) &&
-           op->shape.bytes <= arx_quirks.message_piece &&
-           (op->op == ARX_PUT || (op->op == ARX_GET && op->shape.bytes > 8 * ARX_KIB));
+    const bool is_short = op->shape.bytes <= SHORT_COPY;
+
+    if (rma->policy.is_hardware || op->op == ARX_ACC || !is_plain(op))
+        return false;
+    return is_short
+               ? op->op == ARX_PUT && arx_quirks.accumulates_copy_faster
+               : op->shape.bytes <= arx_quirks.message_piece && arx_quirks.plain_copies_are_slow;
 }
 
 /* MPI_REPLACE is atomic only for each element, and a word may be a flag that its owner watches. */

@@ -39,7 +39,7 @@ static size_t largest_piece(const struct arx_rma_transfer *transfer, const struc
 {
     const size_t limit = is_staged ? ARX_STAGING_PIECE : LARGEST_OPERATION;
     const bool is_message = transfer->move->op == ARX_ACC || (!transfer->rma->policy.is_hardware &&
-                                                              arx_quirks.accumulates_copy_faster);
+                                                              arx_quirks.plain_copies_are_slow);
 
     if (!arx_shape_is_dense(shape, arx_op_remote_side(transfer->move->op)))
         return arx_min(limit, arx_quirks.typed_piece);

@@ -57,11 +57,12 @@ static void tune_ch4(struct arx_quirks *quirks)
     quirks->typed_piece = ARX_MIB;
 }
 
-/* Measured on 4.0.2. It allocates a buffer for each typed operation, and glibc gives a long one
- * back to the system at once, so every use pays for page faults. Other MPIs pay more for each
- * piece. */
-static void cut_typed_transfers(struct arx_quirks *quirks)
+/* Measured on 4.0.2; MPICH 5 and Intel MPI are 2 to 7 times slower with these. It allocates a
+ * buffer for each long operation, which glibc gives back to the system at once, so that every use
+ * pays for page faults. */
+static void cut_long_transfers(struct arx_quirks *quirks)
 {
+    quirks->plain_copies_are_slow = true;
     quirks->typed_piece = 32 * ARX_KIB;
 }
 
@@ -121,7 +122,7 @@ static const struct rule rules[] = {
     {MPICH_FAMILY, "", 0, INT_MAX, trust_windows},
     {MPICH_FAMILY, "", 0, RELEASE(4, 1), allow_many_blocks},
     {MPICH_FAMILY, "ch4", 0, INT_MAX, tune_ch4},
-    {MPICH_FAMILY, "ch4:ucx", 0, RELEASE(4, 1), cut_typed_transfers},
+    {MPICH_FAMILY, "ch4:ucx", 0, RELEASE(4, 1), cut_long_transfers},
     {MPICH_FAMILY, "ch4:ucx", 0, RELEASE(4, 2), guard_finalize},
     {MPICH_FAMILY, "ch4:ucx\n", 0, INT_MAX, trust_flush}, /* built without libfabric */
     {OPEN_MPI_FAMILY, "", 0, INT_MAX, allow_many_blocks},
@@ -202,7 +203,7 @@ void arx_quirks_trust(struct arx_quirks *quirks)
     quirks->windows_collide = false;
     quirks->typed_accumulates = true;
     /* Copying by accumulate would hide the flush that misses puts. */
-    quirks->accumulates_copy_faster = false;
+    quirks->accumulates_copy_faster = quirks->plain_copies_are_slow = false;
 }
 
 /* A program such as NWChem calls plain MPI_Init before the library sees anything. Each MPI has a

@@ -17,9 +17,11 @@ struct arx_quirks {
     bool windows_collide;  /* those made at the same time on a host may get the same memory */
     bool finalize_hangs;   /* across nodes, unless all ranks close their connections together */
 
-    /* Where the network does not complete puts and gets by itself, MPI_REPLACE and MPI_NO_OP take
-     * fewer messages. */
+    /* Where the network does not complete puts and gets by itself, a short put takes fewer messages
+     * as MPI_REPLACE. With the second, long puts and gets go faster as pieces of accumulates too.
+     */
     bool accumulates_copy_faster;
+    bool plain_copies_are_slow;
 
     /* Accumulates and typed transfers travel as messages, which the target has to answer. Plain
      * ones have a channel of their own, and may overtake them. */
