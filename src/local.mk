@@ -107,6 +107,7 @@ src_libinternal_la_SOURCES = \
 	src/path/shm.h \
 	src/path/staging.c \
 	src/path/staging.h \
+	src/path/ticket.h \
 	src/server/bulk.c \
 	src/server/bulk.h \
 	src/server/client.h \
@@ -126,6 +127,8 @@ src_libinternal_la_SOURCES = \
 	src/server/server.h \
 	src/server/thread.c \
 	src/server/thread.h \
+	src/server/waiters.c \
+	src/server/waiters.h \
 	src/engine/atomics.c \
 	src/engine/atomics.h \
 	src/engine/attachment.c \

@@ -43,7 +43,7 @@ api_tests = \
 # These need no launcher.
 unit_tests = \
 	tests/unit/advice tests/unit/arenas tests/unit/cache tests/unit/descriptors tests/unit/kernels \
-	tests/unit/quirks tests/unit/requests tests/unit/settings tests/unit/shapes
+	tests/unit/quirks tests/unit/requests tests/unit/settings tests/unit/shapes tests/unit/waiters
 unit_libraries = tests/support/libsupport.la src/libinternal.la
 tests_unit_advice_LDADD = $(unit_libraries)
 tests_unit_arenas_LDADD = $(unit_libraries)
@@ -54,6 +54,7 @@ tests_unit_quirks_LDADD = $(unit_libraries)
 tests_unit_requests_LDADD = $(unit_libraries)
 tests_unit_settings_LDADD = $(unit_libraries)
 tests_unit_shapes_LDADD = $(unit_libraries)
+tests_unit_waiters_LDADD = $(unit_libraries)
 tests_scripts_allocate_SOURCES = \
 	tests/scripts/allocate.c tests/scripts/mock_system.c tests/scripts/mock_system.h
 tests_scripts_served_windows_LDADD = $(unit_libraries)

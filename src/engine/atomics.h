@@ -34,4 +34,7 @@ ARX_INLINE long arx_atomic_add(const struct arx_place *place, size_t offset, lon
  * it. */
 void arx_atomic_post(const struct arx_place *place, size_t offset, long amount);
 
+/* Adds ARX_QUEUED to a mutex's word. See ARX_COMMAND_TICKET for what a server makes of it. */
+long arx_atomic_draw_ticket(const struct arx_place *place, size_t offset);
+
 #endif

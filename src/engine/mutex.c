@@ -1,29 +1,16 @@
-/* A ticket lock in one word that is only ever added to and read, which is all that MPI promises to
- * do atomically. The word has three fields:
- *
- *   serving  the ticket whose turn it is
- *   queued   tickets given out and not yet given back; a new ticket is serving + queued
- *   trying   try-locks under way, and the one that has succeeded
- *
- * A ticket cannot be taken back, so a try-lock takes none. It wins if it finds `queued` and
- * `trying` both 0, and a ticket waits for `trying` to be 0 as well as for its turn.
- */
 #include "engine/mutex.h"
 
 #include "base/clock.h"
 #include "engine/atomics.h"
 #include "engine/completion.h"
 #include "engine/memory.h"
+#include "path/ticket.h"
 #include "procs/polling.h"
 #include "procs/world.h"
 
 #include <sched.h>
 #include <stdlib.h>
 
-#define FIELD_RANGE (1L << 21)
-#define TRYING 1L
-#define QUEUED (TRYING * FIELD_RANGE)
-#define SERVING (QUEUED * FIELD_RANGE)
 #define NO_TICKET (-1L)
 
 /* In seconds, for mutexes on other nodes. */
@@ -45,11 +32,6 @@ static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static arx_mutex_set *sets;
 static struct hold *holds;
 static size_t hold_count, hold_capacity;
-
-ARX_INLINE long field(long word, long unit)
-{
-    return (long)((unsigned long)word / (unsigned long)unit % FIELD_RANGE);
-}
 
 arx_mutex_set *arx_mutex_set_create(struct arx_group *group, size_t count)
 {
@@ -158,27 +140,17 @@ static void refuse_to_wait_for_self(const arx_mutex_set *set, int index, int pro
     arx_thread_unlock(&lock);
 }
 
-ARX_INLINE bool admits(long word, long ticket)
-{
-    return field(word, SERVING) == ticket && field(word, TRYING) == 0;
-}
-
-static long holders_ahead(long word, long ticket)
-{
-    return (ticket - field(word, SERVING) + FIELD_RANGE) % FIELD_RANGE;
-}
-
 /* Each poll of a remote word delays the holder's unlock. So a waiter backs off for half the time
  * that the queue ahead of it should take, at the pace that it has seen. */
 static void await_turn_remotely(const struct arx_place *place, int index, long ticket, long word)
 {
-    const long first_ahead = holders_ahead(word, ticket);
+    const long first_ahead = arx_tickets_ahead(word, ticket);
     const double began = arx_clock_now();
     struct arx_wait wait;
 
     arx_wait_begin(&wait, "a mutex", place->proc);
-    for (; !admits(word, ticket); word = add(place, index, 0)) {
-        const long ahead = holders_ahead(word, ticket);
+    for (; !arx_ticket_is_admitted(word, ticket); word = add(place, index, 0)) {
+        const long ahead = arx_tickets_ahead(word, ticket);
         const double now = arx_clock_now();
         const double pace = (now - began) / (double)(first_ahead - ahead + 1) + SHORTEST_HOLD;
         const double pause = pace * (ahead > 1 ? (double)(ahead - 1) / 2 : 1.0 / 16);
@@ -192,25 +164,29 @@ static void await_turn_remotely(const struct arx_place *place, int index, long t
     arx_wait_end(&wait);
 }
 
+/* A server can hold its reply until the caller's turn. But the caller keeps the router's lock
+ * meanwhile, which another of its threads may need to unlock. */
+ARX_INLINE long draw_ticket(const struct arx_place *place, int index)
+{
+    if (arx_route_is_direct(place, ARX_RMW) || arx_threaded)
+        return add(place, index, ARX_QUEUED);
+    return arx_atomic_draw_ticket(place, (size_t)index * ARX_CACHE_LINE);
+}
+
 void arx_mutex_lock(const arx_mutex_set *set, int index, int proc)
 {
     const struct arx_place place = locate(set, index, proc);
-    const long word = add(&place, index, QUEUED);
-    const long ticket = (field(word, SERVING) + field(word, QUEUED)) % FIELD_RANGE;
+    const long word = draw_ticket(&place, index);
+    const long ticket = arx_ticket_drawn(word);
 
-    if (!admits(word, ticket)) {
+    if (!arx_ticket_is_admitted(word, ticket)) {
         refuse_to_wait_for_self(set, index, proc);
         if (arx_route_is_direct(&place, ARX_RMW))
-            ARX_WAIT_UNTIL(admits(add(&place, index, 0), ticket), "a mutex", proc);
+            ARX_WAIT_UNTIL(arx_ticket_is_admitted(add(&place, index, 0), ticket), "a mutex", proc);
         else
             await_turn_remotely(&place, index, ticket, word);
     }
     note_hold(set, index, proc, ticket);
-}
-
-static bool is_free(long word)
-{
-    return field(word, QUEUED) == 0 && field(word, TRYING) == 0;
 }
 
 bool arx_mutex_try(const arx_mutex_set *set, int index, int proc)
@@ -218,12 +194,12 @@ bool arx_mutex_try(const arx_mutex_set *set, int index, int proc)
     const struct arx_place place = locate(set, index, proc);
 
     /* Read before trying, so that a stream of failing tries cannot starve a waiter. */
-    if (is_free(add(&place, index, 0))) {
-        if (is_free(add(&place, index, TRYING))) {
+    if (arx_ticket_lock_is_free(add(&place, index, 0))) {
+        if (arx_ticket_lock_is_free(add(&place, index, ARX_TRYING))) {
             note_hold(set, index, proc, NO_TICKET);
             return true;
         }
-        add(&place, index, -TRYING);
+        add(&place, index, -ARX_TRYING);
     }
     /* Callers retry in a loop, and the holder may need this rank's MPI. */
     arx_poll();
@@ -243,8 +219,7 @@ void arx_mutex_unlock(const arx_mutex_set *set, int index, int proc)
     arx_thread_unlock(&lock);
 
     arx_fence_all();
-    const long change =
-        ticket == NO_TICKET ? -TRYING : ((ticket + 1) % FIELD_RANGE - ticket) * SERVING - QUEUED;
+    const long change = ticket == NO_TICKET ? -ARX_TRYING : arx_ticket_release(ticket);
     /* Only a try-lock could tell that the release is still on its way, and this set has none. */
     if (set == arx_default_mutexes && !place.is_mapped)
         arx_atomic_post(&place, (size_t)index * ARX_CACHE_LINE, change);

@@ -36,6 +36,7 @@ struct arx_move {
 
     arx_call_id call_id;
     bool is_blocking;
+    bool awaits_turn;   /* it draws a mutex's ticket, so a server may hold the reply */
     bool is_by_value;   /* the data dies with the call too */
     bool is_unordered;  /* its segments come from separate non-blocking calls */
     bool overlaps_call; /* it may write where an earlier move of this call wrote */

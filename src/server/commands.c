@@ -215,9 +215,10 @@ static void move_word(struct arx_client *client, const struct arx_move *move)
     arx_client_throttle(client, 0);
     struct arx_message *message =
         arx_message_for(client, move, sizeof(struct arx_command), result_bytes, false);
-    struct arx_command *command =
-        add_command(message, move, result_bytes > 0 ? ARX_COMMAND_RMW : ARX_COMMAND_POST,
-                    move->offset, move->rmw.bytes);
+    const enum arx_command_kind kind = move->awaits_turn  ? ARX_COMMAND_TICKET
+                                       : result_bytes > 0 ? ARX_COMMAND_RMW
+                                                          : ARX_COMMAND_POST;
+    struct arx_command *command = add_command(message, move, kind, move->offset, move->rmw.bytes);
 
     command->type = (uint8_t)move->rmw.update;
     command->operand = move->rmw.operand;

@@ -1,5 +1,7 @@
 #include "server/execute.h"
 
+#include "base/clock.h"
+
 /* The segments that are handed to the kernels at a time. */
 #define SEGMENT_BATCH ((size_t)256)
 
@@ -149,22 +151,42 @@ static void execute_segments(const struct arx_server_state *state, struct arx_re
     }
 }
 
-static void execute_rmw(const struct arx_server_state *state, const struct arx_request *request,
+/* Only a reply that has nothing else to say can be held. */
+static bool hold_reply(struct arx_server_state *state, const struct arx_request *request,
+                       const struct reply *reply, struct arx_waiter waiter)
+{
+    if (reply->length > 0 || request->next < request->end)
+        return false;
+    waiter.since = arx_clock_now();
+    waiter.caller = request->caller;
+    waiter.sequence = request->header->sequence;
+    if (!arx_waiters_add(&state->waiters, waiter))
+        return false;
+    arx_regions_hold(&state->regions, waiter.key);
+    return true;
+}
+
+static void execute_rmw(struct arx_server_state *state, const struct arx_request *request,
                         const struct arx_command *command, struct reply *reply)
 {
     const struct arx_rmw rmw = {command->type, command->bytes, command->operand};
+    const bool is_ticket = command->kind == ARX_COMMAND_TICKET;
     const bool is_aligned_long =
         rmw.bytes == sizeof(long) && (command->start + command->offset) % sizeof(long) == 0;
 
     if (ARX_UNLIKELY(command->type >= ARX_UPDATES ||
                      (rmw.bytes != sizeof(int) && rmw.bytes != sizeof(long)) ||
-                     (rmw.update == ARX_COUNT && !is_aligned_long)))
+                     (rmw.update == ARX_COUNT ? !is_aligned_long : is_ticket)))
         reject(request, "has a wrong read-modify-write");
     const struct arx_mapping mapping =
         mapping_of(state, request, command, arx_reach_of_row(rmw.bytes));
     const long old = arx_shm_rmw(mapping, command->offset, rmw);
+    const void *word = arx_mapping_at(&mapping, command->offset);
 
-    if (command->kind == ARX_COMMAND_RMW)
+    if (is_ticket &&
+        hold_reply(state, request, reply, (struct arx_waiter){word, old, .key = command->key}))
+        reply->length = ARX_REPLY_IS_HELD;
+    else if (command->kind != ARX_COMMAND_POST)
         arx_word_store(add_result(request, reply, rmw.bytes), rmw.bytes, old);
 }
 
@@ -184,6 +206,7 @@ static void execute_command(struct arx_server_state *state, struct arx_request *
         break;
     case ARX_COMMAND_RMW:
     case ARX_COMMAND_POST:
+    case ARX_COMMAND_TICKET:
         execute_rmw(state, request, command, reply);
         break;
     case ARX_COMMAND_ATTACH:

@@ -4,12 +4,14 @@
 
 #include "path/shm.h"
 #include "server/regions.h"
+#include "server/waiters.h"
 
 /* What commands act on. */
 struct arx_server_state {
     struct arx_regions regions;
     struct arx_server_load load;
     int disconnects;
+    struct arx_waiters waiters;
 };
 
 /* The part of a request that has not been read yet. */
@@ -29,7 +31,9 @@ struct arx_shape_command {
     struct arx_saved_scale scale;
 };
 
-/* Carries out all commands, and returns the length of the reply. */
+/* Carries out all commands. Returns the length of the reply, or ARX_REPLY_IS_HELD if the caller has
+ * joined the waiters. */
+#define ARX_REPLY_IS_HELD SIZE_MAX
 size_t arx_execute(struct arx_server_state *state, struct arx_request request, char *reply);
 
 /* For a bulk request: reads its one command, and later carries it out. */

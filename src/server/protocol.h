@@ -39,6 +39,7 @@ enum arx_command_kind {
     ARX_COMMAND_SEGMENTS, /* then `count` uint32_t distances from `offset`, and a write's data */
     ARX_COMMAND_RMW,      /* gives the old content as a long */
     ARX_COMMAND_POST,     /* the same, but gives nothing */
+    ARX_COMMAND_TICKET,   /* an RMW on a mutex, whose reply may be held; see waiters.h */
     ARX_COMMAND_ATTACH,   /* gives an arx_attach_result */
     ARX_COMMAND_DETACH,
     ARX_COMMAND_LOAD,       /* gives an arx_server_load */

@@ -9,7 +9,7 @@ enum arx_region_state {
     ARX_REGION_UNUSED,
     ARX_REGION_POSTED, /* taken from the mailbox; its owner has not asked for the key yet */
     ARX_REGION_ATTACHED,
-    ARX_REGION_DETACHED, /* but a bulk reply is still being sent from it */
+    ARX_REGION_DETACHED, /* but it still has users */
 };
 
 struct arx_region {
@@ -17,7 +17,7 @@ struct arx_region {
     uint32_t key;
     int owner;
     int error; /* why it could not be mapped */
-    int users; /* bulk requests */
+    int users; /* bulk requests and waiters */
     char *memory;
     size_t size; /* without the tail */
     size_t length;
@@ -35,7 +35,7 @@ void arx_regions_detach(struct arx_region *region);
 /* NULL unless the key names an attached region. The result lasts until the next attach. */
 struct arx_region *arx_regions_find(const struct arx_regions *regions, uint32_t key);
 
-/* Keep a region mapped while a bulk request uses it. */
+/* Keep a region mapped while a bulk request or a waiter uses it. */
 void arx_regions_hold(struct arx_regions *regions, uint32_t key);
 void arx_regions_release(struct arx_regions *regions, uint32_t key);
 

@@ -102,6 +102,15 @@ static bool keep_reply(struct arx_server *server, struct reply *reply)
     return has_left;
 }
 
+static void send_reply(const struct arx_server *server, struct reply *reply, size_t length,
+                       int caller, int tag)
+{
+    /* An owner may load the data as soon as the caller tells it. */
+    atomic_thread_fence(memory_order_seq_cst);
+    ARX_MPI(MPI_Isend, reply->bytes, (int)length, MPI_BYTE, caller, tag, server->replies,
+            &reply->send);
+}
+
 static void execute_and_answer(struct arx_server *server, struct arx_request request)
 {
     const struct arx_request_header *header = request.header;
@@ -109,14 +118,28 @@ static void execute_and_answer(struct arx_server *server, struct arx_request req
     const size_t length = arx_execute(&server->state, request, reply->bytes);
 
     reply->send = MPI_REQUEST_NULL;
-    if (header->answer != ARX_ANSWER_NONE) {
-        /* An owner may load the data as soon as the caller tells it. */
-        atomic_thread_fence(memory_order_seq_cst);
-        ARX_MPI(MPI_Isend, reply->bytes, (int)length, MPI_BYTE, request.caller,
-                header->answer == ARX_ANSWER_ACK ? ARX_TAG_ACK : ARX_TAG_REPLY + header->sequence,
-                server->replies, &reply->send);
-    }
+    if (header->answer != ARX_ANSWER_NONE && length != ARX_REPLY_IS_HELD)
+        send_reply(server, reply, length, request.caller,
+                   header->answer == ARX_ANSWER_ACK ? ARX_TAG_ACK
+                                                    : ARX_TAG_REPLY + header->sequence);
     keep_reply(server, reply);
+}
+
+static bool answer_waiters(struct arx_server *server)
+{
+    const double now = arx_clock_now();
+    bool answered = false;
+
+    for (struct arx_waiter due; arx_waiters_take_due(&server->state.waiters, now, &due);) {
+        struct reply *reply = ARX_TAKE_SPARE(server->spare_replies);
+
+        memcpy(reply->bytes, &due.reply, sizeof due.reply);
+        send_reply(server, reply, sizeof due.reply, due.caller, ARX_TAG_REPLY + due.sequence);
+        keep_reply(server, reply);
+        arx_regions_release(&server->state.regions, due.key);
+        answered = true;
+    }
+    return answered;
 }
 
 static void serve(struct arx_server *server, int i)
@@ -226,6 +249,8 @@ bool arx_server_poll(struct arx_server *server, bool thorough)
         worked = add_slots_if_all_are_held(server);
     if (worked)
         find_oldest(server);
+    if (server->state.waiters.count > 0)
+        worked |= answer_waiters(server);
     if (server->leaving != NULL && (thorough || !worked))
         worked |= poll_replies(server);
     if (server->bulk.jobs != NULL)

@@ -94,6 +94,7 @@ int main(void)
             "wrong operation, type or length");
     REJECTS((m.command.op = ARX_GET, m.level = (struct arx_level){4000, 0}), "too long a reply");
     REJECTS((m.command.kind = ARX_COMMAND_RMW, m.command.bytes = 3), "wrong read-modify-write");
+    REJECTS(m.command.kind = ARX_COMMAND_TICKET, "wrong read-modify-write");
     REJECTS(m.command.kind = ARX_COMMAND_DETACH, "another rank's memory");
     REJECTS(m.command.kind = 99, "unknown command");
     return report_success(expectations_met);

@@ -1,0 +1,29 @@
+#include "server/waiters.h"
+
+#include "path/ticket.h"
+
+bool arx_waiters_add(struct arx_waiters *waiters, struct arx_waiter waiter)
+{
+    if (arx_ticket_lock_is_free(waiter.reply) || waiters->count == ARX_MOST_WAITERS)
+        return false;
+    waiters->list[waiters->count++] = waiter;
+    return true;
+}
+
+/* The words have to be read, because ranks of this node unlock without telling the server. */
+bool arx_waiters_take_due(struct arx_waiters *waiters, double now, struct arx_waiter *due)
+{
+    for (size_t i = 0; i < waiters->count; i++) {
+        struct arx_waiter *waiter = &waiters->list[i];
+        const long ticket = arx_ticket_drawn(waiter->reply);
+
+        if (arx_ticket_is_admitted(atomic_load(waiter->word), ticket))
+            waiter->reply = ticket * ARX_SERVING;
+        else if (now - waiter->since < ARX_LONGEST_HOLD)
+            continue;
+        *due = *waiter;
+        *waiter = waiters->list[--waiters->count];
+        return true;
+    }
+    return false;
+}
