@@ -128,9 +128,8 @@ static void keep_out_of_core_dumps(const char *start, size_t bytes)
     madvise((void *)first_page, (uintptr_t)start + bytes - first_page, MADV_DONTDUMP);
 }
 
-static bool is_queueing(MPI_Win rma)
+static bool name_begins_with(MPI_Win rma, const char *prefix)
 {
-    const char *prefix = arx_quirks.queueing_windows;
     char name[MPI_MAX_OBJECT_NAME];
     int length;
 
@@ -157,7 +156,8 @@ static bool adopt(const struct opening *opening, MPI_Win rma, int code, const ch
     if (!arx_all_succeeded(opening->group, opening->why))
         return false;
     opening->window->rma = rma;
-    opening->window->queues = is_queueing(rma);
+    opening->window->queues = name_begins_with(rma, arx_quirks.queueing_windows);
+    opening->window->locks = name_begins_with(rma, arx_quirks.locking_windows);
     ARX_MPI(MPI_Win_set_errhandler, rma, MPI_ERRORS_RETURN);
     ARX_MPI_WITH(ARX_NO_PEER, MPI_Win_lock_all, MPI_MODE_NOCHECK, rma);
     ARX_MPI(MPI_Win_get_attr, rma, MPI_WIN_MODEL, &model, &found);

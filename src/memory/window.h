@@ -39,6 +39,7 @@ struct arx_window {
 
     MPI_Win rma; /* in a lock_all epoch for life; MPI_WIN_NULL for the kinds without RMA */
     bool queues; /* see arx_quirks.queueing_windows */
+    bool locks;  /* see arx_quirks.locking_windows */
     bool is_attached;
     uint32_t own_key;
     struct arx_node_memory node_memory;

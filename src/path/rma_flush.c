@@ -99,7 +99,7 @@ static bool drain_queue(struct arx_rma *rma, struct arx_rma_target *target, arx_
                         bool may_wait)
 {
     while (target->queue.head != NULL && target->queue.head->call_id <= call_id) {
-        if (!may_wait && !arx_rma_probe_all(target))
+        if (!may_wait && !arx_rma_probe_queue(rma, target))
             return false;
         arx_rma_flush_issued(rma, target);
         arx_rma_release_queue(rma, target);
@@ -161,7 +161,7 @@ void arx_rma_advance(struct arx_rma *rma)
 {
     ARX_RMA_FOR_TARGETS (target, rma, ARX_ALL_RANKS)
         if (target->queue.head != NULL && flushes_without_asking(target) &&
-            arx_rma_probe_all(target)) {
+            arx_rma_probe_queue(rma, target)) {
             arx_rma_flush_issued(rma, target);
             arx_rma_release_queue(rma, target);
             arx_rma_target_prune(rma, target);

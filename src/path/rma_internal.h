@@ -31,6 +31,7 @@ struct arx_rma_op {
     enum arx_op op;
     arx_call_id call_id;
     bool follows_flush;
+    bool needs_target; /* even to be issued, so it is queued as if it followed a flush */
     bool is_direct;
 
     struct arx_place place;
@@ -166,8 +167,11 @@ void arx_rma_issue(struct arx_rma *rma, struct arx_rma_op *op);
 /* rma_tracking.c */
 
 struct arx_rma_op *arx_rma_op_new(struct arx_rma *rma, const struct arx_move *move);
-void arx_rma_op_queue(struct arx_rma *rma, struct arx_rma_op *op);
+struct arx_rma_target *arx_rma_op_queue(struct arx_rma *rma, struct arx_rma_op *op);
 struct arx_rma_op *arx_rma_op_dequeue(struct arx_rma_target *target);
+
+struct arx_rma_stream *arx_rma_stream_open(struct arx_rma *rma, struct arx_rma_target *target,
+                                           const struct arx_place *place);
 
 /* Records an operation that is about to be issued. */
 struct arx_rma_stream *arx_rma_op_track(struct arx_rma *rma, struct arx_rma_op *op, bool is_write,
@@ -197,7 +201,9 @@ void arx_rma_flush_issued(struct arx_rma *rma, struct arx_rma_target *target);
 
 /* Whether the target has answered what the stream has issued up to `call_id`. Never waits. */
 bool arx_rma_probe(struct arx_rma_stream *stream, int proc, arx_call_id call_id);
-bool arx_rma_probe_all(const struct arx_rma_target *target);
+
+/* Whether the head of the target's queue can be issued without waiting. */
+bool arx_rma_probe_queue(struct arx_rma *rma, struct arx_rma_target *target);
 
 /* Before the stream's records start afresh. */
 void arx_rma_probe_finish(struct arx_rma_stream *stream, int proc);

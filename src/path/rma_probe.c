@@ -42,10 +42,13 @@ bool arx_rma_probe(struct arx_rma_stream *stream, int proc, arx_call_id call_id)
     return is_back(stream, proc);
 }
 
-bool arx_rma_probe_all(const struct arx_rma_target *target)
+bool arx_rma_probe_queue(struct arx_rma *rma, struct arx_rma_target *target)
 {
+    const struct arx_rma_op *head = target->queue.head;
     bool answered = true;
 
+    if (target->streams == NULL && head->needs_target)
+        arx_rma_stream_open(rma, target, &head->place)->last_call_id = head->call_id;
     for (struct arx_rma_stream *stream = target->streams; stream != NULL; stream = stream->next)
         answered &= arx_rma_probe(stream, target->proc, ARX_EVERY_CALL);
     return answered;

@@ -47,10 +47,22 @@ struct arx_rma_op *arx_rma_begin_op(struct arx_rma *rma, const struct arx_move *
     return arx_rma_op_new(rma, move);
 }
 
+static bool is_reached_by_hardware(const struct arx_rma *rma, int proc)
+{
+    return rma->policy.is_hardware && !arx_world_is_on_node(proc);
+}
+
+/* Whether MPI would wait for the target inside the call that issues the operation. */
+static bool issues_only_with_target(const struct arx_rma *rma, const struct arx_rma_op *op)
+{
+    return op->op == ARX_ACC && !op->is_direct && arx_place_window(&op->place)->locks &&
+           op->place.proc != arx_world.rank && !is_reached_by_hardware(rma, op->place.proc);
+}
+
 /* Where the network completes all that is pending by itself, a flush does not need the target. */
 static bool flushes_without_target(const struct arx_rma *rma, const struct arx_rma_target *target)
 {
-    bool alone = rma->policy.is_hardware && !arx_world_is_on_node(target->proc);
+    bool alone = is_reached_by_hardware(rma, target->proc);
 
     for (const struct arx_rma_stream *stream = target->streams; stream; stream = stream->next)
         alone &= !stream->has_messages;
@@ -96,11 +108,13 @@ void arx_rma_submit(struct arx_rma_transfer *transfer, struct arx_rma_op *op)
                            (!joins_queue && !is_counter(op->op, op->rmw) &&
                             follows_settled_write(rma, op->op, &op->place, op->offset, op->reach)));
     transfer->next_follows_flush = false;
+    op->needs_target = !transfer->move->is_blocking && issues_only_with_target(rma, op);
+    op->follows_flush |= op->needs_target && !joins_queue;
     if (!joins_queue && !op->follows_flush) {
         start(rma, op);
         return;
     }
-    arx_rma_op_queue(rma, op);
+    target = arx_rma_op_queue(rma, op);
     if (!joins_queue && (transfer->move->is_blocking || flushes_without_target(rma, target))) {
         arx_rma_flush_issued(rma, target);
         arx_rma_release_queue(rma, target);

@@ -89,8 +89,8 @@ static struct arx_rma_stream *find_stream(const struct arx_rma_target *target,
     return stream;
 }
 
-static struct arx_rma_stream *open_stream(struct arx_rma *rma, struct arx_rma_target *target,
-                                          const struct arx_place *place)
+struct arx_rma_stream *arx_rma_stream_open(struct arx_rma *rma, struct arx_rma_target *target,
+                                           const struct arx_place *place)
 {
     struct arx_rma_stream *stream = find_stream(target, place);
 
@@ -124,7 +124,7 @@ struct arx_rma_op *arx_rma_op_new(struct arx_rma *rma, const struct arx_move *mo
     return op;
 }
 
-void arx_rma_op_queue(struct arx_rma *rma, struct arx_rma_op *op)
+struct arx_rma_target *arx_rma_op_queue(struct arx_rma *rma, struct arx_rma_op *op)
 {
     struct arx_rma_target *target = make_dirty(rma, op->place.proc);
 
@@ -134,6 +134,7 @@ void arx_rma_op_queue(struct arx_rma *rma, struct arx_rma_op *op)
          stream = stream->next)
         stream->probed_call_id = 0;
     append(&target->queue, op, ARX_RMA_QUEUED);
+    return target;
 }
 
 struct arx_rma_op *arx_rma_op_dequeue(struct arx_rma_target *target)
@@ -150,7 +151,7 @@ struct arx_rma_stream *arx_rma_op_track(struct arx_rma *rma, struct arx_rma_op *
                                         bool is_buffered)
 {
     struct arx_rma_target *target = make_dirty(rma, op->place.proc);
-    struct arx_rma_stream *stream = open_stream(rma, target, &op->place);
+    struct arx_rma_stream *stream = arx_rma_stream_open(rma, target, &op->place);
     const size_t offset = arx_place_start(&op->place) + op->offset;
 
     if (is_buffered)

@@ -181,6 +181,7 @@ struct arx_quirks arx_quirks_of(const char *library_version, int standard)
         .flush_misses_puts = true,
         .windows_collide = true,
         .queueing_windows = "pt2pt",
+        .locking_windows = "rdma",
         .shares_allocated = standard >= RELEASE(4, 1),
         .most_blocks = 256,
         .message_piece = 4 * ARX_MIB,

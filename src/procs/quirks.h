@@ -33,6 +33,9 @@ struct arx_quirks {
      * datatype. */
     const char *queueing_windows;
 
+    /* Likewise for windows whose MPI_Accumulate does not return until it has locked the target. */
+    const char *locking_windows;
+
     int most_blocks;      /* in one indexed datatype */
     size_t message_piece; /* contiguous accumulates go faster in pieces this long */
     size_t typed_piece;   /* and so do transfers with a derived datatype at the target */

@@ -179,6 +179,27 @@ static void test_after_an_answered_test(int target)
     ARMCI_Barrier();
 }
 
+/* Nor does Test wait when nothing else is pending at the target. */
+static void test_lone_accumulate(int target)
+{
+    armci_hdl_t handle = {{0, 0}};
+
+    *LONGS(bases[me]) = 0;
+    ARMCI_Barrier();
+    send_target_away(target);
+    if (me == 0) {
+        add_to_one(bases[target], target, &handle);
+        for (int test = 0; test < 100; test++)
+            ARMCI_Test(&handle);
+        give_turn(turn);
+        while (ARMCI_Test(&handle) != 0)
+            continue;
+    }
+    ARMCI_Barrier();
+    EXPECT_EQ(ARMCI_GetValueLong(bases[target], target), values[0]);
+    ARMCI_Barrier();
+}
+
 /* Polling may issue a queued put, but never ahead of the write that it follows. */
 static void test_polling_keeps_order(int target)
 {
@@ -195,6 +216,21 @@ static void test_polling_keeps_order(int target)
         EXPECT_EQ(ARMCI_GetValueLong(bases[target], target), round);
         ARMCI_Barrier();
     }
+}
+
+/* Open MPI's rdma component cannot accumulate until the target has granted it a lock. */
+static bool accumulates_take_a_lock(void)
+{
+    char name[MPI_MAX_OBJECT_NAME];
+    MPI_Win window;
+    int length;
+
+    if (job_has_servers())
+        return false;
+    MPI_Win_create(seen, sizeof seen, 1, MPI_INFO_NULL, job_world, &window);
+    MPI_Win_get_name(window, name, &length);
+    MPI_Win_free(&window);
+    return strncmp(name, "rdma", 4) == 0;
 }
 
 /* A small blocking accumulate returns, and leaves, with no help from its target. Then a few polls
@@ -313,9 +349,11 @@ int main(void)
         }
         /* The strict MPI holds it until a flush, and Open MPI's shared-memory transport completes
          * no send without its receiver. */
-        if (getenv("STRICT_MPI") == NULL && job_node_of(target) != job_node_of(0))
+        if (getenv("STRICT_MPI") == NULL && job_node_of(target) != job_node_of(0) &&
+            !accumulates_take_a_lock())
             test_small_accumulate(target);
         test_after_an_answered_test(target);
+        test_lone_accumulate(target);
         test_polling_keeps_order(target);
         test_agrees_despite_later_gets(target);
     }
