@@ -38,6 +38,8 @@ check "several jobs of one rank fail" reports 'not ok 1 - a' "$passing" "$good; 
 check "nodes that cannot be simulated are a skip" reports 'ok 1 - a # SKIP .*no reason' "$passing" "$unsimulated"
 check "that skip does not hide the next failure" reports 'ok 1 - a # SKIP [^|]*\|not ok 2 - b' \
     "$passing; check b false" "$unsimulated"
+check "a failure's unfinished line does not hide the next result" reports 'not ok 1 - a\|not ok 2 - b' \
+    "$passing; check b false" 'printf unfinished; exit 1'
 check "a program's own status 77 fails" reports 'not ok 1 - a' "$passing" 'exit 77'
 check "a repeat is reported" reports "${retry}ok 1 - a" "$passing" "$hang; exit 1" "$good"
 check "a run that always hangs fails" reports "$retry${retry}not ok 1 - a" "$passing" "$hang" "$hang" "$hang" "$good"

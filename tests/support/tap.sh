@@ -9,11 +9,14 @@ results=0
 status=0
 trap 'rm -rf "$scratch"; echo "1..$results"' EXIT
 
+# quote MARK FILE: its last lines, each ended, so that the next result starts a line.
+quote() { tail -n 60 "$2" | awk -v mark="$1" '{print "  " mark " " $0}'; }
+
 pass() { echo "ok $((results += 1)) - $1"; }
 skip() { echo "ok $((results += 1)) - $1 # SKIP $2"; }
 fail() {
     echo "not ok $((results += 1)) - $1"
-    if [[ -f $output ]]; then sed 's/^/  | /' "$output" | tail -n 60; fi
+    if [[ -f $output ]]; then quote '|' "$output"; fi
 }
 
 # check NAME COMMAND...: passes if the command does. It is skipped only if its own last run could
@@ -31,7 +34,7 @@ check() {
         skip "$name" "$(tail -n 1 "$output")"
     else
         fail "$name"
-        sed 's/^/  > /' "$scratch/check" | tail -n 60
+        quote '>' "$scratch/check"
     fi
 }
 
