@@ -7,6 +7,7 @@
  *   charged       the control group's usage follows what the ranks take
  *   own-network   each rank enters a network namespace of its own
  *   little-space  a rank may map only half as much again as it asks for
+ *   small-files   "ulimit -f" is 100 MiB, once MPI has made its own files
  *   old-kernel    see mock_system.h
  */
 #include "job.h"
@@ -138,6 +139,8 @@ int main(int argc, char **argv)
     mock_old_kernel = has_word("old-kernel");
     if (has_word("own-network"))
         EXPECT_EQ(unshare(CLONE_NEWNET), 0);
+    if (has_word("small-files"))
+        EXPECT_EQ(setrlimit(RLIMIT_FSIZE, &(struct rlimit){100 * MIB, 100 * MIB}), 0);
     ARMCI_Init();
     if (has_word("charged"))
         mock_start_charging();

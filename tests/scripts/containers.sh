@@ -42,9 +42,8 @@ check "threads do not starve Malloc" passes 1x1,TEST_THREADS=1 tests/scripts/bus
 check "an old kernel" passes 1x2 $allocate 20 old-kernel
 check "no call for each page of a neighbour" passes 1x2,ARMCI_SHM=0 $allocate 20
 
-small_files=(bash -c 'ulimit -f 102400; exec "$@"' -)
-check "more than ulimit -f allows" refused_with 'File too large.*ulimit -f' 1x2 "${small_files[@]}" $allocate 64
-check "the same without sharing" passes 1x2,ARMCI_SHM=0 "${small_files[@]}" $allocate 64
+check "more than ulimit -f allows" refused_with 'File too large.*ulimit -f' 1x2 $allocate 64 small-files
+check "the same without sharing" passes 1x2,ARMCI_SHM=0 $allocate 64 small-files
 if [[ -n ${ASAN_OPTIONS:-} ]]; then
     skip "ulimit -v" "the sanitizer needs terabytes of address space"
 else

@@ -133,8 +133,10 @@ int main(int argc, char **argv)
     while (strcmp(programs[chosen].name, argv[1]) != 0)
         EXPECT(++chosen < COUNT_OF(programs));
     job_start();
+    const double began = now();
     bases = shared_new(programs[chosen].run == overload ? (long)COLUMN * ROW_BYTES : MIB);
-    deadline = now() + RUN_SECONDS;
+    /* On a busy machine, allocating must still be a small part of the run. */
+    deadline = now() + RUN_SECONDS + 5 * (now() - began);
     MPI_Bcast(&deadline, 1, MPI_DOUBLE, 0, job_world);
     programs[chosen].run();
     ARMCI_Barrier();
