@@ -7,13 +7,13 @@
 
 #include <string.h>
 
-static void lock_new_windows(void)
+static void touch_new_windows(void)
 {
-    for (struct arx_arena *arena = arx_arenas.newest; arena != NULL && !arena->has_locks;
+    for (struct arx_arena *arena = arx_arenas.newest; arena != NULL && !arena->is_touched;
          arena = arena->older) {
         if (arena->window.queues)
-            arx_rma_acquire_locks(&arena->window);
-        arena->has_locks = true;
+            arx_rma_touch_members(&arena->window);
+        arena->is_touched = true;
     }
 }
 
@@ -22,7 +22,7 @@ static bool create(struct arx_group *group, size_t bytes, struct arx_allocation 
     struct arx_reason why;
 
     if (arx_allocation_create(group, bytes, result, &why)) {
-        lock_new_windows();
+        touch_new_windows();
         return true;
     }
     if (group->rank == 0)

@@ -155,6 +155,16 @@ static void choose_window_kind(struct arx_mode mode)
                           arx_quirks.library, why.text, arx_quirks.window_cure);
 }
 
+static void start_contacts(void)
+{
+    const struct arx_allocation *bytes = arx_memory_require(1, "first contact");
+    const struct arx_place own = arx_place_of(bytes, arx_world.rank);
+
+    if (arx_place_window(&own)->locks)
+        arx_rma_touch_members(arx_place_window(&own));
+    arx_router.contacts = arx_contacts_create(bytes);
+}
+
 void arx_mode_start(void)
 {
     const struct arx_mode mode = choose_servers();
@@ -162,7 +172,7 @@ void arx_mode_start(void)
     arx_window_server = mode.servers != NULL ? &arx_attachment : NULL;
     choose_window_kind(mode);
     if (arx_router.rma != NULL && arx_router.client != NULL)
-        arx_router.contacts = arx_contacts_create(arx_memory_require(1, "first contact"));
+        start_contacts();
 }
 
 void arx_mode_prepare_to_stop(void)

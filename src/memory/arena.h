@@ -32,7 +32,7 @@ struct arx_arena {
     size_t capacity; /* the largest member's size */
     size_t held;     /* the bytes of the caller's part that have memory behind them */
     size_t slice_count;
-    bool has_locks;    /* by arx_rma_acquire_locks */
+    bool is_touched;   /* by arx_rma_touch_members */
     bool is_published; /* in arx_arenas_by_rank */
     bool was_trimmed;
     struct arx_arena *older, *newer;

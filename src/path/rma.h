@@ -54,8 +54,8 @@ bool arx_rma_has_pending(const struct arx_rma *rma);
 bool arx_rma_is_dirty(const struct arx_rma *rma, int proc);
 bool arx_rma_has_settled(const struct arx_rma *rma, int proc);
 
-/* Collective, for a new window that queues: takes the locks that it would otherwise wait for at
- * each target's first operation, ARMCI_Test's probe among them. */
-void arx_rma_acquire_locks(const struct arx_window *window);
+/* Collective. Reads a byte of every member, for a window whose first operation on a target waits
+ * for it. */
+void arx_rma_touch_members(const struct arx_window *window);
 
 #endif

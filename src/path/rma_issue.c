@@ -148,7 +148,7 @@ void arx_rma_issue(struct arx_rma *rma, struct arx_rma_op *op)
         ARX_MPI(MPI_Type_free, &call.remote.type);
 }
 
-void arx_rma_acquire_locks(const struct arx_window *window)
+void arx_rma_touch_members(const struct arx_window *window)
 {
     const struct arx_group *group = window->group;
     char ignored;

@@ -33,7 +33,8 @@ struct arx_quirks {
      * datatype. */
     const char *queueing_windows;
 
-    /* Likewise for windows whose MPI_Accumulate does not return until it has locked the target. */
+    /* Likewise for windows whose MPI_Accumulate does not return until it has locked the target. Nor
+     * does their first operation on a target, until it has looked the target up. */
     const char *locking_windows;
 
     int most_blocks;      /* in one indexed datatype */
