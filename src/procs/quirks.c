@@ -117,6 +117,13 @@ static void guard_finalize(struct arx_quirks *quirks)
     quirks->finalize_hangs = true;
 }
 
+/* No other MPI is asked: pmodels/mpich issue 7954, where MPI_T_finalize frees settings that later
+ * collectives read. */
+static void ask_for_folders(struct arx_quirks *quirks)
+{
+    quirks->names_folders = true;
+}
+
 /* Every workaround that is harmless is on by default; the rules switch some off. */
 static const struct rule rules[] = {
     {MPICH_FAMILY, "", 0, INT_MAX, trust_windows},
@@ -128,6 +135,7 @@ static const struct rule rules[] = {
     {OPEN_MPI_FAMILY, "", 0, INT_MAX, allow_many_blocks},
     {OPEN_MPI_FAMILY, "", 0, INT_MAX, trust_local_flush},
     {OPEN_MPI_FAMILY, "", 0, INT_MAX, trust_flush},
+    {OPEN_MPI_FAMILY, "", 0, INT_MAX, ask_for_folders},
     {OPEN_MPI_FAMILY, "", 0, RELEASE(4, 1), avoid_typed_accumulates},
     {OPEN_MPI_FAMILY, "", 0, RELEASE(5, 0), name_open_mpi_4_cure},
     {OPEN_MPI_FAMILY, "", RELEASE(5, 0), INT_MAX, name_open_mpi_5_cure},

@@ -15,6 +15,7 @@ struct arx_quirks {
     bool gets_by_request;  /* a contiguous MPI_Rget is right, and quicker than a get and a flush */
     bool shares_allocated; /* MPI_Win_shared_query may be tried on MPI_Win_allocate */
     bool windows_collide;  /* those made at the same time on a host may get the same memory */
+    bool names_folders;    /* MPI_T says where the files of shared windows go */
     bool finalize_hangs;   /* across nodes, unless all ranks close their connections together */
 
     /* Where the network does not complete puts and gets by itself, a short put takes fewer messages

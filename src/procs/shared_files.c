@@ -1,6 +1,7 @@
 #include "procs/shared_files.h"
 
 #include "procs/mpi_calls.h"
+#include "procs/quirks.h"
 
 #include <limits.h>
 
@@ -47,7 +48,7 @@ const char *arx_shared_file_folder(int index)
 {
     static bool are_known;
 
-    if (!are_known)
+    if (!are_known && arx_quirks.names_folders)
         read_folders();
     are_known = true;
     return folders[index][0] != '\0' ? folders[index] : "/dev/shm";

@@ -30,7 +30,7 @@ int main(void)
 
     mpi = arx_quirks_of("Open MPI v5.0.11, package: Open MPI", 301);
     EXPECT(mpi.queueing_windows == NULL && strstr(mpi.window_cure, "pt2pt") == NULL);
-    EXPECT(!mpi.windows_collide);
+    EXPECT(!mpi.windows_collide && mpi.names_folders);
 
     static const char *const like_ch4[] = {
         "Intel(R) MPI Library 2021.17 for Linux* OS\n",
@@ -39,6 +39,7 @@ int main(void)
     for (int i = 0; i < COUNT_OF(like_ch4); i++) {
         mpi = arx_quirks_of(like_ch4[i], 301);
         EXPECT(mpi.sends_at_once && mpi.flush_misses_puts && mpi.message_piece == 64 * KIB);
+        EXPECT(!mpi.names_folders);
     }
     static const char *const like_old_open_mpi[] = {
         "FUJITSU MPI Library 4.0.0 (4.0.1fj4.0.0)",
