@@ -117,6 +117,13 @@ static void guard_finalize(struct arx_quirks *quirks)
     quirks->finalize_hangs = true;
 }
 
+/* Seen on 5.0.2. In ucx_recv.h the callback runs before the request has been tied to the one that
+ * the caller holds. */
+static void name_every_source(struct arx_quirks *quirks)
+{
+    quirks->loses_any_source = true;
+}
+
 /* No other MPI is asked: pmodels/mpich issue 7954, where MPI_T_finalize frees settings that later
  * collectives read. */
 static void ask_for_folders(struct arx_quirks *quirks)
@@ -131,6 +138,7 @@ static const struct rule rules[] = {
     {MPICH_FAMILY, "ch4", 0, INT_MAX, tune_ch4},
     {MPICH_FAMILY, "ch4:ucx", 0, RELEASE(4, 1), cut_long_transfers},
     {MPICH_FAMILY, "ch4:ucx", 0, RELEASE(4, 2), guard_finalize},
+    {MPICH_FAMILY, "ucx", RELEASE(4, 3), INT_MAX, name_every_source},
     {MPICH_FAMILY, "ch4:ucx\n", 0, INT_MAX, trust_flush}, /* built without libfabric */
     {OPEN_MPI_FAMILY, "", 0, INT_MAX, allow_many_blocks},
     {OPEN_MPI_FAMILY, "", 0, INT_MAX, trust_local_flush},

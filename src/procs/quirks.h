@@ -16,6 +16,7 @@ struct arx_quirks {
     bool shares_allocated; /* MPI_Win_shared_query may be tried on MPI_Win_allocate */
     bool windows_collide;  /* those made at the same time on a host may get the same memory */
     bool names_folders;    /* MPI_T says where the files of shared windows go */
+    bool loses_any_source; /* such a receive never ends if its message was there before it */
     bool finalize_hangs;   /* across nodes, unless all ranks close their connections together */
 
     /* Where the network does not complete puts and gets by itself, a short put takes fewer messages

@@ -3,6 +3,7 @@
 
 #include "base/clock.h"
 #include "base/spares.h"
+#include "procs/quirks.h"
 #include "server/bulk.h"
 
 /* A request above the MPI's eager limit holds its slot until its caller next enters MPI. So slots
@@ -11,6 +12,7 @@
 #define MOST_SLOTS 4096
 
 enum slot_state {
+    EMPTY, /* only where a receive has to name its source */
     POSTED,
     EARLY, /* it has overtaken an earlier request of its caller */
 };
@@ -54,19 +56,27 @@ static void find_oldest(struct arx_server *server)
             server->oldest = i;
 }
 
-static void post(struct arx_server *server, int i)
+static void post(struct arx_server *server, int i, int source)
 {
     server->slots[i].state = POSTED;
     server->slots[i].order = server->posts++;
-    ARX_MPI(MPI_Irecv, server->slots[i].request, (int)ARX_MESSAGE_BYTES, MPI_BYTE, MPI_ANY_SOURCE,
+    ARX_MPI(MPI_Irecv, server->slots[i].request, (int)ARX_MESSAGE_BYTES, MPI_BYTE, source,
             ARX_TAG_REQUEST, server->requests, &server->receives[i]);
+}
+
+static void clear_slot(struct arx_server *server, int i)
+{
+    server->slots[i].state = EMPTY;
+    server->receives[i] = MPI_REQUEST_NULL;
+    if (!arx_quirks.loses_any_source)
+        post(server, i, MPI_ANY_SOURCE);
 }
 
 static void add_slots(struct arx_server *server)
 {
     for (int added = 0; added < SLOTS_AT_A_TIME; added++) {
         server->slots[server->slot_count].request = arx_new(ARX_MESSAGE_BYTES, 1);
-        post(server, server->slot_count++);
+        clear_slot(server, server->slot_count++);
     }
 }
 
@@ -155,7 +165,7 @@ static void serve(struct arx_server *server, int i)
         arx_bulk_accept(&server->bulk, &server->state, request);
     else
         execute_and_answer(server, request);
-    post(server, i);
+    clear_slot(server, i);
 }
 
 static bool is_next(const struct arx_server *server, const struct slot *slot)
@@ -227,6 +237,35 @@ static bool add_slots_if_all_are_held(struct arx_server *server)
     return is_unmatched;
 }
 
+static bool poll_posted_slots(struct arx_server *server, bool thorough)
+{
+    bool worked =
+        thorough || server->early_count > 0 ? poll_all_slots(server) : poll_oldest_slot(server);
+
+    if (thorough && !worked)
+        worked = add_slots_if_all_are_held(server);
+    if (worked)
+        find_oldest(server);
+    return worked;
+}
+
+static bool probe_and_poll_slots(struct arx_server *server)
+{
+    MPI_Status status;
+    int has_arrived;
+    int i = 0;
+
+    ARX_MPI(MPI_Iprobe, MPI_ANY_SOURCE, ARX_TAG_REQUEST, server->requests, &has_arrived, &status);
+    while (has_arrived && i < server->slot_count && server->slots[i].state != EMPTY)
+        i++;
+    if (has_arrived && i < MOST_SLOTS) {
+        if (i == server->slot_count)
+            add_slots(server);
+        post(server, i, status.MPI_SOURCE);
+    }
+    return poll_all_slots(server) || has_arrived;
+}
+
 static bool poll_replies(struct arx_server *server)
 {
     struct reply *reply = server->leaving;
@@ -242,13 +281,9 @@ static bool poll_replies(struct arx_server *server)
 
 bool arx_server_poll(struct arx_server *server, bool thorough)
 {
-    bool worked =
-        thorough || server->early_count > 0 ? poll_all_slots(server) : poll_oldest_slot(server);
+    bool worked = arx_quirks.loses_any_source ? probe_and_poll_slots(server)
+                                              : poll_posted_slots(server, thorough);
 
-    if (thorough && !worked)
-        worked = add_slots_if_all_are_held(server);
-    if (worked)
-        find_oldest(server);
     if (server->state.waiters.count > 0)
         worked |= answer_waiters(server);
     if (server->leaving != NULL && (thorough || !worked))
@@ -274,7 +309,8 @@ void arx_server_destroy(struct arx_server *server)
     while (arx_server_has_bulk(server))
         arx_server_poll(server, true);
     for (int i = 0; i < server->slot_count; i++) {
-        ARX_MPI(MPI_Cancel, &server->receives[i]);
+        if (server->slots[i].state == POSTED)
+            ARX_MPI(MPI_Cancel, &server->receives[i]);
         ARX_MPI(MPI_Wait, &server->receives[i], MPI_STATUS_IGNORE);
         free(server->slots[i].request);
     }

@@ -17,6 +17,8 @@ int main(void)
     mpi = arx_quirks_of("MPICH Version:      5.0.1\nMPICH Device: ch4:ucx ofi\n", 500);
     EXPECT(mpi.flush_misses_puts && mpi.typed_piece == MIB && !mpi.plain_copies_are_slow);
     EXPECT(mpi.shares_allocated && mpi.most_blocks == 256 && mpi.queueing_windows == NULL);
+    EXPECT(mpi.loses_any_source);
+    EXPECT(!arx_quirks_of("MPICH Version: 4.2.3\nMPICH Device: ch4:ucx", 401).loses_any_source);
 
     EXPECT(!arx_quirks_of("MPICH Version: 4.2.0\nMPICH Device: ch3:nemesis", 401).sends_at_once);
 
