@@ -106,8 +106,7 @@ void parmci_msg_finalize(void)
     ARX_ENTER();
     arx_announced_world = MPI_COMM_NULL;
     arx_messages_discard();
-    if (arx_mpi_is_running())
-        ARX_MPI(MPI_Finalize, );
+    arx_end_mpi();
 }
 
 void parmci_msg_abort(int code)

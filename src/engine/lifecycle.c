@@ -12,6 +12,7 @@
 #include "procs/messages.h"
 #include "procs/quirks.h"
 #include "server/hidden_ranks.h"
+#include "server/thread.h"
 #include "shape/kernels.h"
 
 #include <stdio.h>
@@ -34,6 +35,14 @@ void arx_prepare_mpi(int *argc, char ***argv, int level)
     if (arx_settings[ARX_PROGRESS_THREAD] == ARX_ON && arx_settings[ARX_PROGRESS_RANKS] == 0)
         level = MPI_THREAD_MULTIPLE;
     arx_mpi_init(argc, argv, level);
+}
+
+void arx_end_mpi(void)
+{
+    /* No other thread may be inside MPI when MPI_Finalize begins. */
+    arx_server_thread_join();
+    if (arx_mpi_is_running())
+        ARX_MPI(MPI_Finalize, );
 }
 
 static void print_configuration(void)

@@ -9,6 +9,7 @@ ARX_EXTERN struct arx_group *arx_default_group;
 
 /* Starts MPI unless it runs, at `level` or at what the settings need. */
 void arx_prepare_mpi(int *argc, char ***argv, int level);
+void arx_end_mpi(void);
 
 enum arx_start_kind {
     ARX_START_PLAIN,     /* a running library keeps its world */
