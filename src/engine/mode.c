@@ -160,7 +160,7 @@ static void start_contacts(void)
     const struct arx_allocation *bytes = arx_memory_require(1, "first contact");
     const struct arx_place own = arx_place_of(bytes, arx_world.rank);
 
-    if (arx_place_window(&own)->locks)
+    if (arx_place_window(&own)->looks_up)
         arx_rma_touch_members(arx_place_window(&own));
     arx_router.contacts = arx_contacts_create(bytes);
 }

@@ -157,7 +157,9 @@ static bool adopt(const struct opening *opening, MPI_Win rma, int code, const ch
         return false;
     opening->window->rma = rma;
     opening->window->queues = name_begins_with(rma, arx_quirks.queueing_windows);
-    opening->window->locks = name_begins_with(rma, arx_quirks.locking_windows);
+    opening->window->looks_up = name_begins_with(rma, arx_quirks.looking_up_windows);
+    for (size_t i = 0; i < ARX_COUNT_OF(arx_quirks.locking_windows); i++)
+        opening->window->locks |= name_begins_with(rma, arx_quirks.locking_windows[i]);
     ARX_MPI(MPI_Win_set_errhandler, rma, MPI_ERRORS_RETURN);
     ARX_MPI_WITH(ARX_NO_PEER, MPI_Win_lock_all, MPI_MODE_NOCHECK, rma);
     ARX_MPI(MPI_Win_get_attr, rma, MPI_WIN_MODEL, &model, &found);

@@ -37,9 +37,10 @@ struct arx_window {
     struct arx_member *members;
     bool is_sparse; /* its owners commit and release pages as needed; only for kinds without RMA */
 
-    MPI_Win rma; /* in a lock_all epoch for life; MPI_WIN_NULL for the kinds without RMA */
-    bool queues; /* see arx_quirks.queueing_windows */
-    bool locks;  /* see arx_quirks.locking_windows */
+    MPI_Win rma;   /* in a lock_all epoch for life; MPI_WIN_NULL for the kinds without RMA */
+    bool queues;   /* see arx_quirks.queueing_windows */
+    bool locks;    /* see arx_quirks.locking_windows */
+    bool looks_up; /* see arx_quirks.looking_up_windows */
     bool is_attached;
     uint32_t own_key;
     struct arx_node_memory node_memory;

@@ -35,9 +35,10 @@ struct arx_quirks {
      * datatype. */
     const char *queueing_windows;
 
-    /* Likewise for windows whose MPI_Accumulate does not return until it has locked the target. Nor
-     * does their first operation on a target, until it has looked the target up. */
-    const char *locking_windows;
+    /* Likewise for those whose MPI_Accumulate does not return until it has locked the target, and
+     * those whose first operation on a target does not until it has looked the target up. */
+    const char *locking_windows[2];
+    const char *looking_up_windows;
 
     int most_blocks;      /* in one indexed datatype */
     size_t message_piece; /* contiguous accumulates go faster in pieces this long */

@@ -218,7 +218,7 @@ static void test_polling_keeps_order(int target)
     }
 }
 
-/* Open MPI's rdma component cannot accumulate until the target has granted it a lock. */
+/* Open MPI's rdma and ucx components cannot accumulate until the target has granted a lock. */
 static bool accumulates_take_a_lock(void)
 {
     char name[MPI_MAX_OBJECT_NAME];
@@ -230,7 +230,7 @@ static bool accumulates_take_a_lock(void)
     MPI_Win_create(seen, sizeof seen, 1, MPI_INFO_NULL, job_world, &window);
     MPI_Win_get_name(window, name, &length);
     MPI_Win_free(&window);
-    return strncmp(name, "rdma", 4) == 0;
+    return strncmp(name, "rdma", 4) == 0 || strncmp(name, "ucx", 3) == 0;
 }
 
 /* A small blocking accumulate returns, and leaves, with no help from its target. Then a few polls
