@@ -112,7 +112,8 @@ int main(void)
     MPI_Datatype strided;
     pthread_t thread;
 
-    job_start_at(MPI_THREAD_FUNNELED);
+    job_start_at(job_has_setting("ARMCI_PROGRESS_THREAD", "1") ? MPI_THREAD_MULTIPLE
+                                                               : MPI_THREAD_FUNNELED);
     bases = shared_new(2 * sizeof(long));
     ARMCI_Create_mutexes(1);
     ARMCI_Group_get_world(&world);
