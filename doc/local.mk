@@ -2,8 +2,7 @@ manual = \
 	doc/api.md doc/cluster.md doc/compatibility.md doc/design.md doc/global-arrays.md \
 	doc/glossary.md doc/guarantees.md doc/install.md doc/memory.md doc/migration.md \
 	doc/mpi.md doc/performance.md doc/profiling.md \
-	doc/settings.md doc/tools.md doc/troubleshooting.md doc/tutorial.md \
-	doc/performance-node.png doc/performance-network.png
+	doc/settings.md doc/tools.md doc/troubleshooting.md doc/tutorial.md
 nobase_dist_doc_DATA = README.md $(manual)
 EXTRA_DIST += doc/api.awk doc/man.awk CONTRIBUTING.md quickstart
 
