@@ -62,7 +62,10 @@ done
 check "a killed job leaves no file" killed_job_leaves_nothing
 # The MPIs' own transports have to be told not to reach into other processes.
 apart=OMPI_MCA_btl_vader_single_copy_mechanism=none,OMPI_MCA_smsc=^cma,UCX_POSIX_USE_PROC_LINK=n,UCX_TLS=^cma
-check "a user namespace for each rank" passes "1x2,$apart" unshare -Ur $allocate 100
+# A preloaded MPI may start a thread, and then unshare would fail.
+# shellcheck disable=SC2016
+own_user=(sh -c 'exec env -u LD_PRELOAD unshare -Ur env LD_PRELOAD="$LD_PRELOAD" "$@"' -)
+check "a user namespace for each rank" passes "1x2,$apart" "${own_user[@]}" $allocate 100
 check "a network namespace for each rank" passes 1x2 $allocate 8 own-network
 for kernel in new-kernel old-kernel; do
     check "the same beyond /dev/shm, $kernel" refused_with '/dev/shm is full' 1x2 $allocate 100 own-network $kernel

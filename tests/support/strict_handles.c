@@ -39,9 +39,15 @@ int MPI_Get_library_version(char *version, int *length)
     const int code = PMPI_Get_library_version(version, length);
     const char *name = getenv("STRICT_MPI_NAME");
 
-    if (name == NULL && strict_has_fault("early-", "flush"))
-        name = strstr(version, "ch4:ucx") ? "MPICH Version: 4.0.2\nMPICH Device: ch4:ucx ofi\n"
-                                          : "Some MPI 1.0";
+    if (name == NULL && strict_has_fault("early-", "flush")) {
+        char *ucx_alone = strstr(version, "ch4:ucx\n");
+
+        /* An MPICH keeps its release, and with it the rules that it really needs. */
+        if (ucx_alone != NULL)
+            *strchr(ucx_alone, '\n') = ' ';
+        else if (strstr(version, "ch4:") == NULL)
+            name = "Some MPI 1.0";
+    }
     if (name != NULL)
         *length = snprintf(version, MPI_MAX_LIBRARY_VERSION_STRING, "%s", name);
     return code;
