@@ -8,7 +8,7 @@ job=(tests/scripts/make_mistake none)
 printed_once() { [[ $(grep -cE -- "$1" "$output") == 1 ]]; }
 
 verbose_describes_the_job() {
-    passes "2x2,ARMCI_VERBOSE= Yes ,ARMCI_MEMGET_HEAP=2 mb" "${job[@]}" && printed_once '^  MPI: .*MPI.*[0-9]' &&
+    passes "2x2,ARMCI_VERBOSE= Yes ,ARMCI_MEMGET_HEAP=2 mb" "${job[@]}" && printed_once '^  MPI: .*(MPI|MVAPICH).*[0-9]' &&
         printed '4 ranks on 2 nodes, in domains of 2' && printed 'window kind: \w+\+shared' &&
         printed ARMCI_MEMGET_HEAP=2097152 && printed 'progress thread: none' && printed 'mode: pure RMA'
 }
