@@ -66,7 +66,7 @@ ARX_INLINE void add_plane(const struct arx_mapping *mapping, size_t offset, stru
                                  : (rest - plane.bytes) / stride + 1;
             plane.dst = arx_mapping_at(mapping, offset);
             arx_stripe_acquire(lock);
-            arx_kernels->add[scale.type](&plane, scale.factor);
+            arx_add_plane(&plane, scale);
             arx_stripe_release(lock);
         }
         if (plane.rows == left)

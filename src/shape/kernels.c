@@ -72,3 +72,25 @@ void arx_kernel_run(arx_kernel *kernel, const void *factor, const struct arx_sha
         kernel(&plane, factor);
     } while (arx_walk_next(&walk));
 }
+
+#if defined(__x86_64__)
+/* Loads that run further ahead than a cache set has ways evict lines that are yet to be stored to,
+ * which makes the loop four times as slow. A load fence holds them back, and prefetches keep as
+ * many misses in flight as there would be without it. */
+void arx_add_colliding_rows(const struct arx_plane *plane, struct arx_scale scale)
+{
+    enum { PREFETCHED_ROWS = 40 };
+    struct arx_plane group = *plane;
+    size_t prefetched = 0;
+
+    for (size_t done = 0; done < plane->rows; done += ARX_CACHE_WAYS) {
+        for (; prefetched < arx_min(done + PREFETCHED_ROWS, plane->rows); prefetched++)
+            __builtin_prefetch(plane->dst + (ptrdiff_t)prefetched * plane->dst_stride, 1, 2);
+        group.dst = plane->dst + (ptrdiff_t)done * plane->dst_stride;
+        group.src = plane->src + (ptrdiff_t)done * plane->src_stride;
+        group.rows = arx_min(plane->rows - done, ARX_CACHE_WAYS);
+        __builtin_ia32_lfence();
+        arx_kernels->add[scale.type](&group, scale.factor);
+    }
+}
+#endif

@@ -47,6 +47,25 @@ ARX_INLINE struct arx_plane arx_plane_of(const struct arx_shape *shape, char *ds
 void arx_kernel_run(arx_kernel *kernel, const void *factor, const struct arx_shape *shape,
                     char *dst, const char *src);
 
+/* The first-level cache of x86-64: lines a multiple of the period apart compete for these ways. */
+#define ARX_CACHE_SET_PERIOD 4096
+#define ARX_CACHE_WAYS 8
+
+void arx_add_colliding_rows(const struct arx_plane *plane, struct arx_scale scale);
+
+/* One plane of an accumulate. */
+ARX_INLINE void arx_add_plane(const struct arx_plane *plane, struct arx_scale scale)
+{
+#if defined(__x86_64__)
+    if (plane->bytes <= ARX_CACHE_LINE && plane->dst_stride % ARX_CACHE_SET_PERIOD == 0 &&
+        plane->rows > ARX_CACHE_WAYS) {
+        arx_add_colliding_rows(plane, scale);
+        return;
+    }
+#endif
+    arx_kernels->add[scale.type](plane, scale.factor);
+}
+
 /* memmove, except that a word is moved by one load and one store: it may be a flag that its owner
  * clears on sight, which the second of two overlapping stores would set again. */
 ARX_INLINE void arx_copy_row(char *dst, const char *src, size_t bytes)

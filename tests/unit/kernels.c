@@ -41,6 +41,26 @@ static void test_arithmetic(arx_kernel *kernel, bool adds, int type, size_t byte
     EXPECT_EQ(reference_compare(type, actual, expected, LENGTH), -1);
 }
 
+/* Rows that share a cache set go in groups. */
+static void test_colliding_rows(int type, size_t bytes, size_t rows, ptrdiff_t stride)
+{
+    enum { MOST_ROWS = 50, MIDDLE = MOST_ROWS * ARX_CACHE_SET_PERIOD };
+    static char actual[2 * MIDDLE];
+    static char expected[2 * MIDDLE];
+    char source[MOST_ROWS * 64];
+    double factor[2];
+
+    reference_fill(type, source, sizeof source);
+    reference_fill(type, actual, sizeof actual);
+    reference_fill(type, factor, sizeof factor);
+    memcpy(expected, actual, sizeof actual);
+    arx_add_plane(&(struct arx_plane){actual + MIDDLE, source, stride, 64, bytes, rows},
+                  (struct arx_scale){type, factor});
+    for (long row = 0; row < (long)rows; row++)
+        reference_add(type, factor, source + row * 64, expected + MIDDLE + row * stride, bytes);
+    EXPECT_EQ(reference_compare(type, actual, expected, sizeof actual), -1);
+}
+
 int main(void)
 {
     static const ptrdiff_t distances[] = {-29, -8, -1, 0, 3, 16, 330};
@@ -58,5 +78,12 @@ int main(void)
                 }
         }
     }
+    for (int type = 0; type < ACC_TYPES; type++)
+        for (size_t rows = 8; rows < 50; rows += 4 + rows % 3)
+            for (ptrdiff_t periods = -1; periods <= 1; periods++) {
+                snprintf(test_context, sizeof test_context, "in %zu colliding rows", rows);
+                test_colliding_rows(type, rows % 2 ? 64 : reference_size(type), rows,
+                                    periods * ARX_CACHE_SET_PERIOD);
+            }
     return report_success(expectations_met);
 }
