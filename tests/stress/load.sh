@@ -10,7 +10,7 @@ measure() {
     sed -n 's/^MEASURED /# /p' "$output"
 }
 
-hosts=(ARMCI_PROGRESS_{RANKS,THREAD}=1)
+hosts=("ARMCI_PROGRESS_RANKS=1" "ARMCI_PROGRESS_THREAD=1")
 
 for layout in 1x2 2x1 "${hosts[@]/#/2x1,}"; do
     for size in 1 10; do
