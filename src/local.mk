@@ -8,26 +8,16 @@ src_libinternal_la_SOURCES = \
 	src/api/collectives.c \
 	src/api/completion.c \
 	src/api/entry.h \
-	src/api/groups.c \
-	src/api/lifecycle.c \
 	src/api/local.c \
-	src/api/memory.c \
 	src/api/messages.c \
 	src/api/mutexes.c \
-	src/api/queries.c \
-	src/api/topology.c \
 	src/api/transfers.c \
 	src/api/words.c \
-	src/base/alloc.c src/base/alloc.h \
 	src/base/clock.h \
 	src/base/compiler.h \
 	src/base/counters.c src/base/counters.h \
-	src/base/fail.c src/base/fail.h \
 	src/base/lists.h \
 	src/base/locks.c src/base/locks.h \
-	src/base/reason.c src/base/reason.h \
-	src/base/settings.c src/base/settings.h \
-	src/base/text.c src/base/text.h \
 	src/base/ticker.c src/base/ticker.h \
 	src/base/waits.c src/base/waits.h \
 	src/channel/bundles.c src/channel/bundles.h \
@@ -59,66 +49,14 @@ src_libinternal_la_SOURCES = \
 	src/channel/shm/shm.c src/channel/shm/shm.h \
 	src/channel/staging.c src/channel/staging.h \
 	src/channel/ticket.h \
-	src/memory/admission.c src/memory/admission.h \
-	src/memory/allocation.h \
-	src/memory/allocator.c src/memory/allocator.h \
-	src/memory/arena.c src/memory/arena.h \
-	src/memory/extents.c src/memory/extents.h \
-	src/memory/group_memory.c src/memory/group_memory.h \
-	src/memory/intervals.c src/memory/intervals.h \
-	src/memory/lookup.c src/memory/lookup.h \
-	src/memory/member_table.c src/memory/member_table.h \
-	src/memory/node_memory.c src/memory/node_memory.h \
-	src/memory/place.h \
-	src/memory/place_cache.c src/memory/place_cache.h \
-	src/memory/pools.c src/memory/pools.h \
-	src/memory/sizing.h \
-	src/memory/sparse.c src/memory/sparse.h \
-	src/memory/window.c src/memory/window.h \
-	src/os/descriptors.c src/os/descriptors.h \
-	src/os/host_lock.c src/os/host_lock.h \
-	src/os/kernel_files.c src/os/kernel_files.h \
-	src/os/libraries.c src/os/libraries.h \
-	src/os/lifelines.c src/os/lifelines.h \
-	src/os/limits.c src/os/limits.h \
-	src/os/pages.c src/os/pages.h \
-	src/os/processors.c src/os/processors.h \
-	src/os/rdma.c src/os/rdma.h \
-	src/os/shared_mappings.c src/os/shared_mappings.h \
 	src/procs/collectives.c src/procs/collectives.h \
-	src/procs/finalize.c src/procs/finalize.h \
-	src/procs/group.c src/procs/group.h \
-	src/procs/hosts_lock.c src/procs/hosts_lock.h \
 	src/procs/messages.c src/procs/messages.h \
-	src/procs/mode.h \
-	src/procs/mpi_calls.c src/procs/mpi_calls.h \
-	src/procs/mpi_family.c src/procs/mpi_family.h \
 	src/procs/polling.c src/procs/polling.h \
-	src/procs/quirks.c src/procs/quirks.h \
-	src/procs/registrations.c src/procs/registrations.h \
-	src/procs/shared_files.c src/procs/shared_files.h \
-	src/procs/world.c src/procs/world.h \
-	src/profile/advice.c \
-	src/profile/file.c src/profile/file.h \
-	src/profile/json.c \
-	src/profile/record.c src/profile/record.h \
-	src/profile/summary.c src/profile/summary.h \
-	src/profile/table.c \
-	src/profile/tallies.h \
-	src/runtime/heap.c src/runtime/heap.h \
-	src/runtime/hint.c src/runtime/hint.h \
-	src/runtime/lifecycle.c src/runtime/lifecycle.h \
-	src/runtime/mode.c src/runtime/mode.h \
-	src/runtime/probe.c src/runtime/probe.h \
-	src/runtime/profiling.c src/runtime/profiling.h \
-	src/runtime/self_test.c src/runtime/self_test.h \
+	src/server/attachments.c src/server/attachments.h \
 	src/server/bulk.c src/server/bulk.h \
 	src/server/execute.c src/server/execute.h \
-	src/server/hidden_ranks.c src/server/hidden_ranks.h \
 	src/server/outboxes.c src/server/outboxes.h \
 	src/server/pacing.h \
-	src/server/placement.c src/server/placement.h \
-	src/server/regions.c src/server/regions.h \
 	src/server/server.c src/server/server.h \
 	src/server/slots.c src/server/slots.h \
 	src/server/thread.c src/server/thread.h \
@@ -132,14 +70,16 @@ src_libinternal_la_SOURCES = \
 	src/shape/segments.c src/shape/segments.h \
 	src/shape/shape.c src/shape/shape.h \
 	src/sync/barrier.c src/sync/barrier.h \
-	src/sync/fence.h \
-	src/sync/memory.c src/sync/memory.h \
 	src/sync/mutex.c src/sync/mutex.h \
 	src/sync/notify.c src/sync/notify.h \
 	src/transfer/atomics.c src/transfer/atomics.h \
+	src/transfer/fence.h \
 	src/transfer/progress.c src/transfer/progress.h \
 	src/transfer/transfer.c src/transfer/transfer.h \
 	src/transfer/vectors.c
+include src/memory.mk
+include src/profile.mk
+include src/startup.mk
 
 lib_LTLIBRARIES = libarmci.la
 libarmci_la_SOURCES =

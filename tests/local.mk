@@ -133,3 +133,8 @@ installcheck-local: $(preloads)
 	    includedir='$(DESTDIR)$(includedir)' pkgdatadir='$(DESTDIR)$(pkgdatadir)' \
 	    $(srcdir)/tests/scripts/installed.sh | awk '{print} /^not ok/ {bad = 1} /^ok/ {ran = 1} \
 	    END {exit bad || !ran}'
+
+include tests/memory.mk
+include tests/profile.mk
+include tests/startup.mk
+include tests/transfers.mk

@@ -2,7 +2,7 @@
 
 #include "runtime/profiling.h"
 #include "sync/barrier.h"
-#include "sync/fence.h"
+#include "transfer/fence.h"
 
 void PARMCI_INIT_HANDLE(armci_hdl_t *handle)
 {

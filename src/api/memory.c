@@ -1,8 +1,8 @@
 #include "api/entry.h"
 
-#include "runtime/heap.h"
+#include "malloc/malloc.h"
+#include "malloc/memget.h"
 #include "sync/barrier.h"
-#include "sync/memory.h"
 
 static int allocate(struct arx_group *group, void **ptrs, armci_size_t bytes)
 {

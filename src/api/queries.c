@@ -15,7 +15,7 @@ const char *PARMCIX_Version(void)
 const char *PARMCIX_Window_kind(void)
 {
     ARX_ENTER_RUNNING();
-    return arx_window_kind_names[arx_arenas.kind];
+    return arx_window_kind_name(arx_arenas.kind);
 }
 
 const char *PARMCIX_Mode(void)

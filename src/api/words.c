@@ -1,9 +1,9 @@
 /* Single values, flags, read-modify-write and signals. */
 #include "api/entry.h"
 
-#include "sync/fence.h"
 #include "sync/notify.h"
 #include "transfer/atomics.h"
+#include "transfer/fence.h"
 #include "transfer/transfer.h"
 
 static int move_value(enum arx_op op, void *src, void *dst, int bytes, int proc)
@@ -51,7 +51,7 @@ static int put_with_flag(void *src, const int *src_stride, void *dst, const int 
 
     arx_shape_describe(&shape, src_stride, dst_stride, count, levels);
     /* A bad flag must stop the job before the data moves. */
-    arx_place_find(proc, flag, arx_reach_of_row(sizeof *flag), &role);
+    arx_region_find(proc, flag, arx_reach_of_row(sizeof *flag), &role);
     arx_transfer_shape((struct arx_transfer){ARX_PUT, proc, src, dst, .handle = NULL}, &shape);
     move_value(ARX_PUT, &value, flag, sizeof value, proc);
     /* The target may spin on plain loads, and the caller may make no further call. */

@@ -5,18 +5,18 @@
 
 #include <stdlib.h>
 
-#define ARX_TAKE_SPARE(list)                                                   \
+#define ARX_FREE_LIST_TAKE(list)                                               \
     __extension__({                                                            \
         __typeof__(list) taken = (list) ? (list) : arx_new(1, sizeof *(list)); \
         (list) = taken->next;                                                  \
         taken;                                                                 \
     })
 
-#define ARX_KEEP_SPARE(list, record) ((record)->next = (list), (list) = (record))
+#define ARX_FREE_LIST_PUT(list, record) ((record)->next = (list), (list) = (record))
 
-#define ARX_FREE_SPARES(list) \
-    while (list)              \
-    free(ARX_TAKE_SPARE(list))
+#define ARX_FREE_LIST_DESTROY(list) \
+    while (list)                    \
+    free(ARX_FREE_LIST_TAKE(list))
 
 /* `tail` means nothing while `head` is NULL. */
 #define ARX_FIFO(type)     \

@@ -8,11 +8,11 @@
 /* Beyond this, a message of its own costs little more than its bytes. */
 #define LARGEST_SEGMENT (2 * ARX_KIB)
 
-/* Transfers of one kind and length in one place. */
+/* Transfers of one kind and length in one region. */
 struct bundle {
     enum arx_op op;
     struct arx_saved_scale scale;
-    struct arx_place place;
+    struct arx_region region;
     bool has_values;
     size_t bytes, count;
     void *remote[MAX_SEGMENTS];
@@ -50,8 +50,8 @@ struct arx_move arx_bundle_move(struct arx_bundles *bundles, int position,
     *list = (struct arx_segment_list){bundle->remote, bundle->local, bundle->count, bundle->bytes};
     return (struct arx_move){.op = bundle->op,
                              .scale = arx_scale_restore(&bundle->scale),
-                             .place = &bundle->place,
-                             .reach = arx_reach_of_row(bundle->place.size),
+                             .region = &bundle->region,
+                             .reach = arx_reach_of_row(bundle->region.size),
                              .list = list,
                              .is_by_value = bundle->has_values,
                              .is_unordered = true};
@@ -72,15 +72,15 @@ int arx_bundles_find(const struct arx_bundles *bundles, struct arx_ranks ranks)
 {
     int position = bundles->open - 1;
 
-    while (position >= 0 && !arx_ranks_include(ranks, bundles->all[position]->place.proc))
+    while (position >= 0 && !arx_ranks_include(ranks, bundles->all[position]->region.proc))
         position--;
     return position;
 }
 
 static bool matches(const struct bundle *bundle, const struct arx_move *move)
 {
-    return bundle->place.proc == move->place->proc && bundle->op == move->op &&
-           bundle->place.allocation == move->place->allocation &&
+    return bundle->region.proc == move->region->proc && bundle->op == move->op &&
+           bundle->region.allocation == move->region->allocation &&
            bundle->bytes == move->shape->bytes &&
            (move->op != ARX_ACC || (bundle->scale.type == move->scale.type &&
                                     memcmp(bundle->scale.factor, move->scale.factor,
@@ -96,7 +96,7 @@ static int open_bundle(struct arx_bundles *bundles, const struct arx_move *move)
 
     bundle->op = move->op;
     bundle->scale = arx_scale_save(move->scale);
-    bundle->place = *move->place;
+    bundle->region = *move->region;
     bundle->has_values = false;
     bundle->bytes = move->shape->bytes;
     bundle->count = 0;
@@ -120,7 +120,7 @@ int arx_bundles_add(struct arx_bundles *bundles, const struct arx_move *move)
     struct bundle *bundle = bundles->all[position];
     const size_t i = bundle->count++;
 
-    bundle->remote[i] = (void *)(bundle->place.base + move->offset);
+    bundle->remote[i] = (void *)(bundle->region.base + move->offset);
     bundle->local[i] =
         move->is_by_value ? memcpy(&bundle->values[i], move->local, bundle->bytes) : move->local;
     bundle->has_values |= move->is_by_value;

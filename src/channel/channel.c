@@ -11,7 +11,7 @@ void arx_channel_init(struct arx_channel *channel, const struct arx_channel_ops 
 void arx_channel_free(struct arx_channel *channel)
 {
     assert(channel->targets == NULL && channel->pending == 0 && channel->staging.bytes_in_use == 0);
-    ARX_FREE_SPARES(channel->spare_targets);
+    ARX_FREE_LIST_DESTROY(channel->free_targets);
     arx_staging_destroy(&channel->staging);
     arx_table_free((void *)channel->by_slot);
     free(channel);
@@ -20,9 +20,9 @@ void arx_channel_free(struct arx_channel *channel)
 void *arx_channel_add_target(struct arx_channel *channel, int proc, size_t bytes)
 {
     struct arx_target *target =
-        channel->spare_targets != NULL ? channel->spare_targets : arx_new(1, bytes);
+        channel->free_targets != NULL ? channel->free_targets : arx_new(1, bytes);
 
-    channel->spare_targets = target->next;
+    channel->free_targets = target->next;
     *target = (struct arx_target){channel->targets, NULL,
                                   channel->slot_of != NULL ? channel->slot_of[proc] : proc,
                                   arx_rank_bit(proc)};

@@ -11,7 +11,7 @@
 
 /* What start-up has found. */
 struct arx_routing {
-    enum arx_window_kind kind;
+    struct arx_window_kind kind;
     struct arx_directory *servers; /* NULL for none */
     bool is_hardware; /* the network completes plain puts and gets without the target */
 };
@@ -32,7 +32,7 @@ struct arx_channel {
     const struct arx_channel_ops *ops;
     const int *slot_of;                  /* by world rank; NULL if a rank's slot is its number */
     struct arx_target *_Atomic *by_slot; /* the dirty ones; read without the lock */
-    struct arx_target *targets, *spare_targets;
+    struct arx_target *targets, *free_targets;
     int target_count;
     size_t pending; /* what counts against ARX_MAX_PENDING */
     struct arx_staging staging;
@@ -40,7 +40,7 @@ struct arx_channel {
 
 struct arx_channel_ops {
     /* Whether the channel wants a move; NULL for one that is always last in the router's list. An
-     * earlier channel takes no move to a mapped place, and its fence must not need the target,
+     * earlier channel takes no move to a mapped region, and its fence must not need the target,
      * since non-blocking calls may make it. */
     bool (*takes)(struct arx_channel *channel, const struct arx_move *move);
 
@@ -98,7 +98,7 @@ ARX_INLINE void arx_channel_remove_target(struct arx_channel *channel, struct ar
         target->next->previous = target->previous;
     channel->target_count--;
     atomic_store_explicit(&channel->by_slot[target->slot], NULL, memory_order_release);
-    ARX_KEEP_SPARE(channel->spare_targets, target);
+    ARX_FREE_LIST_PUT(channel->free_targets, target);
 }
 
 /* Visits the dirty targets among `ranks`, as records of `type`. The body may remove the current. */

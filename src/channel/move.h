@@ -1,7 +1,7 @@
-/* What routing hands to a channel: the part of a call that lies in one place, already checked. */
+/* What routing hands to a channel: the part of a call that lies in one region, already checked. */
 #pragma once
 
-#include "memory/place.h"
+#include "memory/region.h"
 #include "shape/op.h"
 #include "shape/scale.h"
 
@@ -25,8 +25,8 @@ typedef uint64_t arx_call_id;
 struct arx_move {
     enum arx_op op;
     struct arx_scale scale;
-    const struct arx_place *place;
-    size_t offset;          /* in the place; 0 for a list */
+    const struct arx_region *region;
+    size_t offset;          /* in the region; 0 for a list */
     struct arx_reach reach; /* from that offset */
     char *local;            /* the local side of a shape, or where an old value goes. */
     const struct arx_shape *shape;
@@ -44,12 +44,12 @@ struct arx_move {
 };
 
 /* Field by field, since compilers would clear all of it by an instruction that is slow to start. */
-ARX_INLINE void arx_move_init(struct arx_move *move, enum arx_op op, const struct arx_place *place,
-                              size_t offset, void *local)
+ARX_INLINE void arx_move_init(struct arx_move *move, enum arx_op op,
+                              const struct arx_region *region, size_t offset, void *local)
 {
     move->op = op;
     move->scale = (struct arx_scale){ARX_INT, NULL};
-    move->place = place;
+    move->region = region;
     move->offset = offset;
     move->local = local;
     move->shape = NULL;

@@ -196,7 +196,7 @@ ARX_INLINE unsigned send_remotely(const struct arx_move *move)
         if (!is_held_back_by(chosen + 1, move) && (*chosen)->ops->takes(*chosen, move))
             break;
         if ((*chosen)->ops->must_precede(*chosen, move))
-            (*chosen)->ops->fence(*chosen, arx_one_rank(move->place->proc));
+            (*chosen)->ops->fence(*chosen, arx_one_rank(move->region->proc));
     }
     return (unsigned)(*chosen)->ops->move(*chosen, move) << (chosen - router.channels);
 }
@@ -212,7 +212,7 @@ ARX_NOINLINE static unsigned send_directly(struct arx_move *move)
             queued.is_direct = true;
             return send_remotely(&queued);
         }
-        router.named[RMA]->ops->fence(router.named[RMA], arx_one_rank(move->place->proc));
+        router.named[RMA]->ops->fence(router.named[RMA], arx_one_rank(move->region->proc));
     }
     arx_shm_move(move);
     return 0;
@@ -225,7 +225,7 @@ static void send_bundle(int position)
     struct arx_segment_list list;
     struct arx_move move = arx_bundle_move(router.bundles, position, &list);
 
-    move.call_id = router.last_bundle[move.place->proc % ARX_RANK_BITS] = ++router.last_call_id;
+    move.call_id = router.last_bundle[move.region->proc % ARX_RANK_BITS] = ++router.last_call_id;
     send_remotely(&move);
     arx_bundle_close(router.bundles, position);
 }
@@ -271,7 +271,7 @@ void arx_route_next(struct arx_routed_call *call, struct arx_move *move)
     move->call_id = call->id;
     if (call->id == 0)
         arx_shm_move(move);
-    else if (arx_route_is_direct(move->place, move->op))
+    else if (arx_route_is_direct(move->region, move->op))
         call->used |= send_directly(move);
     else if (arx_handle_aggregates(call->handle) && arx_bundles_take(move))
         call->used |= bundle(move);
@@ -296,8 +296,8 @@ void arx_route_end(struct arx_routed_call *call)
 
 ARX_FLATTEN void arx_route_move(struct arx_move *move, armci_hdl_t *handle)
 {
-    struct arx_routed_call call = {move->op, move->place->proc, move->is_blocking,
-                                   arx_route_is_direct(move->place, move->op), .handle = handle};
+    struct arx_routed_call call = {move->op, move->region->proc, move->is_blocking,
+                                   arx_route_is_direct(move->region, move->op), .handle = handle};
 
     arx_route_begin(&call);
     arx_route_next(&call, move);

@@ -32,10 +32,10 @@ void arx_router_open(const struct arx_allocation *memory);
 void arx_router_close(void);
 
 /* MPI cannot see our locks, so the processor adds only to memory that MPI never adds to. */
-ARX_INLINE bool arx_route_is_direct(const struct arx_place *place, enum arx_op op)
+ARX_INLINE bool arx_route_is_direct(const struct arx_region *region, enum arx_op op)
 {
-    return place->is_mapped &&
-           !(arx_op_is_atomic(op) && place->has_rma && arx_fast_path.uses_mpi_atomics);
+    return region->is_mapped &&
+           !(arx_op_is_atomic(op) && region->has_rma && arx_fast_path.uses_mpi_atomics);
 }
 
 /* One call of the program. It moves data to or from one rank, in one move or several. */

@@ -397,7 +397,7 @@ static struct arx_allocation *allocation_voted_for(const struct arx_group *group
 void arx_allocation_destroy(struct arx_group *group, struct arx_allocation *mine)
 {
     const bool is_world = group == arx_world.group;
-    const bool has_rma = arx_window_kind_has_rma(arx_arena_kind_for(group));
+    const bool has_rma = arx_arena_kind_for(group).has_rma;
     struct vote vote = {mine ? mine->index + 1L : 0, mine ? -(mine->index + 1L) : LONG_MIN,
                         has_rma ? (long)arx_count_spares_except(group) : 0, arx_has_orphans(),
                         group->state != ARX_GROUP_NEW};

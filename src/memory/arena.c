@@ -8,7 +8,7 @@
 
 struct arx_arenas arx_arenas;
 
-void arx_arenas_start(enum arx_window_kind kind, const struct arx_window_server *server)
+void arx_arenas_start(struct arx_window_kind kind, const struct arx_window_server *server)
 {
     arx_arenas.server = server;
     arx_arenas.kind = kind;
@@ -27,10 +27,11 @@ void arx_arena_destroy_all(void)
     arx_arenas.published = NULL;
 }
 
-enum arx_window_kind arx_arena_kind_for(const struct arx_group *group)
+struct arx_window_kind arx_arena_kind_for(const struct arx_group *group)
 {
-    return group->size == 1 || (group->on_one_node && arx_world.sharing) ? ARX_WINDOW_SHARED
-                                                                         : arx_arenas.kind;
+    return group->size == 1 || (group->on_one_node && arx_world.sharing)
+               ? (struct arx_window_kind){.is_shared = true}
+               : arx_arenas.kind;
 }
 
 static void set_published(struct arx_arena *arena, bool is_published)

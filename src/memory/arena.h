@@ -84,7 +84,7 @@ struct arx_arenas {
      * it. */
     const struct arx_allocation *advertised;
 
-    enum arx_window_kind kind;              /* of any group that spans nodes or shares no memory */
+    struct arx_window_kind kind;            /* of any group that spans nodes or shares no memory */
     const struct arx_window_server *server; /* or NULL */
     struct arx_arena *oldest, *newest;
     size_t count;
@@ -96,12 +96,12 @@ static inline void arx_arenas_start_generation(void)
     atomic_fetch_add_explicit(&arx_arenas.generation, UINT64_C(1) << 32, memory_order_relaxed);
 }
 
-void arx_arenas_start(enum arx_window_kind kind, const struct arx_window_server *server);
+void arx_arenas_start(struct arx_window_kind kind, const struct arx_window_server *server);
 
 /* Collective. Undoes arx_arenas_start. */
 void arx_arena_destroy_all(void);
 
-enum arx_window_kind arx_arena_kind_for(const struct arx_group *group);
+struct arx_window_kind arx_arena_kind_for(const struct arx_group *group);
 
 /* NULL if the caller does not keep that list. */
 static inline struct arx_slice_list *arx_arena_slices(struct arx_arena *arena, int member)

@@ -2,10 +2,10 @@
 
 #include "base/locks.h"
 #include "memory/group_memory.h"
-#include "memory/place_cache.h"
+#include "memory/region_cache.h"
 #include "procs/group.h"
 
-ARX_THREAD_LOCAL struct arx_place arx_last_place;
+ARX_THREAD_LOCAL struct arx_region arx_last_region;
 
 /* A loop works on a few arrays at a time, so a search in turn tries the last hits first. */
 #define RECENT_HITS 8
@@ -107,89 +107,89 @@ ARX_INLINE struct search search_at(int proc, const void *address)
     return search;
 }
 
-ARX_COLD static _Noreturn void fail_overrun(const struct arx_place *place, const void *address,
+ARX_COLD static _Noreturn void fail_overrun(const struct arx_region *region, const void *address,
                                             struct arx_reach reach, const struct arx_role *role)
 {
-    if (place->allocation == NULL)
+    if (region->allocation == NULL)
         arx_refuse("%s is %p, and the transfer runs off the address space", role->name, address);
     arx_refuse("%s %zu bytes %s an allocation of %zu bytes on rank %d, starting at its byte %td "
                "(%s is %p)",
                role->is_written ? "writes" : "reads", (size_t)reach.high - (size_t)reach.low,
-               role->is_written ? "into" : "from", place->size, place->proc,
-               (ptrdiff_t)arx_place_offset(place, address) + reach.low, role->name, address);
+               role->is_written ? "into" : "from", region->size, region->proc,
+               (ptrdiff_t)arx_region_offset(region, address) + reach.low, role->name, address);
 }
 
-/* A stale key keeps such a place out of the caches, where it would shadow real allocations. */
-static struct arx_place place_outside_the_tables(int proc, const void *address, bool is_in_an_arena,
-                                                 const struct arx_role *role)
+/* A stale key keeps such a region out of the caches, where it would shadow real allocations. */
+static struct arx_region region_outside_the_tables(int proc, const void *address,
+                                                   bool is_in_an_arena, const struct arx_role *role)
 {
     const struct arx_allocation *advertised = arx_arenas.advertised;
-    struct arx_place place = {.size = PTRDIFF_MAX, .proc = proc, .is_mapped = true};
+    struct arx_region region = {.size = PTRDIFF_MAX, .proc = proc, .is_mapped = true};
     const uintptr_t mark = (uintptr_t)address & ARX_OWNERS_ADDRESS;
 
     arx_require_pointer(address, role->name);
     if (proc != arx_world.rank || is_in_an_arena || mark != 0) {
-        place.size = 0;
+        region.size = 0;
         if (advertised != NULL) {
-            place = arx_place_of(advertised, proc);
-            place.base = arx_place_owner(&place)->owners_base + place.start + mark;
+            region = arx_region_of(advertised, proc);
+            region.base = arx_region_owner(&region)->owners_base + region.start + mark;
         }
-        if (arx_place_offset(&place, address) >= place.size)
+        if (arx_region_offset(&region, address) >= region.size)
             arx_refuse("%s is %p, which is in no allocation on rank %d; it may have been freed",
                        role->name, address, proc);
     }
-    place.key = arx_place_key(proc) - (UINT64_C(1) << 32);
-    return place;
+    region.key = arx_region_key(proc) - (UINT64_C(1) << 32);
+    return region;
 }
 
 static void search_tables(int proc, const void *address, struct arx_reach reach,
                           const struct arx_role *role)
 {
-    struct arx_place *place = &arx_last_place;
+    struct arx_region *region = &arx_last_region;
 
     arx_world_require_rank(proc, "proc");
     arx_tables_read_lock();
     const struct search found = search_at(proc, address);
     if (ARX_LIKELY(found.allocation != NULL)) {
-        arx_place_describe(place, found.allocation, found.location, found.part.index, proc);
-        place->key = arx_place_key(proc);
+        arx_region_describe(region, found.allocation, found.location, found.part.index, proc);
+        region->key = arx_region_key(proc);
     }
     arx_tables_unlock();
 
     if (ARX_UNLIKELY(found.allocation == NULL))
-        *place = place_outside_the_tables(proc, address, found.part.owner != NULL, role);
-    if (ARX_UNLIKELY(!arx_place_holds(place, address, reach)))
-        fail_overrun(place, address, reach, role);
+        *region = region_outside_the_tables(proc, address, found.part.owner != NULL, role);
+    if (ARX_UNLIKELY(!arx_region_holds(region, address, reach)))
+        fail_overrun(region, address, reach, role);
     if (ARX_LIKELY(found.allocation != NULL))
-        arx_place_cache_insert(place, address);
+        arx_region_cache_insert(region, address);
 }
 
 ARX_NOINLINE static void search_further(int proc, const void *address, struct arx_reach reach,
                                         const struct arx_role *role)
 {
-    const struct arx_place *cached = arx_place_cache_find(proc, address, reach);
+    const struct arx_region *cached = arx_region_cache_find(proc, address, reach);
 
     if (cached != NULL)
-        arx_last_place = *cached;
+        arx_last_region = *cached;
     else
         search_tables(proc, address, reach, role);
 }
 
-void arx_place_search(int proc, const void *address, struct arx_reach reach,
-                      const struct arx_role *role)
+void arx_region_search(int proc, const void *address, struct arx_reach reach,
+                       const struct arx_role *role)
 {
-    struct arx_place_cache *cache = arx_place_cache;
-    const struct arx_place *cached =
-        cache != NULL ? arx_place_cache_probe(cache, cache->last_shift, proc, address, reach)
+    struct arx_region_cache *cache = arx_region_cache;
+    const struct arx_region *cached =
+        cache != NULL ? arx_region_cache_find_at(cache, cache->last_shift, proc, address, reach)
                       : NULL;
 
     if (ARX_LIKELY(cached != NULL))
-        arx_last_place = *cached;
+        arx_last_region = *cached;
     else
         search_further(proc, address, reach, role);
 }
 
-struct arx_allocation *arx_place_owned_at(const void *address)
+struct arx_allocation *arx_region_owned_at(const void *address)
 {
     arx_tables_read_lock();
     const struct search found = search_at(arx_world.rank, address);

@@ -1,7 +1,7 @@
-/* From a rank and an address to the place that holds it. */
+/* From a rank and an address to the region that holds it. */
 #pragma once
 
-#include "memory/place.h"
+#include "memory/region.h"
 
 /* How a message names an argument, and what the call does there. */
 struct arx_role {
@@ -9,24 +9,24 @@ struct arx_role {
     bool is_written;
 };
 
-/* Each thread caches its last place. A hit in this generation proves that the library runs, that
+/* Each thread caches its last region. A hit in this generation proves that the library runs, that
  * the rank exists and that the allocation lives, with no lock.
  */
-ARX_EXTERN ARX_THREAD_LOCAL struct arx_place arx_last_place;
+ARX_EXTERN ARX_THREAD_LOCAL struct arx_region arx_last_region;
 
-void arx_place_search(int proc, const void *address, struct arx_reach reach,
-                      const struct arx_role *role);
+void arx_region_search(int proc, const void *address, struct arx_reach reach,
+                       const struct arx_role *role);
 
-/* Ends the job unless the reach lies within one place. The result lasts until this thread's next
+/* Ends the job unless the reach lies within one region. The result lasts until this thread's next
  * lookup. */
-ARX_INLINE const struct arx_place *
-arx_place_find(int proc, const void *address, struct arx_reach reach, const struct arx_role *role)
+ARX_INLINE const struct arx_region *
+arx_region_find(int proc, const void *address, struct arx_reach reach, const struct arx_role *role)
 {
-    if (ARX_UNLIKELY(arx_last_place.key != arx_place_key(proc) ||
-                     !arx_place_holds(&arx_last_place, address, reach)))
-        arx_place_search(proc, address, reach, role);
-    return &arx_last_place;
+    if (ARX_UNLIKELY(arx_last_region.key != arx_region_key(proc) ||
+                     !arx_region_holds(&arx_last_region, address, reach)))
+        arx_region_search(proc, address, reach, role);
+    return &arx_last_region;
 }
 
 /* The allocation whose part on the caller starts at `address`, or NULL. */
-struct arx_allocation *arx_place_owned_at(const void *address);
+struct arx_allocation *arx_region_owned_at(const void *address);

@@ -99,23 +99,24 @@ static bool share_by_socket(const struct neighbours *neighbours, int *descriptor
 {
     const struct arx_group *group = neighbours->group;
     const bool is_first = group->rank == neighbours->first;
-    struct arx_mailbox_address *addresses = arx_new((size_t)group->size, sizeof *addresses);
-    struct arx_mailbox mailbox = {.socket = -1};
+    struct arx_descriptor_socket_address *addresses =
+        arx_new((size_t)group->size, sizeof *addresses);
+    struct arx_descriptor_socket descriptor_socket = {.socket = -1};
     bool well = true;
 
     if (!is_first)
-        well = arx_mailbox_open(&mailbox);
+        well = arx_descriptor_socket_open(&descriptor_socket);
     else if (neighbours->count > 1)
         well = (*descriptor = new_anonymous_file()) >= 0;
-    ARX_MPI_COLLECTIVE(MPI_Allgather, &mailbox.address, sizeof *addresses, MPI_BYTE, addresses,
-                       sizeof *addresses, MPI_BYTE, group->comm);
+    ARX_MPI_COLLECTIVE(MPI_Allgather, &descriptor_socket.address, sizeof *addresses, MPI_BYTE,
+                       addresses, sizeof *addresses, MPI_BYTE, group->comm);
     for (int member = group->rank + 1; is_first && well && member < group->size; member++)
         if (arx_world_is_on_node(group->world_ranks[member]))
             well = arx_descriptor_send(&addresses[member], *descriptor, NULL, 0);
     well = arx_mpi_all(well, group->comm);
     if (well && !is_first)
-        *descriptor = arx_descriptor_receive(&mailbox, NULL, 0, false);
-    arx_mailbox_close(&mailbox);
+        *descriptor = arx_descriptor_receive(&descriptor_socket, NULL, 0, false);
+    arx_descriptor_socket_close(&descriptor_socket);
     free(addresses);
     return well;
 }

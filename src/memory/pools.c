@@ -72,8 +72,7 @@ static size_t part_size(const struct growth *growth, int member, size_t length)
  */
 static bool next_pool_is_sparse(const struct arx_pools *pools)
 {
-    return (!arx_window_kind_has_rma(arx_arena_kind_for(pools->group)) ||
-            !arx_world.has_network_card) &&
+    return (!arx_arena_kind_for(pools->group).has_rma || !arx_world.has_network_card) &&
            (arx_quirks.notices_madvise || arx_world.is_alone_on_one_node) &&
            (pools->first != NULL || pools->group != arx_world.group);
 }

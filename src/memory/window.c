@@ -17,8 +17,16 @@
 #include <string.h>
 #include <sys/mman.h>
 
-const char *const arx_window_kind_names[ARX_WINDOW_KINDS] = {
-    "shared", "allocate+shared", "create+shared", "allocate", "create", "server+shared", "server"};
+const char *arx_window_kind_name(struct arx_window_kind kind)
+{
+    if (kind.is_allocated)
+        return kind.is_shared ? "allocate+shared" : "allocate";
+    if (kind.has_rma)
+        return kind.is_shared ? "create+shared" : "create";
+    if (kind.is_served)
+        return kind.is_shared ? "server+shared" : "server";
+    return "shared";
+}
 
 /* One attempt at a window. */
 struct opening {
@@ -28,8 +36,7 @@ struct opening {
     struct arx_member *mine;
     char **my_pages;
     struct arx_reason *why;
-    enum arx_window_kind kind;
-    bool is_served;
+    struct arx_window_kind kind;
     struct arx_host_lock memory_lock;
 };
 
@@ -189,8 +196,7 @@ static bool has_spare_communicator(MPI_Comm comm)
  */
 static bool can_allocate(const struct opening *opening)
 {
-    if (opening->is_served ||
-        (opening->kind != ARX_WINDOW_ALLOCATE && opening->kind != ARX_WINDOW_ALLOCATE_SHARED))
+    if (!opening->kind.is_allocated)
         return false;
     const size_t on_node = node_length(opening);
     const bool is_shared = on_node > length_of(opening->mine);
@@ -222,7 +228,7 @@ static bool open_allocated(const struct opening *opening)
         return false;
     *opening->my_pages = align_to_page(base);
     mine->displacement = (uint32_t)(*opening->my_pages - base);
-    if (opening->kind == ARX_WINDOW_ALLOCATE_SHARED)
+    if (opening->kind.is_shared)
         map_neighbours_of_allocated(opening);
     if (opening->window->is_sparse)
         arx_pages_keep_small(*opening->my_pages, length_of(mine));
@@ -239,7 +245,7 @@ static void map_whole_node(const struct opening *opening)
     const struct arx_group *group = opening->group;
     struct arx_node_memory *memory = &opening->window->node_memory;
 
-    if (!arx_node_memory_open_shared(memory, group, node_length(opening), opening->is_served,
+    if (!arx_node_memory_open_shared(memory, group, node_length(opening), opening->kind.is_served,
                                      opening->why))
         return;
     char *next = memory->mapping;
@@ -267,9 +273,9 @@ static bool open_node_memory(const struct opening *opening)
 {
     struct arx_node_memory *memory = &opening->window->node_memory;
 
-    if (arx_window_kind_shares(opening->kind))
+    if (opening->kind.is_shared)
         map_whole_node(opening);
-    else if (arx_node_memory_open_alone(memory, length_of(opening->mine), opening->is_served,
+    else if (arx_node_memory_open_alone(memory, length_of(opening->mine), opening->kind.is_served,
                                         opening->why))
         *opening->my_pages = memory->mapping;
     if (!arx_reason_is_set(opening->why) && opening->window->is_sparse)
@@ -278,7 +284,7 @@ static bool open_node_memory(const struct opening *opening)
         madvise(*opening->my_pages, length_of(opening->mine), MADV_DODUMP);
         commit_own_part(opening);
     }
-    if (!arx_reason_is_set(opening->why) && opening->is_served)
+    if (!arx_reason_is_set(opening->why) && opening->kind.is_served)
         attach(opening);
     arx_node_memory_close_file(memory);
     return arx_all_succeeded(opening->group, opening->why);
@@ -322,22 +328,20 @@ static bool admit(struct opening *opening)
     const struct arx_group *group = opening->group;
     const size_t bytes = length_of(opening->mine);
 
-    if (arx_window_kind_has_rma(opening->kind) && !arx_admit_pinning(group, bytes, opening->why)) {
-        if (!opening->is_served && !arx_quirks.survives_pin_limit)
+    if (opening->kind.has_rma && !arx_admit_pinning(group, bytes, opening->why)) {
+        if (!opening->kind.is_served && !arx_quirks.survives_pin_limit)
             return false;
         if (group->rank == 0 && !has_warned)
             arx_warn("ulimit -l is too low for the network card to reach all arrays, so some go "
                      "%s; raise it to unlimited on every node",
-                     opening->is_served ? "through the servers" : "by messages");
+                     opening->kind.is_served ? "through the servers" : "by messages");
         has_warned = true;
         arx_reason_clear(opening->why);
-        if (opening->is_served)
-            opening->kind = arx_window_kind_shares(opening->kind) ? ARX_WINDOW_SERVER_SHARED
-                                                                  : ARX_WINDOW_SERVER;
+        if (opening->kind.is_served)
+            opening->kind.has_rma = false;
     }
-    const size_t of_neighbours = arx_window_kind_shares(opening->kind)
-                                     ? node_length(opening) - arx_min(bytes, PTRDIFF_MAX)
-                                     : 0;
+    const size_t of_neighbours =
+        opening->kind.is_shared ? node_length(opening) - arx_min(bytes, PTRDIFF_MAX) : 0;
 
     return opening->window->is_sparse ||
            arx_admit_memory(group, bytes, of_neighbours, &opening->memory_lock, opening->why);
@@ -347,8 +351,7 @@ static bool open_memory(const struct opening *opening)
 {
     if (can_allocate(opening))
         return open_allocated(opening);
-    return open_node_memory(opening) &&
-           (!arx_window_kind_has_rma(opening->kind) || create_rma_window(opening));
+    return open_node_memory(opening) && (!opening->kind.has_rma || create_rma_window(opening));
 }
 
 /* Collective. Pinned pages must stay, and an MPI that pins a window backs all of it. */
@@ -366,7 +369,7 @@ static bool fill_if_pinned(const struct opening *opening)
     return arx_all_succeeded(opening->group, opening->why);
 }
 
-bool arx_window_open(struct arx_window *window, enum arx_window_kind kind, const size_t *sizes,
+bool arx_window_open(struct arx_window *window, struct arx_window_kind kind, const size_t *sizes,
                      struct arx_reason *why)
 {
     *window =
@@ -384,7 +387,6 @@ bool arx_window_open(struct arx_window *window, enum arx_window_kind kind, const
                               .my_pages = &window->mapped[arx_world.node_ranks[arx_world.rank]],
                               .why = why,
                               .kind = kind,
-                              .is_served = window->server != NULL && kind != ARX_WINDOW_SHARED,
                               .memory_lock = ARX_NO_HOST_LOCK};
 
     arx_reason_clear(why);

@@ -5,16 +5,17 @@
 #include "memory/member_table.h"
 #include "memory/node_memory.h"
 
-enum arx_window_kind {
-    ARX_WINDOW_SHARED,          /* node memory alone, for a group on one node */
-    ARX_WINDOW_ALLOCATE_SHARED, /* MPI_Win_allocate, mapped by MPI_Win_shared_query */
-    ARX_WINDOW_CREATE_SHARED,   /* MPI_Win_create over node memory */
-    ARX_WINDOW_ALLOCATE,
-    ARX_WINDOW_CREATE,
-    ARX_WINDOW_SERVER_SHARED, /* node memory, which other nodes reach only through its server */
-    ARX_WINDOW_SERVER,        /* the same, but each member maps only its own part */
-    ARX_WINDOW_KINDS
+/* The ways in which the members reach a window's memory. With neither `has_rma` nor `is_served`,
+ * the group must lie on one node. */
+struct arx_window_kind {
+    bool is_shared;    /* the members on a node map each other's parts */
+    bool has_rma;      /* the memory is exposed in an MPI window */
+    bool is_served;    /* each owner attaches its part to its server */
+    bool is_allocated; /* the memory comes from MPI_Win_allocate, so no server can map it */
 };
+
+/* The name that users see, such as "create+shared". */
+const char *arx_window_kind_name(struct arx_window_kind kind);
 
 /* Behind each member's `size` bytes lie this many zeroed ones, for the paths' own use. */
 #define ARX_WINDOW_TAIL ((size_t)4096)
@@ -37,8 +38,7 @@ struct arx_window {
     struct arx_member_table member_table; /* of arx_member */
     char **mapped; /* by node rank: the parts that the caller can load and store, or NULL */
 
-    /* NULL without servers. With them, every kind but ARX_WINDOW_SHARED is attached, and the
-     * `allocate` kinds are made as the `create` kinds are. */
+    /* NULL if the job has no servers. */
     const struct arx_window_server *server;
     bool is_sparse; /* its owners commit and release pages as needed */
 
@@ -68,19 +68,6 @@ struct arx_window_server {
     void (*detach)(uint32_t key);
 };
 
-ARX_EXTERN const char *const arx_window_kind_names[ARX_WINDOW_KINDS];
-
-/* Whether the members on a node map each other's parts. */
-static inline bool arx_window_kind_shares(enum arx_window_kind kind)
-{
-    return kind < ARX_WINDOW_ALLOCATE || kind == ARX_WINDOW_SERVER_SHARED;
-}
-
-static inline bool arx_window_kind_has_rma(enum arx_window_kind kind)
-{
-    return kind != ARX_WINDOW_SHARED && kind < ARX_WINDOW_SERVER_SHARED;
-}
-
 ARX_INLINE const struct arx_member *arx_window_member(const struct arx_window *window,
                                                       size_t member)
 {
@@ -105,7 +92,7 @@ ARX_INLINE uintptr_t arx_window_base(const struct arx_window *window, size_t mem
 
 /* Collective; needs `group`, `server` and `is_sparse`, which it clears if MPI pins the window.
  * `sizes` is by member, in whole pages. On failure all get the same reason. */
-bool arx_window_open(struct arx_window *window, enum arx_window_kind kind, const size_t *sizes,
+bool arx_window_open(struct arx_window *window, struct arx_window_kind kind, const size_t *sizes,
                      struct arx_reason *why);
 
 /* Collective if the window has RMA, else local. It does not use `group`. */

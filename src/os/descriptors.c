@@ -31,11 +31,11 @@ static void prepare(struct message *message, const void *note, size_t bytes)
         .parts = {{message->secret, sizeof message->secret}, {(void *)note, bytes}}};
 }
 
-static struct sockaddr_un socket_address(const struct arx_mailbox_address *address)
+static struct sockaddr_un socket_address(const struct arx_descriptor_socket_address *address)
 {
     struct sockaddr_un result = {.sun_family = AF_UNIX};
 
-    snprintf(result.sun_path + 1, sizeof result.sun_path - 1, "armci.mailbox.%" PRIx64,
+    snprintf(result.sun_path + 1, sizeof result.sun_path - 1, "armci.descriptors.%" PRIx64,
              address->name);
     return result;
 }
@@ -61,31 +61,32 @@ bool arx_peer_is_same_user(int connection)
     return peer.uid == geteuid();
 }
 
-bool arx_mailbox_open(struct arx_mailbox *mailbox)
+bool arx_descriptor_socket_open(struct arx_descriptor_socket *descriptor_socket)
 {
-    *mailbox = (struct arx_mailbox){.socket = -1};
+    *descriptor_socket = (struct arx_descriptor_socket){.socket = -1};
     /* glibc has no wrapper before 2.25. */
-    if (syscall(SYS_getrandom, &mailbox->address, sizeof mailbox->address, 0) < 0)
+    if (syscall(SYS_getrandom, &descriptor_socket->address, sizeof descriptor_socket->address, 0) <
+        0)
         return false;
-    const struct sockaddr_un address = socket_address(&mailbox->address);
+    const struct sockaddr_un address = socket_address(&descriptor_socket->address);
 
-    mailbox->socket = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
-    if (mailbox->socket >= 0 &&
-        bind(mailbox->socket, (const struct sockaddr *)&address, sizeof address) == 0 &&
-        listen(mailbox->socket, BACKLOG) == 0)
+    descriptor_socket->socket = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+    if (descriptor_socket->socket >= 0 &&
+        bind(descriptor_socket->socket, (const struct sockaddr *)&address, sizeof address) == 0 &&
+        listen(descriptor_socket->socket, BACKLOG) == 0)
         return true;
-    arx_mailbox_close(mailbox);
+    arx_descriptor_socket_close(descriptor_socket);
     return false;
 }
 
-void arx_mailbox_close(struct arx_mailbox *mailbox)
+void arx_descriptor_socket_close(struct arx_descriptor_socket *descriptor_socket)
 {
-    close_keeping_errno(mailbox->socket);
-    mailbox->socket = -1;
+    close_keeping_errno(descriptor_socket->socket);
+    descriptor_socket->socket = -1;
 }
 
-bool arx_descriptor_send(const struct arx_mailbox_address *to, int descriptor, const void *note,
-                         size_t bytes)
+bool arx_descriptor_send(const struct arx_descriptor_socket_address *to, int descriptor,
+                         const void *note, size_t bytes)
 {
     const struct sockaddr_un address = socket_address(to);
     const int connection = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
@@ -111,7 +112,8 @@ bool arx_descriptor_send(const struct arx_mailbox_address *to, int descriptor, c
 }
 
 /* The descriptor, or -1 with errno EACCES if the message is not one of ours. */
-static int read_message(const struct arx_mailbox *mailbox, int connection, void *note, size_t bytes)
+static int read_message(const struct arx_descriptor_socket *descriptor_socket, int connection,
+                        void *note, size_t bytes)
 {
     struct message message;
     int descriptor = -1;
@@ -127,7 +129,7 @@ static int read_message(const struct arx_mailbox *mailbox, int connection, void 
     if (control != NULL && control->cmsg_type == SCM_RIGHTS)
         memcpy(&descriptor, CMSG_DATA(control), sizeof descriptor);
     if ((size_t)length != sizeof message.secret + bytes ||
-        memcmp(message.secret, mailbox->address.secret, sizeof message.secret) != 0) {
+        memcmp(message.secret, descriptor_socket->address.secret, sizeof message.secret) != 0) {
         errno = EACCES;
         close_keeping_errno(descriptor);
         return -1;
@@ -137,21 +139,22 @@ static int read_message(const struct arx_mailbox *mailbox, int connection, void 
     return descriptor;
 }
 
-int arx_descriptor_receive(struct arx_mailbox *mailbox, void *note, size_t bytes, bool wait)
+int arx_descriptor_receive(struct arx_descriptor_socket *descriptor_socket, void *note,
+                           size_t bytes, bool wait)
 {
     /* Whatever was there at the start lies within one backlog, however many strangers follow. */
     for (int strangers = 0; wait || strangers <= BACKLOG + 1;) {
-        const int connection = accept4(mailbox->socket, NULL, NULL, SOCK_CLOEXEC);
+        const int connection = accept4(descriptor_socket->socket, NULL, NULL, SOCK_CLOEXEC);
 
         if (connection >= 0) {
-            const int descriptor = read_message(mailbox, connection, note, bytes);
+            const int descriptor = read_message(descriptor_socket, connection, note, bytes);
 
             close_keeping_errno(connection);
             if (descriptor >= 0 || errno != EACCES)
                 return descriptor;
             strangers += !wait;
         } else if (errno == EAGAIN && wait) {
-            poll(&(struct pollfd){.fd = mailbox->socket, .events = POLLIN}, 1, -1);
+            poll(&(struct pollfd){.fd = descriptor_socket->socket, .events = POLLIN}, 1, -1);
         } else {
             return -1;
         }
@@ -160,7 +163,7 @@ int arx_descriptor_receive(struct arx_mailbox *mailbox, void *note, size_t bytes
     return -1;
 }
 
-const char *arx_mailbox_cure(int error)
+const char *arx_descriptor_socket_cure(int error)
 {
     return error == EMFILE || error == ENFILE || error == ETOOMANYREFS
                ? "raise ulimit -n"

@@ -57,15 +57,6 @@ static void tune_ch4(struct arx_quirks *quirks)
     quirks->typed_piece = ARX_MIB;
 }
 
-/* Measured on 4.0.2; MPICH 5 and Intel MPI are 2 to 7 times slower with these. It allocates a
- * buffer for each long operation, which glibc gives back to the system at once, so that every use
- * pays for page faults. */
-static void cut_long_transfers(struct arx_quirks *quirks)
-{
-    quirks->plain_copies_are_slow = true;
-    quirks->typed_piece = 32 * ARX_KIB;
-}
-
 /* open-mpi/ompi issue 6275: wrong sums with derived datatypes. */
 static void avoid_typed_accumulates(struct arx_quirks *quirks)
 {
@@ -161,7 +152,6 @@ static const struct rule rules[] = {
     {MPICH_FAMILY, "", 0, INT_MAX, trust_windows},
     {MPICH_FAMILY, "", 0, RELEASE(4, 1), allow_many_blocks},
     {MPICH_FAMILY, "ch4", 0, INT_MAX, tune_ch4},
-    {MPICH_FAMILY, "ch4:ucx", 0, RELEASE(4, 1), cut_long_transfers},
     {MPICH_FAMILY, "ch4:ucx", 0, RELEASE(4, 2), guard_finalize},
     {MPICH_FAMILY, "ucx", RELEASE(4, 3), INT_MAX, name_every_source},
     {MPICH_FAMILY, "ch4:ucx\n", 0, INT_MAX, trust_flush}, /* built without libfabric */
@@ -254,7 +244,7 @@ void arx_quirks_trust(struct arx_quirks *quirks)
     quirks->windows_collide = false;
     quirks->typed_accumulates = true;
     /* Copying by accumulate would hide the flush that misses puts. */
-    quirks->accumulates_copy_faster = quirks->plain_copies_are_slow = false;
+    quirks->accumulates_copy_faster = false;
 }
 
 void arx_quirks_default_to_thread_multiple(void)

@@ -27,10 +27,8 @@ struct arx_quirks {
     bool finalize_hangs;       /* over TCP, unless all ranks close their connections together */
 
     /* Where the network does not complete puts and gets by itself, a short put takes fewer messages
-     * as MPI_REPLACE. With the second, long puts and gets go faster as pieces of accumulates too.
-     */
+     * as MPI_REPLACE. */
     bool accumulates_copy_faster;
-    bool plain_copies_are_slow;
 
     /* Accumulates and typed transfers travel as messages, which the target has to answer. Plain
      * ones have a channel of their own, and may overtake them. */

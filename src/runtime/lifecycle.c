@@ -2,11 +2,11 @@
 
 #include "base/locks.h"
 #include "base/settings.h"
+#include "malloc/memget.h"
 #include "memory/admission.h"
 #include "procs/finalize.h"
 #include "procs/messages.h"
 #include "procs/quirks.h"
-#include "runtime/heap.h"
 #include "runtime/hint.h"
 #include "runtime/mode.h"
 #include "runtime/profiling.h"
@@ -14,9 +14,9 @@
 #include "server/thread.h"
 #include "shape/kernels.h"
 #include "sync/barrier.h"
-#include "sync/fence.h"
 #include "sync/mutex.h"
 #include "sync/notify.h"
+#include "transfer/fence.h"
 
 #include <stdio.h>
 
@@ -78,7 +78,7 @@ static void print_configuration(void)
     printf("  topology: %d ranks on %d nodes, in domains of %d\n", arx_world.size,
            arx_world.node_count, arx_world.domain_size);
     printf("  mode: %s\n", arx_mode_description());
-    printf("  window kind: %s\n", arx_window_kind_names[arx_arenas.kind]);
+    printf("  window kind: %s\n", arx_window_kind_name(arx_arenas.kind));
     printf("  kernels: %s\n", arx_kernels->name);
     printf("  progress thread: %s\n", arx_mode_has_threads(arx_mode()) ? "running" : "none");
     printf("  default progress: %s\n", arx_default_progress);

@@ -4,6 +4,7 @@
 #include "base/settings.h"
 #include "base/text.h"
 #include "channel/router.h"
+#include "malloc/malloc.h"
 #include "memory/allocator.h"
 #include "os/rdma.h"
 #include "procs/quirks.h"
@@ -11,7 +12,6 @@
 #include "runtime/self_test.h"
 #include "server/hidden_ranks.h"
 #include "server/thread.h"
-#include "sync/memory.h"
 
 #include <stdio.h>
 
@@ -56,21 +56,15 @@ static enum arx_mode choose_mode(void)
     return may_use_threads ? ARX_SERVER_THREADS : ARX_PURE_RMA;
 }
 
-static bool is_candidate(enum arx_window_kind kind, bool wants_rma)
+static bool is_candidate(struct arx_window_kind kind, bool wants_rma)
 {
-    const bool is_allocated = kind == ARX_WINDOW_ALLOCATE_SHARED || kind == ARX_WINDOW_ALLOCATE;
-
-    if (kind == ARX_WINDOW_SHARED)
+    if (!kind.has_rma && !kind.is_served)
         return mode == ARX_SHARED_MEMORY;
-    if (arx_window_kind_has_rma(kind) ? !wants_rma : routing.servers == NULL)
+    if (kind.is_served != (routing.servers != NULL) || (kind.has_rma && !wants_rma))
         return false;
-    /* MPI's own memory cannot be handed to a server. */
-    if (is_allocated && routing.servers != NULL)
-        return false;
-    return !arx_window_kind_shares(kind) ||
-           (arx_settings[ARX_SHM] && arx_world.node_count > 1 &&
-            arx_world.node_count < arx_world.size &&
-            (kind != ARX_WINDOW_ALLOCATE_SHARED || arx_quirks.shares_allocated));
+    return !kind.is_shared || (arx_settings[ARX_SHM] && arx_world.node_count > 1 &&
+                               arx_world.node_count < arx_world.size &&
+                               (!kind.is_allocated || arx_quirks.shares_allocated));
 }
 
 enum outcome { WORKS, FAILS, NEEDS_TARGET };
@@ -80,7 +74,7 @@ static enum outcome examine(const struct arx_allocation *slots, struct arx_reaso
     /* Until the router hears of hardware RMA, it gives the servers everything. */
     bool passes = routing.servers == NULL || arx_self_test_passes(slots);
 
-    if (passes && arx_window_kind_has_rma(routing.kind)) {
+    if (passes && routing.kind.has_rma) {
         const struct arx_window *window = &slots->common.arena->window;
 
         routing.is_hardware = window->rma != MPI_WIN_NULL &&
@@ -98,14 +92,14 @@ static enum outcome examine(const struct arx_allocation *slots, struct arx_reaso
 }
 
 /* Leaves the router and the arenas running only if the kind works. */
-static enum outcome try_kind(enum arx_window_kind kind, struct arx_reason *why)
+static enum outcome try_kind(struct arx_window_kind kind, struct arx_reason *why)
 {
     struct arx_allocation *slots;
     enum outcome outcome = FAILS;
 
     routing.kind = kind;
     routing.is_hardware = false;
-    arx_world_set_sharing(arx_window_kind_shares(kind) && arx_settings[ARX_SHM]);
+    arx_world_set_sharing(kind.is_shared && arx_settings[ARX_SHM]);
     arx_router_start(routing);
     arx_arenas_start(kind, arx_router_window_server());
     if (arx_allocation_create(arx_world.group, arx_self_test_bytes(), &slots, why)) {
@@ -132,26 +126,32 @@ static bool prefers_allocated_windows(void)
 /* Returns false, with the last reason, if no kind works. */
 static bool choose_window_kind(struct arx_reason *why)
 {
-    static const enum arx_window_kind orders[][ARX_WINDOW_KINDS] = {
-        [true] = {ARX_WINDOW_SHARED, ARX_WINDOW_ALLOCATE_SHARED, ARX_WINDOW_CREATE_SHARED,
-                  ARX_WINDOW_ALLOCATE, ARX_WINDOW_CREATE, ARX_WINDOW_SERVER_SHARED,
-                  ARX_WINDOW_SERVER},
-        [false] = {ARX_WINDOW_SHARED, ARX_WINDOW_CREATE_SHARED, ARX_WINDOW_CREATE,
-                   ARX_WINDOW_ALLOCATE_SHARED, ARX_WINDOW_ALLOCATE, ARX_WINDOW_SERVER_SHARED,
-                   ARX_WINDOW_SERVER},
+    static const struct arx_window_kind kinds[] = {
+        {.is_shared = true},
+        {.is_shared = true, .has_rma = true, .is_allocated = true},
+        {.is_shared = true, .has_rma = true},
+        {.has_rma = true, .is_allocated = true},
+        {.has_rma = true},
+        {.is_shared = true, .has_rma = true, .is_served = true},
+        {.has_rma = true, .is_served = true},
+        {.is_shared = true, .is_served = true},
+        {.is_served = true},
     };
     bool wants_rma = routing.servers == NULL || arx_may_have_hardware_rma();
 
-    for (int choice = 0; choice < ARX_WINDOW_KINDS; choice++) {
-        const enum arx_window_kind kind = orders[prefers_allocated_windows()][choice];
+    /* Where MPI_Win_allocate is not preferred, its kinds wait for a second pass through the list.
+     */
+    for (size_t choice = 0; choice < 2 * ARX_COUNT_OF(kinds); choice++) {
+        const struct arx_window_kind kind = kinds[choice % ARX_COUNT_OF(kinds)];
+        const bool is_last_resort = kind.is_allocated && !prefers_allocated_windows();
 
-        if (!is_candidate(kind, wants_rma))
+        if (is_last_resort != (choice >= ARX_COUNT_OF(kinds)) || !is_candidate(kind, wants_rma))
             continue;
         const enum outcome outcome = try_kind(kind, why);
         if (outcome == WORKS || (outcome == FAILS && why->is_shortage))
             return outcome == WORKS;
         if (outcome == FAILS && arx_world.rank == 0 && arx_settings[ARX_VERBOSE])
-            arx_warn("window kind %s is not usable: %s", arx_window_kind_names[kind], why->text);
+            arx_warn("window kind %s is not usable: %s", arx_window_kind_name(kind), why->text);
         /* With servers, try only the best RMA window kind: the others lose shared memory. */
         wants_rma = routing.servers == NULL;
     }
@@ -217,7 +217,7 @@ void arx_mode_start(void)
         arx_mpi_all(arx_server_threads_plan()->placement.processor >= 0, arx_world.comm))
         mode = ARX_POLLING_THREADS;
     /* One node whose ranks cannot share memory after all. */
-    if (mode == ARX_SHARED_MEMORY && routing.kind != ARX_WINDOW_SHARED)
+    if (mode == ARX_SHARED_MEMORY && routing.kind.has_rma)
         mode = ARX_PURE_RMA;
     if (arx_router_memory_needed() > 0)
         arx_router_open(arx_memory_require(arx_router_memory_needed(), "the channels"));

@@ -36,69 +36,69 @@ bool arx_can_afford_to_connect(const struct arx_window *window)
            arx_settings[ARX_HARDWARE_RMA] == ARX_ON;
 }
 
-static MPI_Aint displacement_of(const struct arx_place *place, enum word word)
+static MPI_Aint displacement_of(const struct arx_region *region, enum word word)
 {
-    return arx_place_displacement(place) + word * (MPI_Aint)sizeof(long);
+    return arx_region_displacement(region) + word * (MPI_Aint)sizeof(long);
 }
 
-static void put_word(const struct arx_place *place, enum word word, long value)
+static void put_word(const struct arx_region *region, enum word word, long value)
 {
-    MPI_Win window = place->window->rma;
+    MPI_Win window = region->window->rma;
 
-    ARX_MPI_WITH(place->proc, MPI_Put, &value, 1, MPI_LONG, place->member,
-                 displacement_of(place, word), 1, MPI_LONG, window);
-    ARX_MPI_WITH(place->proc, MPI_Win_flush, place->member, window);
+    ARX_MPI_WITH(region->proc, MPI_Put, &value, 1, MPI_LONG, region->member,
+                 displacement_of(region, word), 1, MPI_LONG, window);
+    ARX_MPI_WITH(region->proc, MPI_Win_flush, region->member, window);
     arx_counter_add(ARX_RMA_OPERATIONS, 1);
     arx_counter_add(ARX_FLUSHES, 1);
 }
 
-static long get_word(const struct arx_place *place, enum word word)
+static long get_word(const struct arx_region *region, enum word word)
 {
-    MPI_Win window = place->window->rma;
+    MPI_Win window = region->window->rma;
     long value = 0;
 
-    ARX_MPI_WITH(place->proc, MPI_Get, &value, 1, MPI_LONG, place->member,
-                 displacement_of(place, word), 1, MPI_LONG, window);
-    ARX_MPI_WITH(place->proc, MPI_Win_flush_local, place->member, window);
+    ARX_MPI_WITH(region->proc, MPI_Get, &value, 1, MPI_LONG, region->member,
+                 displacement_of(region, word), 1, MPI_LONG, window);
+    ARX_MPI_WITH(region->proc, MPI_Win_flush_local, region->member, window);
     arx_counter_add(ARX_RMA_OPERATIONS, 1);
     arx_counter_add(ARX_LOCAL_FLUSHES, 1);
     return value;
 }
 
-static void echo(const struct arx_place *place, long value)
+static void echo(const struct arx_region *region, long value)
 {
     long seen = 0;
 
-    put_word(place, SENT, value);
+    put_word(region, SENT, value);
     /* On some networks a get can overtake the put. */
     for (int gets = 0; gets < 10 && seen != value; gets++)
-        seen = get_word(place, SENT);
-    put_word(place, ECHOED, seen);
+        seen = get_word(region, SENT);
+    put_word(region, ECHOED, seen);
 }
 
 /* The first echo makes contact. The second begins once the target is seen to have left MPI. */
-static void work_on_target(const struct arx_place *place)
+static void work_on_target(const struct arx_region *region)
 {
     const long control[] = {1, 1};
     MPI_Request send;
 
-    echo(place, 1);
-    ARX_MPI_WITH(place->proc, MPI_Send, NULL, 0, MPI_BYTE, place->proc, TAG_CONTACT,
+    echo(region, 1);
+    ARX_MPI_WITH(region->proc, MPI_Send, NULL, 0, MPI_BYTE, region->proc, TAG_CONTACT,
                  arx_world.comm);
     /* A faulty window might never show it. */
     for (const double end = arx_clock_now() + PATIENCE_WITH_DEVICE;
-         get_word(place, IS_AWAY) == 0 && arx_clock_now() < end;)
+         get_word(region, IS_AWAY) == 0 && arx_clock_now() < end;)
         arx_clock_sleep(PATIENCE / 20);
-    ARX_MPI(MPI_Isend, control, 2, MPI_LONG, place->proc, TAG_CONTROL, arx_world.comm, &send);
-    echo(place, 2);
-    ARX_MPI_WITH(place->proc, MPI_Wait, &send, MPI_STATUS_IGNORE);
+    ARX_MPI(MPI_Isend, control, 2, MPI_LONG, region->proc, TAG_CONTROL, arx_world.comm, &send);
+    echo(region, 2);
+    ARX_MPI_WITH(region->proc, MPI_Wait, &send, MPI_STATUS_IGNORE);
 }
 
 /* Another thread in MPI would serve the echo too. It would also unpack the control message, which
  * was sent first, and which no network card can scatter. */
-static bool sees_echo_from_outside_mpi(const struct arx_place *place)
+static bool sees_echo_from_outside_mpi(const struct arx_region *region)
 {
-    atomic_long *words = (atomic_long *)arx_place_pointer(place, 0);
+    atomic_long *words = (atomic_long *)arx_region_pointer(region, 0);
     const double patience = arx_has_rdma_device() ? PATIENCE_WITH_DEVICE : PATIENCE;
     atomic_long control[3] = {0};
     MPI_Datatype scattered;
@@ -134,13 +134,13 @@ bool arx_has_hardware_rma(const struct arx_allocation *words)
     memset(arx_allocation_base(words, arx_world.rank), 0, WORDS * sizeof(long));
     ARX_MPI_COLLECTIVE(MPI_Allreduce, MPI_IN_PLACE, &target, 1, MPI_INT, MPI_MAX, comm);
     if (arx_world.rank == 0 || arx_world.rank == target) {
-        const struct arx_place place = arx_place_of(words, target);
+        const struct arx_region region = arx_region_of(words, target);
 
         arx_server_thread_pause();
         if (arx_world.rank == 0)
-            work_on_target(&place);
+            work_on_target(&region);
         else
-            is_hardware = sees_echo_from_outside_mpi(&place);
+            is_hardware = sees_echo_from_outside_mpi(&region);
         arx_server_thread_resume();
     }
     ARX_MPI_COLLECTIVE(MPI_Bcast, &is_hardware, 1, MPI_INT, target, comm);

@@ -2,7 +2,7 @@
  */
 #pragma once
 
-#include "memory/place.h"
+#include "memory/region.h"
 
 /* False if it is not worth making a window to find out. */
 bool arx_may_have_hardware_rma(void);

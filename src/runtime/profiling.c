@@ -8,13 +8,13 @@
 #include "runtime/profiling.h"
 
 #include "base/settings.h"
+#include "malloc/malloc.h"
 #include "profile/file.h"
 #include "profile/summary.h"
 #include "runtime/mode.h"
 #include "sync/barrier.h"
-#include "sync/fence.h"
-#include "sync/memory.h"
 #include "transfer/atomics.h"
+#include "transfer/fence.h"
 
 #include <errno.h>
 #include <locale.h>
@@ -88,7 +88,7 @@ static void report(bool is_final)
     struct arx_profile_summary summary = {.is_final = is_final,
                                           .mode = arx_mode(),
                                           .mode_description = arx_mode_description(),
-                                          .window_kind = arx_window_kind_names[arx_arenas.kind]};
+                                          .window_kind = arx_window_kind_name(arx_arenas.kind)};
     /* JSON needs decimal points, whatever the application's locale. */
     locale_t plain = newlocale(LC_NUMERIC_MASK, "C", (locale_t)0);
     locale_t before = uselocale(plain);
@@ -126,9 +126,9 @@ static void raise_flags_if_due(void)
     const struct arx_counts before = arx_profile_read_counters();
 
     for (int rank = 0; rank < arx_world.size; rank++) {
-        const struct arx_place place = arx_place_of(reporter.flags, rank);
+        const struct arx_region region = arx_region_of(reporter.flags, rank);
 
-        arx_atomic_add(&place, reporter.turn * sizeof(long), 1);
+        arx_atomic_add(&region, reporter.turn * sizeof(long), 1);
     }
     arx_profile_exclude_since(before);
 }

@@ -1,7 +1,7 @@
 #include "runtime/self_test.h"
 
 #include "procs/group.h"
-#include "sync/fence.h"
+#include "transfer/fence.h"
 #include "transfer/transfer.h"
 
 /* Every rank has a slot of two longs on every other. */

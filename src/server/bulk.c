@@ -9,7 +9,7 @@ struct arx_bulk_job {
     int caller;
     struct arx_request_header header;
     struct arx_shape_command command;
-    bool is_buffered; /* otherwise MPI reads or writes the region itself */
+    bool is_buffered; /* otherwise MPI reads or writes the attachment itself */
     char *buffer;
 };
 
@@ -34,8 +34,8 @@ static void start(struct arx_bulk *bulk, struct arx_bulk_job *job)
 {
     const struct arx_shape_command *command = &job->command;
     const size_t bytes = command->shape.bytes;
-    char *const place = arx_mapping_at(&command->mapping, command->offset);
-    char *data = place;
+    char *const region = arx_mapping_at(&command->mapping, command->offset);
+    char *data = region;
     MPI_Request request;
 
     if (job->is_buffered) {
@@ -50,7 +50,7 @@ static void start(struct arx_bulk *bulk, struct arx_bulk_job *job)
         return;
     }
     if (job->is_buffered) {
-        arx_kernel_run(arx_pack_for_sending, NULL, &command->shape, job->buffer, place);
+        arx_kernel_run(arx_pack_for_sending, NULL, &command->shape, job->buffer, region);
         arx_shm_after(ARX_GET);
     }
     reply(bulk, job, data, bytes);
@@ -59,7 +59,7 @@ static void start(struct arx_bulk *bulk, struct arx_bulk_job *job)
 void arx_bulk_accept(struct arx_bulk *bulk, struct arx_server_state *state,
                      struct arx_request request)
 {
-    struct arx_bulk_job *job = ARX_TAKE_SPARE(bulk->spare_jobs);
+    struct arx_bulk_job *job = ARX_FREE_LIST_TAKE(bulk->free_jobs);
 
     *job = (struct arx_bulk_job){.caller = request.caller, .header = *request.header};
     arx_read_bulk_command(state, request, &job->command);
@@ -67,7 +67,7 @@ void arx_bulk_accept(struct arx_bulk *bulk, struct arx_server_state *state,
         job->command.op == ARX_ACC || job->command.shape.levels > 0 || !job->header.may_pin;
     if (job->command.shape.bytes > (job->is_buffered ? ARX_BULK_PIECE : ARX_BULK_DIRECT_PIECE))
         arx_fail("a request from MPI rank %d has too much data", request.caller);
-    arx_regions_hold(&state->regions, job->command.key);
+    arx_attachments_hold(&state->attachments, job->command.key);
     if (job->is_buffered && job->header.attention == ARX_WAITS &&
         (bulk->queue.head != NULL || !has_room(bulk, job)))
         ARX_FIFO_APPEND(bulk->queue, job);
@@ -90,8 +90,8 @@ static void move_on(struct arx_bulk *bulk, struct arx_server_state *state, struc
         reply(bulk, job, NULL, 0);
         return;
     }
-    arx_regions_release(&state->regions, job->command.key);
-    ARX_KEEP_SPARE(bulk->spare_jobs, job);
+    arx_attachments_release(&state->attachments, job->command.key);
+    ARX_FREE_LIST_PUT(bulk->free_jobs, job);
 }
 
 bool arx_bulk_poll(struct arx_bulk *bulk, struct arx_server_state *state)
@@ -116,7 +116,7 @@ bool arx_bulk_poll(struct arx_bulk *bulk, struct arx_server_state *state)
 
 void arx_bulk_free(struct arx_bulk *bulk)
 {
-    ARX_FREE_SPARES(bulk->spare_jobs);
+    ARX_FREE_LIST_DESTROY(bulk->free_jobs);
     arx_staging_destroy(&bulk->staging);
     arx_underway_free(&bulk->jobs);
 }

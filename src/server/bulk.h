@@ -12,7 +12,7 @@ struct arx_bulk {
     MPI_Comm comm;
     struct arx_underway jobs;
     ARX_FIFO(struct arx_bulk_job) queue; /* of waiting callers, for a buffer; then there are jobs */
-    struct arx_bulk_job *spare_jobs;
+    struct arx_bulk_job *free_jobs;
     struct arx_staging staging;
     size_t buffered[ARX_ATTENTIONS]; /* in bytes */
 };

@@ -30,33 +30,33 @@ static void *add_result(const struct arx_request *request, struct arx_reply *rep
     return reply->bytes + position;
 }
 
-static struct arx_region *region_of(const struct arx_server_state *state,
-                                    const struct arx_request *request,
-                                    const struct arx_command *command)
+static struct arx_attachment *attachment_of(const struct arx_server_state *state,
+                                            const struct arx_request *request,
+                                            const struct arx_command *command)
 {
-    struct arx_region *region = arx_regions_find(&state->regions, command->key);
+    struct arx_attachment *attachment = arx_attachments_find(&state->attachments, command->key);
 
-    if (ARX_UNLIKELY(region == NULL))
+    if (ARX_UNLIKELY(attachment == NULL))
         reject(request, "names memory that this server does not have; it may have been freed");
-    return region;
+    return attachment;
 }
 
-/* Checks that the bytes within `reach` of the command's offset lie in its region. */
+/* Checks that the bytes within `reach` of the command's offset lie in its attachment. */
 static struct arx_mapping mapping_of(const struct arx_server_state *state,
                                      const struct arx_request *request,
                                      const struct arx_command *command, struct arx_reach reach)
 {
-    const struct arx_region *region = region_of(state, request, command);
+    const struct arx_attachment *attachment = attachment_of(state, request, command);
 
-    if (ARX_UNLIKELY(command->start > region->size ||
-                     command->offset > region->size - command->start ||
-                     (size_t)reach.high > region->size - command->start - command->offset ||
+    if (ARX_UNLIKELY(command->start > attachment->size ||
+                     command->offset > attachment->size - command->start ||
+                     (size_t)reach.high > attachment->size - command->start - command->offset ||
                      -(size_t)reach.low > command->offset))
         reject(request, "reaches outside the memory that it names");
     if (ARX_UNLIKELY(command->stripe_shift >= 63))
         reject(request, "has a stripe size that cannot be");
-    return (struct arx_mapping){(uintptr_t)region->memory + command->start,
-                                {(struct arx_stripe_lock *)(region->memory + region->size),
+    return (struct arx_mapping){(uintptr_t)attachment->memory + command->start,
+                                {(struct arx_stripe_lock *)(attachment->memory + attachment->size),
                                  command->first_stripe_lock, command->stripe_shift}};
 }
 
@@ -179,7 +179,7 @@ static bool hold_reply(struct arx_server_state *state, const struct arx_request 
     waiter.tag = request->header->tag;
     if (!arx_waiters_add(&state->waiters, waiter))
         return false;
-    arx_regions_hold(&state->regions, waiter.key);
+    arx_attachments_hold(&state->attachments, waiter.key);
     return true;
 }
 
@@ -213,7 +213,7 @@ ARX_COLD static void watch_outbox(struct arx_server_state *state, const struct a
     const struct arx_mapping mapping =
         mapping_of(state, request, command, arx_reach_of_row(sizeof(struct arx_outbox)));
 
-    if (region_of(state, request, command)->owner != request->caller ||
+    if (attachment_of(state, request, command)->owner != request->caller ||
         (command->start + command->offset) % _Alignof(struct arx_outbox) != 0)
         reject(request, "names an outbox that cannot be its own");
     arx_outboxes_watch(&state->outboxes, (struct arx_watched_outbox){
@@ -246,15 +246,15 @@ static void execute_command(struct arx_server_state *state, struct arx_request *
         break;
     case ARX_COMMAND_ATTACH:
         *(struct arx_attach_result *)add_result(request, reply, sizeof(struct arx_attach_result)) =
-            arx_regions_attach(&state->regions, request->caller);
+            arx_attachments_attach(&state->attachments, request->caller);
         break;
     case ARX_COMMAND_DETACH:
-        if (region_of(state, request, command)->owner != request->caller)
+        if (attachment_of(state, request, command)->owner != request->caller)
             reject(request, "frees another rank's memory");
-        arx_regions_detach(&state->regions, region_of(state, request, command));
+        arx_attachments_detach(&state->attachments, attachment_of(state, request, command));
         break;
-    case ARX_COMMAND_EMPTY_MAILBOX:
-        arx_regions_empty_mailbox(&state->regions);
+    case ARX_COMMAND_RECEIVE_DESCRIPTORS:
+        arx_attachments_receive_descriptors(&state->attachments);
         break;
     case ARX_COMMAND_WATCH_OUTBOX:
         watch_outbox(state, request, command);
@@ -268,7 +268,7 @@ static void execute_command(struct arx_server_state *state, struct arx_request *
     }
 }
 
-/* The whole region counts as one place of one stripe. */
+/* The whole attachment counts as one region of one stripe. */
 static void execute_short_command(struct arx_server_state *state, struct arx_request *request,
                                   struct arx_reply *reply)
 {

@@ -9,7 +9,7 @@
 
 /* What commands act on. */
 struct arx_server_state {
-    struct arx_regions regions;
+    struct arx_attachments attachments;
     struct arx_server_load load;
     bool is_timed; /* once somebody has asked for the load */
     struct arx_outboxes outboxes;

@@ -4,7 +4,7 @@
 #include "base/settings.h"
 #include "channel/shm/shm.h"
 #include "os/libraries.h"
-#include "os/lifelines.h"
+#include "os/liveness.h"
 #include "procs/finalize.h"
 #include "server/server.h"
 
@@ -15,7 +15,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#define SECONDS_BETWEEN_LIFELINE_CHECKS 10e-3
+#define SECONDS_BETWEEN_LIVENESS_CHECKS 10e-3
 
 #define REFUSAL_CAUSE                                                                     \
     ". ARMCI_PROGRESS_RANKS has hidden ranks of MPI_COMM_WORLD: take rank and size from " \
@@ -29,12 +29,12 @@ static const int job_signals[] = {SIGHUP, SIGINT, SIGTERM, SIGUSR1, SIGUSR2, SIG
 static struct {
     struct arx_directory *directory; /* NULL unless ranks have been chosen */
     bool are_hidden;
-    MPI_Comm visible; /* MPI_COMM_NULL on a chosen rank */
-    int lifeline;     /* on the others */
+    MPI_Comm visible;    /* MPI_COMM_NULL on a chosen rank */
+    int liveness_socket; /* on the others */
 
     /* On a chosen rank. */
-    struct arx_mailbox mailbox;
-    struct arx_lifelines lifelines;
+    struct arx_descriptor_socket descriptor_socket;
+    struct arx_liveness_sockets liveness_sockets;
     bool is_crowded;
 } ranks;
 
@@ -42,16 +42,16 @@ static void serve_until_released(struct arx_server *server)
 {
     double next_check = 0;
 
-    for (unsigned round = 1; ranks.lifelines.held > 0; round++) {
-        if (!arx_server_poll(server, false) && ranks.is_crowded && !arx_server_forward(server))
+    for (unsigned round = 1; ranks.liveness_sockets.held > 0; round++) {
+        if (!arx_server_poll(server, false) && ranks.is_crowded)
             sched_yield();
         if (round % 256 == 0 && arx_clock_now() > next_check) {
-            arx_lifelines_check(&ranks.lifelines);
-            next_check = arx_clock_now() + SECONDS_BETWEEN_LIFELINE_CHECKS;
+            arx_liveness_sockets_check(&ranks.liveness_sockets);
+            next_check = arx_clock_now() + SECONDS_BETWEEN_LIVENESS_CHECKS;
         }
     }
     /* MPI_Finalize would wait for the ranks that have gone. The job's status is theirs to give. */
-    if (ranks.lifelines.has_broken)
+    if (ranks.liveness_sockets.has_broken)
         _exit(0);
 }
 
@@ -71,9 +71,9 @@ static void serve(void)
     arx_waits_stop();
     fflush(NULL);
     ignore_job_signals(actions);
-    struct arx_server *server = arx_server_create(ranks.directory, ranks.mailbox);
+    struct arx_server *server = arx_server_create(ranks.directory, ranks.descriptor_socket);
 
-    ranks.mailbox.socket = -1;
+    ranks.descriptor_socket.socket = -1;
     serve_until_released(server);
     arx_server_destroy(server);
     arx_is_serving = false;
@@ -108,17 +108,19 @@ static bool has_enough_ranks(MPI_Comm comm, int node_size, long long servers)
     return least[0] >= 2 * servers;
 }
 
-static void tie_lifelines(bool is_chosen)
+static void connect_liveness_sockets(bool is_chosen)
 {
     const struct arx_directory *directory = ranks.directory;
 
     if (is_chosen
-            ? ranks.mailbox.socket < 0 || !arx_lifelines_accept(&ranks.lifelines, &ranks.mailbox,
-                                                                (size_t)directory->block_size - 1)
-            : (ranks.lifeline = arx_lifeline_offer(&directory->mailbox)) < 0)
+            ? ranks.descriptor_socket.socket < 0 ||
+                  !arx_liveness_sockets_accept(&ranks.liveness_sockets, &ranks.descriptor_socket,
+                                               (size_t)directory->block_size - 1)
+            : (ranks.liveness_socket = arx_liveness_socket_offer(&directory->descriptor_socket)) <
+                  0)
         arx_fail("the servers cannot start: there is no Unix socket between a rank and its server "
                  "(%s); %s",
-                 strerror(errno), arx_mailbox_cure(errno));
+                 strerror(errno), arx_descriptor_socket_cure(errno));
 }
 
 static void choose(MPI_Comm comm, MPI_Comm node, int servers)
@@ -133,8 +135,8 @@ static void choose(MPI_Comm comm, MPI_Comm node, int servers)
     const bool is_chosen = rank == host;
 
     ranks.is_crowded = arx_node_is_crowded(node);
-    ranks.directory = arx_directory_create(comm, node, host, &ranks.mailbox);
-    tie_lifelines(is_chosen);
+    ranks.directory = arx_directory_create(comm, node, host, &ranks.descriptor_socket);
+    connect_liveness_sockets(is_chosen);
     ARX_MPI_COLLECTIVE(MPI_Comm_split, comm, is_chosen ? MPI_UNDEFINED : 0, 0, &ranks.visible);
     arx_finalize_guard(comm);
 }
@@ -217,11 +219,11 @@ void arx_hidden_ranks_release(void)
     if (ranks.directory == NULL)
         return;
     if (ranks.visible != MPI_COMM_NULL) {
-        arx_lifeline_release(ranks.lifeline);
+        arx_liveness_socket_release(ranks.liveness_socket);
         ARX_MPI(MPI_Comm_free, &ranks.visible);
     } else {
-        arx_lifelines_close(&ranks.lifelines);
-        arx_mailbox_close(&ranks.mailbox);
+        arx_liveness_sockets_close(&ranks.liveness_sockets);
+        arx_descriptor_socket_close(&ranks.descriptor_socket);
     }
     arx_directory_destroy(ranks.directory);
     ranks.directory = NULL;

@@ -44,13 +44,14 @@ static size_t take(struct arx_watched_outbox *watched, char *request, int *serve
     return length + sizeof owner;
 }
 
-size_t arx_outboxes_take_abandoned(struct arx_outboxes *outboxes, const struct arx_regions *regions,
-                                   char *request, int *server)
+size_t arx_outboxes_take_abandoned(struct arx_outboxes *outboxes,
+                                   const struct arx_attachments *attachments, char *request,
+                                   int *server)
 {
     size_t length = 0;
 
     for (size_t i = outboxes->count; length == 0 && i-- > 0;)
-        if (arx_regions_find(regions, outboxes->list[i].key) == NULL)
+        if (arx_attachments_find(attachments, outboxes->list[i].key) == NULL)
             outboxes->list[i] = outboxes->list[--outboxes->count];
         else if (is_abandoned(&outboxes->list[i]))
             length = take(&outboxes->list[i], request, server);

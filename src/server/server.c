@@ -33,7 +33,7 @@ struct arx_server {
     uint8_t *expected; /* by caller: the next sequence number */
     struct early_request *early;
     struct arx_underway leaving; /* replies */
-    struct reply *spare_replies;
+    struct reply *free_replies;
 
     unsigned polls;
     unsigned idle_polls; /* since a request came, or all slots were polled */
@@ -41,15 +41,15 @@ struct arx_server {
 };
 
 struct arx_server *arx_server_create(const struct arx_directory *directory,
-                                     struct arx_mailbox mailbox)
+                                     struct arx_descriptor_socket descriptor_socket)
 {
     struct arx_server *server = arx_new(1, sizeof *server);
 
     server->requests = directory->requests;
     server->replies = server->bulk.comm = directory->replies;
     /* Only a hidden rank has no world. */
-    server->state.regions.comm = arx_world.running ? MPI_COMM_NULL : directory->replies;
-    server->state.regions.mailbox = mailbox;
+    server->state.attachments.comm = arx_world.running ? MPI_COMM_NULL : directory->replies;
+    server->state.attachments.descriptor_socket = descriptor_socket;
     server->callers = directory->size;
     server->expected = arx_new((size_t)directory->size, sizeof *server->expected);
     arx_slots_open(&server->slots, directory->requests);
@@ -63,7 +63,7 @@ ARX_NOINLINE static bool poll_replies(struct arx_server *server)
     const size_t count = arx_underway_poll(&server->leaving, finished, statuses);
 
     for (size_t i = 0; i < count; i++)
-        ARX_KEEP_SPARE(server->spare_replies, (struct reply *)finished[i]);
+        ARX_FREE_LIST_PUT(server->free_replies, (struct reply *)finished[i]);
     return count > 0;
 }
 
@@ -78,7 +78,7 @@ static void send_message(struct arx_server *server, struct reply *reply, const c
             tag == ARX_TAG_REQUEST ? server->requests : server->replies, &send);
     ARX_MPI(MPI_Test, &send, &has_left, MPI_STATUS_IGNORE);
     if (has_left) {
-        ARX_KEEP_SPARE(server->spare_replies, reply);
+        ARX_FREE_LIST_PUT(server->free_replies, reply);
         return;
     }
     arx_underway_add(&server->leaving, send, reply);
@@ -90,7 +90,7 @@ static void send_message(struct arx_server *server, struct reply *reply, const c
 static void execute_and_answer(struct arx_server *server, struct arx_request request)
 {
     const struct arx_request_header *header = request.header;
-    struct reply *reply = ARX_TAKE_SPARE(server->spare_replies);
+    struct reply *reply = ARX_FREE_LIST_TAKE(server->free_replies);
     const struct arx_reply result = arx_execute(&server->state, request, reply->bytes);
 
     /* An owner may load the data as soon as the caller tells it. */
@@ -102,7 +102,7 @@ static void execute_and_answer(struct arx_server *server, struct arx_request req
         ARX_MPI(MPI_Send, result.bytes, (int)result.length, MPI_BYTE, request.caller,
                 ARX_TAG_REPLY + header->tag, server->replies);
     if (is_quick || header->answer == ARX_ANSWER_NONE || result.length == ARX_REPLY_IS_HELD) {
-        ARX_KEEP_SPARE(server->spare_replies, reply);
+        ARX_FREE_LIST_PUT(server->free_replies, reply);
         return;
     }
     send_message(server, reply, result.bytes, result.length, request.caller,
@@ -115,12 +115,12 @@ static bool answer_waiters(struct arx_server *server)
     bool answered = false;
 
     for (struct arx_waiter due; arx_waiters_take_due(&server->state.waiters, now, &due);) {
-        struct reply *reply = ARX_TAKE_SPARE(server->spare_replies);
+        struct reply *reply = ARX_FREE_LIST_TAKE(server->free_replies);
 
         memcpy(reply->bytes, &due.reply, sizeof due.reply);
         send_message(server, reply, reply->bytes, sizeof due.reply, due.caller,
                      ARX_TAG_REPLY + due.tag);
-        arx_regions_release(&server->state.regions, due.key);
+        arx_attachments_release(&server->state.attachments, due.key);
         answered = true;
     }
     return answered;
@@ -129,13 +129,13 @@ static bool answer_waiters(struct arx_server *server)
 ARX_NOINLINE bool arx_server_forward(struct arx_server *server)
 {
     for (bool forwarded = false;; forwarded = true) {
-        struct reply *buffer = ARX_TAKE_SPARE(server->spare_replies);
+        struct reply *buffer = ARX_FREE_LIST_TAKE(server->free_replies);
         int rank;
         const size_t length = arx_outboxes_take_abandoned(
-            &server->state.outboxes, &server->state.regions, buffer->bytes, &rank);
+            &server->state.outboxes, &server->state.attachments, buffer->bytes, &rank);
 
         if (length == 0) {
-            ARX_KEEP_SPARE(server->spare_replies, buffer);
+            ARX_FREE_LIST_PUT(server->free_replies, buffer);
             return forwarded;
         }
         send_message(server, buffer, buffer->bytes, length, rank, ARX_TAG_REQUEST);
@@ -250,10 +250,10 @@ void arx_server_destroy(struct arx_server *server)
     while (server->bulk.jobs.count > 0 || server->leaving.count > 0)
         arx_server_poll(server, true);
     arx_slots_close(&server->slots);
-    ARX_FREE_SPARES(server->spare_replies);
+    ARX_FREE_LIST_DESTROY(server->free_replies);
     arx_underway_free(&server->leaving);
     arx_bulk_free(&server->bulk);
-    arx_regions_close(&server->state.regions);
+    arx_attachments_close(&server->state.attachments);
     free(server->state.outboxes.list);
     free(server->expected);
     free(server);

@@ -6,9 +6,9 @@
 
 struct arx_server;
 
-/* Takes over the mailbox. */
+/* Takes over the descriptor socket. */
 struct arx_server *arx_server_create(const struct arx_directory *directory,
-                                     struct arx_mailbox mailbox);
+                                     struct arx_descriptor_socket descriptor_socket);
 
 /* Needs callers that have nothing pending. */
 void arx_server_destroy(struct arx_server *server);

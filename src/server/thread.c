@@ -163,14 +163,14 @@ struct arx_directory *arx_server_threads_start(void)
     const int count = arx_world.node_size;
     const int first =
         arx_block_start(arx_block_of(rank, count, host.plan.blocks), count, host.plan.blocks);
-    struct arx_mailbox mailbox;
+    struct arx_descriptor_socket descriptor_socket;
     struct arx_directory *directory =
-        arx_directory_create(arx_world.comm, arx_world.node, first, &mailbox);
+        arx_directory_create(arx_world.comm, arx_world.node, first, &descriptor_socket);
 
     if (rank != first)
         return directory;
     host.idle_sleep = arx_settings_longest_sleep(directory->block_size) + 1e-9;
-    host.server = arx_server_create(directory, mailbox);
+    host.server = arx_server_create(directory, descriptor_socket);
     arx_polling_set_helper(serve_while_waiting);
     arx_ticker_start(&host.ticker,
                      host.plan.placement.processor >= 0 ? poll_without_sleeping : serve_until_idle);

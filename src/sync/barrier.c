@@ -3,9 +3,9 @@
  * memory of its own. */
 #include "sync/barrier.h"
 
+#include "malloc/malloc.h"
 #include "procs/group.h"
 #include "procs/polling.h"
-#include "sync/memory.h"
 #include "transfer/progress.h"
 
 /* Both directions share a line, so that the rank that signals last gets the other's signal with it.
@@ -27,7 +27,7 @@ static MPI_Win home_window = MPI_WIN_NULL;
 static atomic_ulong *counter_of(const struct arx_allocation *pairs, int sender, int receiver)
 {
     const bool upward = sender < receiver;
-    struct pair *of_lower = (struct pair *)arx_place_of(pairs, upward ? sender : receiver).mapped;
+    struct pair *of_lower = (struct pair *)arx_region_of(pairs, upward ? sender : receiver).mapped;
 
     return &of_lower[arx_world.node_ranks[upward ? receiver : sender]].signals[upward];
 }

@@ -3,11 +3,11 @@
 #include "base/clock.h"
 #include "base/locks.h"
 #include "channel/ticket.h"
+#include "malloc/malloc.h"
 #include "procs/group.h"
 #include "procs/polling.h"
-#include "sync/fence.h"
-#include "sync/memory.h"
 #include "transfer/atomics.h"
+#include "transfer/fence.h"
 
 #include <sched.h>
 #include <stdlib.h>
@@ -93,7 +93,7 @@ void arx_mutex_sets_stop(void)
     hold_capacity = 0;
 }
 
-ARX_INLINE struct arx_place locate(const arx_mutex_set *set, int index, int proc)
+ARX_INLINE struct arx_region locate(const arx_mutex_set *set, int index, int proc)
 {
     arx_world_require_rank(proc, "proc");
     const int member = arx_group_rank_of(set->group, proc);
@@ -104,12 +104,12 @@ ARX_INLINE struct arx_place locate(const arx_mutex_set *set, int index, int proc
         set->words != NULL ? arx_allocation_size(set->words, (size_t)member) / ARX_CACHE_LINE : 0;
     if (ARX_UNLIKELY(set->words == NULL || (size_t)index >= hosted))
         arx_refuse("mutex is %d, but rank %d has %zu mutexes", index, proc, hosted);
-    return arx_place_of(set->words, member);
+    return arx_region_of(set->words, member);
 }
 
-ARX_INLINE long add(const struct arx_place *place, int index, long amount)
+ARX_INLINE long add(const struct arx_region *region, int index, long amount)
 {
-    return arx_atomic_add(place, (size_t)index * ARX_CACHE_LINE, amount);
+    return arx_atomic_add(region, (size_t)index * ARX_CACHE_LINE, amount);
 }
 
 /* Needs `lock`. The newest come first, since mutexes tend to nest. */
@@ -143,14 +143,14 @@ static void refuse_to_wait_for_self(const arx_mutex_set *set, int index, int pro
 
 /* Each poll of a remote word delays the holder's unlock. So a waiter backs off for half the time
  * that the queue ahead of it should take, at the pace that it has seen. */
-static void await_turn_remotely(const struct arx_place *place, int index, long ticket, long word)
+static void await_turn_remotely(const struct arx_region *region, int index, long ticket, long word)
 {
     const long first_ahead = arx_tickets_ahead(word, ticket);
     const double began = arx_clock_now();
     struct arx_wait wait;
 
-    arx_wait_begin(&wait, "a mutex", place->proc);
-    for (; !arx_ticket_is_admitted(word, ticket); word = add(place, index, 0)) {
+    arx_wait_begin(&wait, "a mutex", region->proc);
+    for (; !arx_ticket_is_admitted(word, ticket); word = add(region, index, 0)) {
         const long ahead = arx_tickets_ahead(word, ticket);
         const double now = arx_clock_now();
         const double pace = (now - began) / (double)(first_ahead - ahead + 1) + SHORTEST_HOLD;
@@ -167,40 +167,40 @@ static void await_turn_remotely(const struct arx_place *place, int index, long t
 
 /* A server can hold its reply until the caller's turn. But the caller keeps the router's lock
  * meanwhile, which another of its threads may need to unlock. */
-ARX_INLINE long draw_ticket(const struct arx_place *place, int index)
+ARX_INLINE long draw_ticket(const struct arx_region *region, int index)
 {
-    if (arx_route_is_direct(place, ARX_RMW) || arx_threaded)
-        return add(place, index, ARX_QUEUED);
-    return arx_atomic_draw_ticket(place, (size_t)index * ARX_CACHE_LINE);
+    if (arx_route_is_direct(region, ARX_RMW) || arx_threaded)
+        return add(region, index, ARX_QUEUED);
+    return arx_atomic_draw_ticket(region, (size_t)index * ARX_CACHE_LINE);
 }
 
 void arx_mutex_lock(const arx_mutex_set *set, int index, int proc)
 {
-    const struct arx_place place = locate(set, index, proc);
-    const long word = draw_ticket(&place, index);
+    const struct arx_region region = locate(set, index, proc);
+    const long word = draw_ticket(&region, index);
     const long ticket = arx_ticket_drawn(word);
 
     if (!arx_ticket_is_admitted(word, ticket)) {
         refuse_to_wait_for_self(set, index, proc);
-        if (arx_route_is_direct(&place, ARX_RMW))
-            ARX_WAIT_UNTIL(arx_ticket_is_admitted(add(&place, index, 0), ticket), "a mutex", proc);
+        if (arx_route_is_direct(&region, ARX_RMW))
+            ARX_WAIT_UNTIL(arx_ticket_is_admitted(add(&region, index, 0), ticket), "a mutex", proc);
         else
-            await_turn_remotely(&place, index, ticket, word);
+            await_turn_remotely(&region, index, ticket, word);
     }
     note_hold(set, index, proc, ticket);
 }
 
 bool arx_mutex_try(const arx_mutex_set *set, int index, int proc)
 {
-    const struct arx_place place = locate(set, index, proc);
+    const struct arx_region region = locate(set, index, proc);
 
     /* Read before trying, so that a stream of failing tries cannot starve a waiter. */
-    if (arx_ticket_lock_is_free(add(&place, index, 0))) {
-        if (arx_ticket_lock_is_free(add(&place, index, ARX_TRYING))) {
+    if (arx_ticket_lock_is_free(add(&region, index, 0))) {
+        if (arx_ticket_lock_is_free(add(&region, index, ARX_TRYING))) {
             note_hold(set, index, proc, NO_TICKET);
             return true;
         }
-        add(&place, index, -ARX_TRYING);
+        add(&region, index, -ARX_TRYING);
     }
     /* Callers retry in a loop, and the holder may need this rank's MPI. */
     arx_poll();
@@ -209,7 +209,7 @@ bool arx_mutex_try(const arx_mutex_set *set, int index, int proc)
 
 void arx_mutex_unlock(const arx_mutex_set *set, int index, int proc)
 {
-    const struct arx_place place = locate(set, index, proc);
+    const struct arx_region region = locate(set, index, proc);
 
     arx_thread_lock(&lock);
     struct hold *hold = find_hold(set, index, proc);
@@ -222,8 +222,8 @@ void arx_mutex_unlock(const arx_mutex_set *set, int index, int proc)
     arx_fence_all();
     const long change = ticket == NO_TICKET ? -ARX_TRYING : arx_ticket_release(ticket);
     /* Only a try-lock could tell that the release is still on its way, and this set has none. */
-    if (set == arx_default_mutexes && !place.is_mapped)
-        arx_atomic_post(&place, (size_t)index * ARX_CACHE_LINE, change);
+    if (set == arx_default_mutexes && !region.is_mapped)
+        arx_atomic_post(&region, (size_t)index * ARX_CACHE_LINE, change);
     else
-        add(&place, index, change);
+        add(&region, index, change);
 }

@@ -1,10 +1,10 @@
 #include "sync/notify.h"
 
+#include "malloc/malloc.h"
 #include "procs/group.h"
 #include "procs/polling.h"
-#include "sync/fence.h"
-#include "sync/memory.h"
 #include "transfer/atomics.h"
+#include "transfer/fence.h"
 
 /* Each rank has a count of the signals from every sender, and of how many it has waited for. */
 static const struct arx_allocation *received;
@@ -23,19 +23,19 @@ void arx_notify_stop(void)
 
 long arx_notify_send(int proc)
 {
-    const struct arx_place place = arx_place_of(received, proc);
+    const struct arx_region region = arx_region_of(received, proc);
 
     arx_fence(proc);
-    return arx_atomic_add(&place, (size_t)arx_world.rank * sizeof(long), 1) + 1;
+    return arx_atomic_add(&region, (size_t)arx_world.rank * sizeof(long), 1) + 1;
 }
 
 long arx_notify_wait(int proc, long *number)
 {
-    const struct arx_place place = arx_place_of(received, arx_world.rank);
+    const struct arx_region region = arx_region_of(received, arx_world.rank);
     long count = 0;
 
     *number = atomic_fetch_add(&awaited[proc], 1) + 1;
-    ARX_WAIT_UNTIL((count = arx_atomic_add(&place, (size_t)proc * sizeof(long), 0)) >= *number,
+    ARX_WAIT_UNTIL((count = arx_atomic_add(&region, (size_t)proc * sizeof(long), 0)) >= *number,
                    "armci_notify", proc);
     return count;
 }

@@ -25,9 +25,9 @@ ARX_INLINE void arx_progress_periodically(void)
 }
 
 /* Whether a call may skip routing, and just load and store. */
-ARX_INLINE bool arx_takes_fast_path(const struct arx_place *place, enum arx_op op)
+ARX_INLINE bool arx_takes_fast_path(const struct arx_region *region, enum arx_op op)
 {
-    return ARX_LIKELY(arx_route_is_direct(place, op) &&
+    return ARX_LIKELY(arx_route_is_direct(region, op) &&
                       !atomic_load_explicit(&arx_fast_path.is_disabled, memory_order_acquire) &&
                       !arx_progress_is_due());
 }

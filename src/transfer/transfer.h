@@ -20,7 +20,7 @@ struct arx_transfer {
 ARX_EXTERN const struct arx_role arx_src_role, arx_dst_role;
 
 /* A transfer whose bounds have been checked, but which cannot take the fast path. */
-void arx_transfer_route(const struct arx_transfer *transfer, const struct arx_place *place,
+void arx_transfer_route(const struct arx_transfer *transfer, const struct arx_region *region,
                         const struct arx_shape *shape);
 
 /* A transfer of no bytes still has to name a rank. */
@@ -54,21 +54,22 @@ ARX_INLINE struct arx_scale arx_transfer_scale(const struct arx_transfer *transf
     return arx_scale_simplify(transfer->scale);
 }
 
-ARX_INLINE const struct arx_place *arx_transfer_locate(const struct arx_transfer *transfer,
-                                                       struct arx_reach reach)
+ARX_INLINE const struct arx_region *arx_transfer_locate(const struct arx_transfer *transfer,
+                                                        struct arx_reach reach)
 {
     const bool is_get = transfer->op == ARX_GET;
 
     arx_require_pointer(arx_transfer_local(transfer), is_get ? "dst" : "src");
-    return arx_place_find(transfer->proc, arx_transfer_remote(transfer), reach,
-                          is_get ? &arx_src_role : &arx_dst_role);
+    return arx_region_find(transfer->proc, arx_transfer_remote(transfer), reach,
+                           is_get ? &arx_src_role : &arx_dst_role);
 }
 
 /* The slow path gets a copy, so that the fast one can keep the transfer in registers. */
-ARX_INLINE void arx_transfer_slow_path(struct arx_transfer transfer, const struct arx_place *place,
+ARX_INLINE void arx_transfer_slow_path(struct arx_transfer transfer,
+                                       const struct arx_region *region,
                                        const struct arx_shape *shape)
 {
-    arx_transfer_route(&transfer, place, shape);
+    arx_transfer_route(&transfer, region, shape);
 }
 
 ARX_INLINE int arx_transfer_bytes(struct arx_transfer transfer, int bytes)
@@ -79,17 +80,18 @@ ARX_INLINE int arx_transfer_bytes(struct arx_transfer transfer, int bytes)
         return 0;
     }
     transfer.scale = arx_transfer_scale(&transfer, bytes, "bytes");
-    const struct arx_place *place = arx_transfer_locate(&transfer, arx_reach_of_row((size_t)bytes));
+    const struct arx_region *region =
+        arx_transfer_locate(&transfer, arx_reach_of_row((size_t)bytes));
 
-    if (arx_takes_fast_path(place, transfer.op)) {
-        arx_shm_move_row(transfer.op, arx_mapping_of(place, transfer.op),
-                         arx_place_offset(place, arx_transfer_remote(&transfer)),
+    if (arx_takes_fast_path(region, transfer.op)) {
+        arx_shm_move_row(transfer.op, arx_mapping_of(region, transfer.op),
+                         arx_region_offset(region, arx_transfer_remote(&transfer)),
                          arx_transfer_local(&transfer), (size_t)bytes, transfer.scale);
     } else {
         struct arx_shape row;
 
         arx_shape_set_row(&row, (size_t)bytes);
-        arx_transfer_slow_path(transfer, place, &row);
+        arx_transfer_slow_path(transfer, region, &row);
     }
     return 0;
 }
@@ -100,15 +102,15 @@ ARX_INLINE void arx_transfer_shape(struct arx_transfer transfer, const struct ar
         arx_transfer_nothing(transfer.op, transfer.proc);
         return;
     }
-    const struct arx_place *place =
+    const struct arx_region *region =
         arx_transfer_locate(&transfer, arx_shape_reach(shape, arx_op_remote_side(transfer.op)));
 
-    if (arx_takes_fast_path(place, transfer.op))
-        arx_shm_move_shape(transfer.op, arx_mapping_of(place, transfer.op),
-                           arx_place_offset(place, arx_transfer_remote(&transfer)),
+    if (arx_takes_fast_path(region, transfer.op))
+        arx_shm_move_shape(transfer.op, arx_mapping_of(region, transfer.op),
+                           arx_region_offset(region, arx_transfer_remote(&transfer)),
                            arx_transfer_local(&transfer), shape, transfer.scale);
     else
-        arx_transfer_slow_path(transfer, place, shape);
+        arx_transfer_slow_path(transfer, region, shape);
 }
 
 ARX_INLINE int arx_transfer_strided(struct arx_transfer transfer, const int *src_stride,

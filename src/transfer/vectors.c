@@ -16,10 +16,10 @@ struct vector_call {
     struct arx_routed_call call;
     const armci_giov_t *vector, *end;
     struct arx_segment_list rest; /* of the current descriptor */
-    bool is_in_one_place;
+    bool is_in_one_region;
     struct cover written;
 
-    struct arx_place place;
+    struct arx_region region;
     struct arx_segment_list list;
     struct arx_move move;
 };
@@ -39,46 +39,46 @@ static struct arx_segment_list list_of(const armci_giov_t *vector, enum arx_op o
     return (struct arx_segment_list){vector->dst_ptr_array, vector->src_ptr_array, count, bytes};
 }
 
-static struct arx_place find_place(const struct arx_routed_call *call, const void *address,
-                                   size_t bytes)
+static struct arx_region find_region(const struct arx_routed_call *call, const void *address,
+                                     size_t bytes)
 {
-    return *arx_place_find(call->proc, address, arx_reach_of_row(bytes),
-                           call->op == ARX_GET ? &read_role : &write_role);
+    return *arx_region_find(call->proc, address, arx_reach_of_row(bytes),
+                            call->op == ARX_GET ? &read_role : &write_role);
 }
 
-/* Returns how many times it had to look a place up. */
+/* Returns how many times it had to look a region up. */
 static size_t check_list(struct vector_call *state, struct arx_segment_list list)
 {
     const struct arx_reach reach = arx_reach_of_row(list.bytes);
-    struct arx_place place = state->place;
+    struct arx_region region = state->region;
     size_t lookups = 0;
 
     for (size_t i = 0; i < list.count; i++) {
         if (ARX_UNLIKELY(list.local[i] == NULL))
             arx_refuse("%s_ptr_array[%zu] is NULL", state->call.op == ARX_GET ? "dst" : "src", i);
-        if (ARX_UNLIKELY(!arx_place_covers(&place, list.remote[i], reach))) {
-            place = find_place(&state->call, list.remote[i], list.bytes);
-            state->call.is_direct &= arx_route_is_direct(&place, state->call.op);
+        if (ARX_UNLIKELY(!arx_region_covers(&region, list.remote[i], reach))) {
+            region = find_region(&state->call, list.remote[i], list.bytes);
+            state->call.is_direct &= arx_route_is_direct(&region, state->call.op);
             lookups++;
         }
     }
-    state->place = place;
+    state->region = region;
     return lookups;
 }
 
-/* Takes the leading segments that share a place. */
+/* Takes the leading segments that share a region. */
 static void take_run(struct vector_call *state)
 {
     struct arx_segment_list *rest = &state->rest;
     size_t count = arx_min(rest->count, ARX_MAX_SEGMENTS);
 
-    if (!state->is_in_one_place) {
+    if (!state->is_in_one_region) {
         const size_t most = count;
 
-        state->place = find_place(&state->call, rest->remote[0], rest->bytes);
+        state->region = find_region(&state->call, rest->remote[0], rest->bytes);
         count = 1;
-        while (count < most &&
-               arx_place_covers(&state->place, rest->remote[count], arx_reach_of_row(rest->bytes)))
+        while (count < most && arx_region_covers(&state->region, rest->remote[count],
+                                                 arx_reach_of_row(rest->bytes)))
             count++;
     }
     state->list = (struct arx_segment_list){rest->remote, rest->local, count, rest->bytes};
@@ -119,7 +119,7 @@ static struct arx_move *next_run(struct vector_call *state)
     if (state->rest.count == 0)
         return NULL;
     take_run(state);
-    state->move.reach = arx_reach_of_row(state->place.size);
+    state->move.reach = arx_reach_of_row(state->region.size);
     state->move.overlaps_call = overlaps_earlier_runs(state);
     return &state->move;
 }
@@ -133,7 +133,7 @@ void arx_transfer_vectors(const struct arx_transfer *transfer, const armci_giov_
         .call = {transfer->op, transfer->proc, is_blocking, true, .handle = transfer->handle},
         .written = {UINTPTR_MAX, 0},
         .move = {.op = transfer->op,
-                 .place = &state.place,
+                 .region = &state.region,
                  .list = &state.list,
                  .is_blocking = is_blocking}};
     size_t lookups = 0;
@@ -152,7 +152,7 @@ void arx_transfer_vectors(const struct arx_transfer *transfer, const armci_giov_
         lookups += check_list(&state, list);
         total += list.count * list.bytes;
     }
-    state.is_in_one_place = lookups == 1;
+    state.is_in_one_region = lookups == 1;
     arx_progress_before_routing(state.call.is_direct, transfer->proc);
     arx_route_begin(&state.call);
     for (struct arx_move *move; (move = next_run(&state)) != NULL;)

@@ -48,7 +48,7 @@ check "a folder calls only those below it" go_downwards references
 check "no modules include or call each other in a circle" has_no_circle
 check "the design names every callback" callbacks_are_named
 check "only the router knows the channels" only_in 'arx_(rma|client|channel)(_|\b)' '^./channel/(router\.c|channel\.|rma/|client/)'
-check "base, os and shape need no MPI" only_in '<mpi.h>|"armcix?.h"' '^./(procs|profile|memory|channel|server|transfer|sync|runtime|api)/'
+check "base, os and shape need no MPI" only_in '<mpi.h>|"armcix?.h"' '^./(procs|profile|memory|channel|server|transfer|malloc|sync|runtime|api)/'
 check "only its channel and the probe issue RMA" only_in 'MPI_(Put|Get|Rget|Accumulate|Fetch_and_op|Win_flush\w*),' \
     '^./(channel/rma/|runtime/probe.c)'
 check "only the settings read the environment" only_in getenv '^./base/settings.c'

@@ -29,11 +29,12 @@ int main(void)
         struct arx_request_header header;
         struct arx_command command;
     } request = {{.answer = ARX_ANSWER_REPLY}, {.kind = ARX_COMMAND_LOAD}};
-    struct arx_mailbox mailbox;
+    struct arx_descriptor_socket descriptor_socket;
 
     job_start();
-    struct arx_directory *directory = arx_directory_create(job_world, job_world, 0, &mailbox);
-    struct arx_server *server = arx_server_create(directory, mailbox);
+    struct arx_directory *directory =
+        arx_directory_create(job_world, job_world, 0, &descriptor_socket);
+    struct arx_server *server = arx_server_create(directory, descriptor_socket);
 
     for (int i = 0; i < REQUESTS; i++, request.header.sequence++) {
         struct arx_server_load load;

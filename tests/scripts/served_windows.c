@@ -31,13 +31,13 @@ static void detach(uint32_t key)
 
 static const struct arx_window_server server = {attach, detach};
 
-static void test_kind(enum arx_window_kind kind)
+static void test_kind(struct arx_window_kind kind)
 {
     size_t *sizes = new_array(nproc, sizeof *sizes);
     struct arx_window window = {.group = arx_world.group, .server = &server};
     struct arx_reason why;
 
-    snprintf(test_context, sizeof test_context, "%s", arx_window_kind_names[kind]);
+    snprintf(test_context, sizeof test_context, "%s", arx_window_kind_name(kind));
     for (int rank = 0; rank < nproc; rank++)
         sizes[rank] = (size_t)(rank + 1) * arx_page_size();
     refuses = me == nproc - 1;
@@ -46,13 +46,13 @@ static void test_kind(enum arx_window_kind kind)
 
     refuses = false;
     EXPECT(arx_window_open(&window, kind, sizes, &why));
-    EXPECT_EQ(window.rma != MPI_WIN_NULL, arx_window_kind_has_rma(kind));
+    EXPECT_EQ(window.rma != MPI_WIN_NULL, kind.has_rma);
     EXPECT_EQ(served_length, sizes[me] + arx_whole_pages(ARX_WINDOW_TAIL));
     served[sizes[me] - 1] = (char)(me + 1);
     ARMCI_Barrier();
     for (int rank = 0; rank < nproc; rank++) {
         const bool is_mapped =
-            rank == me || (arx_window_kind_shares(kind) && job_node_of(rank) == job_node_of(me));
+            rank == me || (kind.is_shared && job_node_of(rank) == job_node_of(me));
         const char *mapped = arx_window_mapped(&window, rank);
 
         EXPECT_EQ(arx_window_member(&window, (size_t)rank)->key, 100 + rank);
@@ -68,7 +68,8 @@ static void test_kind(enum arx_window_kind kind)
 int main(void)
 {
     job_start();
-    for (enum arx_window_kind kind = ARX_WINDOW_SHARED + 1; kind < ARX_WINDOW_KINDS; kind++)
-        test_kind(kind);
+    for (int choice = 0; choice < 4; choice++)
+        test_kind((struct arx_window_kind){
+            .is_shared = choice & 1, .has_rma = choice & 2, .is_served = true});
     return job_finish();
 }

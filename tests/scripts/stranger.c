@@ -1,6 +1,6 @@
 /* Usage: stranger CASE. Another user's process beside the job. It needs root, and a network
  * namespace that has nothing else in it. The cases are
- *   mailbox      the stranger fills every server's socket with idle connections
+ *   descriptor socket      the stranger fills every server's socket with idle connections
  *   lock         it takes the host lock's name first
  *   descriptors  no stranger: the last rank has no descriptor left for its server
  */
@@ -32,25 +32,25 @@ static bool fill(const char *name)
     return made > 0;
 }
 
-static int fill_mailboxes(void)
+static int fill_descriptor_sockets(void)
 {
     FILE *sockets = fopen("/proc/net/unix", "r");
     char line[512];
     int filled = 0;
 
     while (sockets != NULL && fgets(line, sizeof line, sockets) != NULL)
-        filled += strstr(line, "@armci.mailbox") != NULL && fill(strchr(line, '@') + 1);
+        filled += strstr(line, "@armci.descriptors") != NULL && fill(strchr(line, '@') + 1);
     return filled;
 }
 
-static void test_full_mailboxes(void)
+static void test_full_descriptor_sockets(void)
 {
     for (int round = 0; round < 2; round++) {
         const pid_t child = me == 0 ? fork() : -1;
         int status;
 
         if (child == 0)
-            _exit(setuid(NOBODY) == 0 ? fill_mailboxes() : 0);
+            _exit(setuid(NOBODY) == 0 ? fill_descriptor_sockets() : 0);
         if (me == 0)
             EXPECT(waitpid(child, &status, 0) == child && WEXITSTATUS(status) == job_node_count());
         ARMCI_Barrier();
@@ -99,8 +99,8 @@ int main(int argc, char **argv)
 {
     job_start();
     EXPECT(argc == 2);
-    if (strcmp(argv[1], "mailbox") == 0)
-        test_full_mailboxes();
+    if (strcmp(argv[1], "descriptors") == 0)
+        test_full_descriptor_sockets();
     else if (strcmp(argv[1], "lock") == 0)
         test_taken_lock();
     else

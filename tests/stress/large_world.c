@@ -46,7 +46,7 @@ static void start(void)
 {
     static const struct arx_window_server server = {attach, detach};
     const double began = processor_seconds();
-    struct arx_mailbox mailbox;
+    struct arx_descriptor_socket descriptor_socket;
 
     arx_settings_read();
     arx_quirks_detect();
@@ -54,9 +54,9 @@ static void start(void)
     arx_groups_start(MPI_COMM_WORLD);
     arx_world_set_sharing(true);
     arx_router_start((struct arx_routing){
-        .kind = ARX_WINDOW_SERVER_SHARED,
-        .servers = arx_directory_create(arx_world.comm, arx_world.node, 0, &mailbox)});
-    arx_arenas_start(ARX_WINDOW_SERVER_SHARED, &server);
+        .kind = {.is_shared = true, .is_served = true},
+        .servers = arx_directory_create(arx_world.comm, arx_world.node, 0, &descriptor_socket)});
+    arx_arenas_start((struct arx_window_kind){.is_shared = true, .is_served = true}, &server);
     report_time("start-up", began, 1);
     printf("MEASURED %d ranks, tables at start: %ld bytes\n", arx_world.size,
            (long)arx_counters[ARX_TABLE_BYTES]);
@@ -73,12 +73,13 @@ static void expect_to_find(const struct arx_allocation *array, size_t bytes, int
     EXPECT_EQ(base == NULL, simulated_size(bytes, member) == 0);
     if (base == NULL)
         return;
-    const struct arx_place *place = arx_place_find(proc, base + 8, (struct arx_reach){0, 8}, &role);
+    const struct arx_region *region =
+        arx_region_find(proc, base + 8, (struct arx_reach){0, 8}, &role);
 
-    EXPECT(place->allocation == array && place->member == member);
-    EXPECT_EQ(place->size, simulated_size(bytes, member));
-    EXPECT_EQ(place->is_mapped, proc < SIMULATED_NODE_SIZE);
-    if (!place->is_mapped)
+    EXPECT(region->allocation == array && region->member == member);
+    EXPECT_EQ(region->size, simulated_size(bytes, member));
+    EXPECT_EQ(region->is_mapped, proc < SIMULATED_NODE_SIZE);
+    if (!region->is_mapped)
         EXPECT_EQ((uintptr_t)base,
                   simulated_address((uintptr_t)arx_allocation_base(array, 0), member));
 }

@@ -11,7 +11,7 @@ enum simulated_sizes simulated_sizes;
 
 static int size_key = MPI_KEYVAL_INVALID;
 static int included;
-static struct arx_mailbox neighbours;
+static struct arx_descriptor_socket neighbours;
 
 static void set_size(MPI_Comm comm, int size)
 {
@@ -22,7 +22,7 @@ void simulation_start(int size)
 {
     PMPI_Comm_create_keyval(MPI_COMM_DUP_FN, MPI_COMM_NULL_DELETE_FN, &size_key, NULL);
     set_size(MPI_COMM_WORLD, size);
-    EXPECT(arx_mailbox_open(&neighbours));
+    EXPECT(arx_descriptor_socket_open(&neighbours));
 }
 
 size_t simulated_size(size_t own, int member)

@@ -10,12 +10,12 @@ int main(void)
     EXPECT(strcmp(mpi.library, "MPICH Version: 4.0.2") == 0);
     EXPECT(mpi.puts_hide_local_flush && mpi.sends_at_once && !mpi.shares_allocated);
     EXPECT(mpi.has_two_channels && !mpi.windows_collide && mpi.finalize_hangs);
-    EXPECT(!mpi.flush_misses_puts && mpi.typed_piece == 32 * KIB && mpi.plain_copies_are_slow);
+    EXPECT(!mpi.flush_misses_puts);
     EXPECT(!arx_quirks_of("MPICH Version: 4.2.0\nMPICH Device: ch4:ucx", 401).finalize_hangs);
     EXPECT(!arx_quirks_of("MPICH Version: 4.0.2\nMPICH Device: ch4:ofi", 400).finalize_hangs);
 
     mpi = arx_quirks_of("MPICH Version:      5.0.1\nMPICH Device: ch4:ucx ofi\n", 500);
-    EXPECT(mpi.flush_misses_puts && mpi.typed_piece == MIB && !mpi.plain_copies_are_slow);
+    EXPECT(mpi.flush_misses_puts && mpi.typed_piece == MIB);
     EXPECT(mpi.shares_allocated && mpi.max_blocks == 256 && mpi.deferring_windows == NULL);
     EXPECT(mpi.loses_any_source);
     EXPECT(!arx_quirks_of("MPICH Version: 4.2.3\nMPICH Device: ch4:ucx", 401).loses_any_source);

@@ -27,8 +27,9 @@ struct message {
 static size_t execute(struct message message, size_t length)
 {
     const struct arx_request_header header = {.answer = ARX_ANSWER_REPLY};
-    struct arx_region region = {ARX_REGION_ATTACHED, KEY, .memory = memory, .size = SIZE};
-    struct arx_server_state state = {.regions = {.table = &region, .count = 1}};
+    struct arx_attachment attachment = {ARX_ATTACHMENT_ATTACHED, KEY, .memory = memory,
+                                        .size = SIZE};
+    struct arx_server_state state = {.attachments = {.table = &attachment, .count = 1}};
 
     return arx_execute(
                &state,
@@ -37,7 +38,7 @@ static size_t execute(struct message message, size_t length)
         .length;
 }
 
-/* Two words, 16 bytes apart, that end with the region. */
+/* Two words, 16 bytes apart, that end with the attachment. */
 static struct message good_put(void)
 {
     return (struct message){.command = {ARX_COMMAND_SHAPE, ARX_PUT, .levels = 1, .key = KEY,

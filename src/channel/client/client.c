@@ -17,16 +17,17 @@ static bool attach(struct arx_channel *channel, struct arx_window_part part, uin
                    struct arx_reason *why)
 {
     const struct arx_directory *servers = ((struct arx_client *)channel)->directory;
-    const struct arx_region_note note = {part.file_offset, part.length, part.file_length,
-                                         servers->rank};
+    const struct arx_attachment_note note = {part.file_offset, part.length, part.file_length,
+                                             servers->rank};
     struct arx_attach_result result;
 
-    while (!arx_descriptor_send(&servers->mailbox, part.descriptor, &note, sizeof note)) {
+    while (!arx_descriptor_send(&servers->descriptor_socket, part.descriptor, &note, sizeof note)) {
         if (errno != EAGAIN)
             return arx_explain(why, "rank %d cannot pass memory to its server (%s); %s%s",
-                               arx_world.rank, strerror(errno), arx_mailbox_cure(errno),
+                               arx_world.rank, strerror(errno), arx_descriptor_socket_cure(errno),
                                errno == ECONNREFUSED ? ", or set ARMCI_RANKS_PER_THREAD=1" : "");
-        arx_client_ask(channel, (struct arx_command){.kind = ARX_COMMAND_EMPTY_MAILBOX}, NULL, 0);
+        arx_client_ask(channel, (struct arx_command){.kind = ARX_COMMAND_RECEIVE_DESCRIPTORS}, NULL,
+                       0);
     }
     arx_client_ask(channel, (struct arx_command){.kind = ARX_COMMAND_ATTACH}, &result,
                    sizeof result);
@@ -52,7 +53,7 @@ struct arx_server_load arx_client_ask_for_load(struct arx_channel *channel)
     return load;
 }
 
-static bool has_quick_round_trip(struct arx_channel *channel, const struct arx_place *place)
+static bool has_quick_round_trip(struct arx_channel *channel, const struct arx_region *region)
 {
     struct arx_shape word;
     struct arx_move move;
@@ -60,7 +61,7 @@ static bool has_quick_round_trip(struct arx_channel *channel, const struct arx_p
     bool is_quick = false;
 
     arx_shape_set_row(&word, sizeof ignored);
-    arx_move_init(&move, ARX_GET, place, 0, &ignored);
+    arx_move_init(&move, ARX_GET, region, 0, &ignored);
     move.shape = &word;
     move.reach = arx_reach_of_row(sizeof ignored);
     move.call_id = 0;
@@ -69,7 +70,7 @@ static bool has_quick_round_trip(struct arx_channel *channel, const struct arx_p
         const double began = arx_clock_now();
 
         if (arx_client_move(channel, &move))
-            finish_call(channel, ARX_GET, place->proc, ARX_EVERY_CALL);
+            finish_call(channel, ARX_GET, region->proc, ARX_EVERY_CALL);
         is_quick = arx_clock_now() - began < ARX_QUICK_ROUND_TRIP;
     }
     return is_quick;
@@ -83,29 +84,29 @@ static void time_network(struct arx_client *client, const struct arx_allocation 
 
         while (arx_world_is_on_node(far))
             far = (far + 1) % arx_world.size;
-        const struct arx_place place = arx_place_of(memory, far);
+        const struct arx_region region = arx_region_of(memory, far);
 
-        client->has_quick_network |= has_quick_round_trip(&client->channel, &place);
+        client->has_quick_network |= has_quick_round_trip(&client->channel, &region);
     }
     client->has_quick_network = !arx_mpi_all(!client->has_quick_network, arx_world.comm);
 }
 
 void arx_client_open(struct arx_channel *channel, const struct arx_allocation *outboxes)
 {
-    const struct arx_place own = arx_place_of(outboxes, arx_world.rank);
+    const struct arx_region own = arx_region_of(outboxes, arx_world.rank);
 
     arx_client_ask(channel,
                    (struct arx_command){.kind = ARX_COMMAND_WATCH_OUTBOX,
-                                        .key = arx_place_owner(&own)->key,
+                                        .key = arx_region_owner(&own)->key,
                                         .start = own.start},
                    NULL, 0);
-    arx_outbox_start((struct arx_client *)channel, arx_place_pointer(&own, 0));
+    arx_outbox_start((struct arx_client *)channel, arx_region_pointer(&own, 0));
     time_network((struct arx_client *)channel, outboxes);
 }
 
 static void destroy(struct arx_channel *channel)
 {
-    ARX_FREE_SPARES(((struct arx_client *)channel)->spare_messages);
+    ARX_FREE_LIST_DESTROY(((struct arx_client *)channel)->free_messages);
     arx_table_free((void *)channel->slot_of);
     arx_channel_free(channel);
 }

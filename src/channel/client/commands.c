@@ -34,7 +34,7 @@
 /* Whether MPI may register the target's memory, for a transfer without a buffer. */
 ARX_INLINE bool may_pin(const struct arx_move *move)
 {
-    return !move->place->window->is_sparse && !arx_world.pins_are_scarce;
+    return !move->region->window->is_sparse && !arx_world.pins_are_scarce;
 }
 
 ARX_INLINE void *extend(struct arx_message *message, size_t bytes)
@@ -51,18 +51,19 @@ ARX_INLINE void *extend(struct arx_message *message, size_t bytes)
 ARX_INLINE struct arx_command *add_command(struct arx_message *message, const struct arx_move *move,
                                            enum arx_command_kind kind, size_t offset, size_t bytes)
 {
-    const struct arx_place *place = move->place;
+    const struct arx_region *region = move->region;
     struct arx_command *command = extend(message, sizeof *command);
 
     *command = (struct arx_command){
         .kind = (uint8_t)kind,
         .op = (uint8_t)move->op,
         .type = (uint8_t)move->scale.type,
-        .stripe_shift = (uint8_t)place->allocation->stripe_shift,
-        .first_stripe_lock = (uint8_t)(arx_first_stripe_lock(place->allocation) % ARX_STRIPE_LOCKS),
-        .key = arx_place_owner(place)->key,
+        .stripe_shift = (uint8_t)region->allocation->stripe_shift,
+        .first_stripe_lock =
+            (uint8_t)(arx_first_stripe_lock(region->allocation) % ARX_STRIPE_LOCKS),
+        .key = arx_region_owner(region)->key,
         .bytes = (uint32_t)bytes,
-        .start = place->start,
+        .start = region->start,
         .offset = offset};
     if (move->op == ARX_ACC)
         arx_copy_row(command->factor, move->scale.factor, arx_type_size(move->scale.type));
@@ -225,11 +226,11 @@ static size_t move_short_segments(struct arx_client *client, const struct arx_mo
     const size_t bytes = list->bytes;
     uintptr_t low = (uintptr_t)list->remote[first];
 
-    /* Distances have 32 bits, so in a larger place only segments near the first go together. */
+    /* Distances have 32 bits, so in a larger region only segments near the first go together. */
     if ((size_t)move->reach.high <= UINT32_MAX) {
-        low = move->place->base;
+        low = move->region->base;
     } else {
-        low -= arx_min(low - move->place->base, INT32_MAX);
+        low -= arx_min(low - move->region->base, INT32_MAX);
         for (size_t i = 1; i < count; i++)
             if ((uintptr_t)list->remote[first + i] - low > UINT32_MAX)
                 count = i;
@@ -240,7 +241,7 @@ static size_t move_short_segments(struct arx_client *client, const struct arx_mo
                         sizeof(struct arx_command) + arx_padded(count * sizeof(uint32_t)) +
                             (is_get ? 0 : arx_padded(count * bytes)),
                         is_get ? count * bytes : 0, false);
-    add_command(message, move, ARX_COMMAND_SEGMENTS, low - move->place->base, bytes)->count =
+    add_command(message, move, ARX_COMMAND_SEGMENTS, low - move->region->base, bytes)->count =
         (uint16_t)count;
     uint32_t *distances = extend(message, count * sizeof *distances);
     for (size_t i = 0; i < count; i++)
@@ -274,7 +275,7 @@ static void move_segments(struct arx_client *client, const struct arx_move *move
         if (fit > 1) {
             done += move_short_segments(client, move, done, arx_min(fit, list->count - done));
         } else {
-            move_shape(client, move, arx_place_offset(move->place, list->remote[done]),
+            move_shape(client, move, arx_region_offset(move->region, list->remote[done]),
                        list->local[done], &row, false);
             done++;
         }
@@ -315,28 +316,28 @@ static void move_word(struct arx_client *client, const struct arx_move *move)
 /* An aligned word cannot straddle stripes. */
 ARX_INLINE bool has_short_form(const struct arx_move *move)
 {
-    return move->place->start + move->offset <= UINT32_MAX &&
+    return move->region->start + move->offset <= UINT32_MAX &&
            (move->op == ARX_RMW ? (move->offset & (move->rmw.bytes - 1)) == 0
                                 : move->op == ARX_GET && move->shape->levels == 0);
 }
 
 ARX_INLINE void exchange_in_short_form(struct arx_client *client, const struct arx_move *move)
 {
-    const struct arx_place *place = move->place;
+    const struct arx_region *region = move->region;
     struct arx_message *message = &client->exchanged;
     struct arx_short_command *command = (void *)(header_of(message) + 1);
     const bool is_get = move->op == ARX_GET;
     const long operand = is_get ? (long)move->shape->bytes : move->rmw.operand;
-    const size_t stripe = move->offset >> place->allocation->stripe_shift;
+    const size_t stripe = move->offset >> region->allocation->stripe_shift;
 
     *command = (struct arx_short_command){
         .kind = (uint8_t)(is_get ? ARX_COMMAND_SHAPE : word_kind_of(move)),
         .update = (uint8_t)move->rmw.update,
         .word_bytes = (uint8_t)move->rmw.bytes,
         .stripe_lock =
-            (uint8_t)((arx_first_stripe_lock(place->allocation) + stripe) % ARX_STRIPE_LOCKS),
-        .key = arx_place_owner(place)->key,
-        .position = (uint32_t)(place->start + move->offset)};
+            (uint8_t)((arx_first_stripe_lock(region->allocation) + stripe) % ARX_STRIPE_LOCKS),
+        .key = arx_region_owner(region)->key,
+        .position = (uint32_t)(region->start + move->offset)};
     memcpy(command->operand, &operand, sizeof operand);
     message->length = sizeof(struct arx_request_header) + sizeof *command;
     message->may_pin = may_pin(move);
@@ -378,7 +379,7 @@ static void exchange(struct arx_client *client, const struct arx_move *move)
 static bool joins_run(struct arx_client *client, const struct arx_move *move)
 {
     struct arx_run *run = &client->run;
-    const int server = client->channel.slot_of[move->place->proc];
+    const int server = client->channel.slot_of[move->region->proc];
 
     if (server != run->server || run->writes == 0)
         arx_outbox_end_run(client);
@@ -390,7 +391,7 @@ static bool joins_run(struct arx_client *client, const struct arx_move *move)
     add_shape(&client->exchanged, move, move->offset, move->shape);
     add_data(&client->exchanged, move->shape, move->local);
     if (arx_outbox_append(client)) {
-        note_move(arx_channel_target(&client->channel, move->place->proc), move);
+        note_move(arx_channel_target(&client->channel, move->region->proc), move);
         return true;
     }
     if (arx_outbox_is_open(client))
@@ -423,7 +424,7 @@ bool arx_client_move(struct arx_channel *channel, const struct arx_move *move)
         return false;
     if (move->is_blocking && fits_an_exchange(client, move, bytes) &&
         channel->pending < ARX_MAX_PENDING &&
-        arx_client_can_exchange(client, move->place->proc,
+        arx_client_can_exchange(client, move->region->proc,
                                 bytes + ARX_MESSAGE_BYTES - INLINE_PIECE)) {
         exchange(client, move);
         return false;
@@ -442,8 +443,8 @@ void arx_client_ask(struct arx_channel *channel, struct arx_command command, voi
                     size_t bytes)
 {
     struct arx_client *client = (struct arx_client *)channel;
-    const struct arx_place self = {.proc = arx_world.rank};
-    const struct arx_move move = {.op = ARX_RMW, .place = &self};
+    const struct arx_region self = {.proc = arx_world.rank};
+    const struct arx_move move = {.op = ARX_RMW, .region = &self};
     struct arx_message *message = arx_message_for(client, &move, sizeof command, bytes, false);
 
     *(struct arx_command *)extend(message, sizeof command) = command;

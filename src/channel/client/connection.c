@@ -30,7 +30,7 @@ size_t arx_client_least_cost(int callers)
 static struct arx_message *new_message(struct arx_client *client,
                                        const struct arx_connection *connection, arx_call_id call_id)
 {
-    struct arx_message *message = ARX_TAKE_SPARE(client->spare_messages);
+    struct arx_message *message = ARX_FREE_LIST_TAKE(client->free_messages);
 
     memset(message, 0, offsetof(struct arx_message, bytes));
     message->state = ARX_MESSAGE_QUEUED;
@@ -162,7 +162,7 @@ static void retire_finished(struct arx_client *client, struct arx_connection *co
         connection->in_flight.head = message->next;
         connection->messages_in_flight--;
         connection->bulk_in_flight -= message->answer == ARX_ANSWER_BULK;
-        ARX_KEEP_SPARE(client->spare_messages, message);
+        ARX_FREE_LIST_PUT(client->free_messages, message);
         client->channel.pending--;
     }
 }
@@ -198,7 +198,7 @@ static void send_queued(struct arx_client *client, struct arx_connection *connec
 /* A long run of small non-blocking moves fills whole messages. */
 void arx_client_push(struct arx_client *client, const struct arx_move *move)
 {
-    struct arx_connection *connection = arx_channel_target(&client->channel, move->place->proc);
+    struct arx_connection *connection = arx_channel_target(&client->channel, move->region->proc);
     const struct arx_message *last = connection->queue.tail;
     const bool is_tiny_write =
         move->op != ARX_GET && move->reach.high - move->reach.low <= ARX_SURELY_EAGER;
@@ -223,7 +223,7 @@ static bool can_take(const struct arx_message *message, size_t request_bytes, si
 struct arx_message *arx_message_for(struct arx_client *client, const struct arx_move *move,
                                     size_t request_bytes, size_t reply_bytes, bool is_bulk)
 {
-    struct arx_connection *connection = open_connection(client, move->place->proc);
+    struct arx_connection *connection = open_connection(client, move->region->proc);
     struct arx_message *message = connection->queue.head != NULL ? connection->queue.tail : NULL;
 
     note_move(connection, move);
@@ -355,7 +355,7 @@ void arx_client_fence(struct arx_channel *channel, struct arx_ranks ranks)
 
 bool arx_client_must_precede(struct arx_channel *channel, const struct arx_move *move)
 {
-    struct arx_connection *connection = arx_channel_target(channel, move->place->proc);
+    struct arx_connection *connection = arx_channel_target(channel, move->region->proc);
 
     if (connection == NULL || connection->written <= connection->acknowledged)
         return false;

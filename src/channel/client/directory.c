@@ -5,7 +5,7 @@
 #include <string.h>
 
 struct arx_directory *arx_directory_create(MPI_Comm comm, MPI_Comm node, int host,
-                                           struct arx_mailbox *mailbox)
+                                           struct arx_descriptor_socket *descriptor_socket)
 {
     struct arx_directory *directory = arx_new(1, sizeof *directory);
     MPI_Comm block;
@@ -17,19 +17,19 @@ struct arx_directory *arx_directory_create(MPI_Comm comm, MPI_Comm node, int hos
     ARX_MPI(MPI_Comm_size, comm, &directory->size);
     ARX_MPI(MPI_Comm_rank, node, &node_rank);
     /* If this fails, so does the first send to it, whose caller knows what to do then. */
-    if (node_rank == host && arx_mailbox_open(mailbox))
-        directory->mailbox = mailbox->address;
+    if (node_rank == host && arx_descriptor_socket_open(descriptor_socket))
+        directory->descriptor_socket = descriptor_socket->address;
     else if (node_rank == host && (errno == EMFILE || errno == ENFILE))
         arx_warn("a server cannot open its socket (%s); %s", strerror(errno),
-                 arx_mailbox_cure(errno));
+                 arx_descriptor_socket_cure(errno));
 
     int server = directory->rank;
     /* The split's key makes the host rank 0 of its block. */
     ARX_MPI_COLLECTIVE(MPI_Comm_split, node, host, node_rank != host, &block);
     ARX_MPI(MPI_Comm_size, block, &directory->block_size);
     ARX_MPI_COLLECTIVE(MPI_Bcast, &server, 1, MPI_INT, 0, block);
-    ARX_MPI_COLLECTIVE(MPI_Bcast, &directory->mailbox, sizeof directory->mailbox, MPI_BYTE, 0,
-                       block);
+    ARX_MPI_COLLECTIVE(MPI_Bcast, &directory->descriptor_socket,
+                       sizeof directory->descriptor_socket, MPI_BYTE, 0, block);
     ARX_MPI(MPI_Comm_free, &block);
 
     directory->server = server;

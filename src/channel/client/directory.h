@@ -13,13 +13,13 @@ struct arx_directory {
     int server_count;
     bool is_closing; /* the servers are about to unmap everything, and may answer nobody */
     int block_size;  /* the ranks that have the caller's server, with its host */
-    struct arx_mailbox_address mailbox; /* of the caller's server */
+    struct arx_descriptor_socket_address descriptor_socket; /* of the caller's server */
 };
 
 /* Collective. `node` holds the ranks of `comm` on the caller's node, and `host` is the rank in
- * `node` that serves the caller. A host serves itself, and gets its `mailbox` opened. */
+ * `node` that serves the caller. A host serves itself, and gets its `descriptor_socket` opened. */
 struct arx_directory *arx_directory_create(MPI_Comm comm, MPI_Comm node, int host,
-                                           struct arx_mailbox *mailbox);
+                                           struct arx_descriptor_socket *descriptor_socket);
 void arx_directory_destroy(struct arx_directory *directory);
 
 /* Which of `blocks` nearly equal runs of `count` ranks holds `rank`, and where a run begins. */

@@ -67,7 +67,7 @@ void arx_client_exchange(struct arx_client *client, const struct arx_move *move,
 {
     struct arx_directory *directory = client->directory;
     struct arx_message *message = &client->exchanged;
-    const int proc = move->place->proc;
+    const int proc = move->region->proc;
     const int server = client->channel.slot_of[proc];
     const uint8_t sequence = directory->sequence[server]++;
     struct arx_connection *connection = reply_bytes == 0 ? open_connection(client, proc) : NULL;

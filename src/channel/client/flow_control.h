@@ -32,9 +32,9 @@ static inline struct arx_connection *open_connection(struct arx_client *client, 
 
 static inline void note_move(struct arx_connection *connection, const struct arx_move *move)
 {
-    connection->dirty.rank_bits |= arx_rank_bit(move->place->proc);
+    connection->dirty.rank_bits |= arx_rank_bit(move->region->proc);
     connection->last_op = move->op;
-    connection->last_proc = move->place->proc;
+    connection->last_proc = move->region->proc;
 }
 
 static inline bool is_idle(const struct arx_connection *connection)

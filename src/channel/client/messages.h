@@ -75,7 +75,7 @@ struct arx_client {
     size_t least_cost;      /* of a message */
     bool has_quick_network; /* it does RMA by itself, or some round trip has been quick */
     struct arx_run run;
-    struct arx_message *spare_messages;
+    struct arx_message *free_messages;
     struct arx_message exchanged; /* only its request and `may_pin` are used */
     char reply[ARX_MESSAGE_BYTES];
 };

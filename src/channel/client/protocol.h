@@ -57,7 +57,7 @@ enum arx_command_kind {
     ARX_COMMAND_ATTACH,   /* gives an arx_attach_result */
     ARX_COMMAND_DETACH,
     ARX_COMMAND_LOAD, /* gives an arx_server_load */
-    ARX_COMMAND_EMPTY_MAILBOX,
+    ARX_COMMAND_RECEIVE_DESCRIPTORS,
     ARX_COMMAND_WATCH_OUTBOX,
 };
 
@@ -69,10 +69,10 @@ struct arx_command {
     uint8_t stripe_shift;
     uint8_t first_stripe_lock;
     uint16_t count;
-    uint32_t key;    /* names the region: one owner's part of one window */
+    uint32_t key;    /* names the attachment: one owner's part of one window */
     uint32_t bytes;  /* of a row, a segment or a word */
-    uint64_t start;  /* of the place, in the region */
-    uint64_t offset; /* in the place */
+    uint64_t start;  /* of the region, in the attachment */
+    uint64_t offset; /* in the region */
     union {
         char factor[ARX_LARGEST_ELEMENT];
         long operand;
@@ -87,7 +87,7 @@ struct arx_short_command {
     uint8_t word_bytes;
     uint8_t stripe_lock;
     uint32_t key;
-    uint32_t position;          /* in the region */
+    uint32_t position;          /* in the attachment */
     char operand[sizeof(long)]; /* or the length of the row */
 };
 
@@ -96,8 +96,9 @@ struct arx_level {
     int32_t stride;
 };
 
-/* Goes with the descriptor that an owner posts to the server's mailbox before it attaches. */
-struct arx_region_note {
+/* Goes with the descriptor that an owner posts to the server's descriptor socket before it
+ * attaches. */
+struct arx_attachment_note {
     size_t file_offset, length, file_length;
     int owner;
 };

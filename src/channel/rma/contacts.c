@@ -54,12 +54,13 @@ bool arx_contact_is_made(struct arx_contacts *contacts, int proc)
         has_come_back(&get->request))
         contacts->states[get->proc] = MADE;
     if (contacts->states[proc] == UNTRIED && get->request == MPI_REQUEST_NULL) {
-        const struct arx_place place = arx_place_of(contacts->allocation, proc);
+        const struct arx_region region = arx_region_of(contacts->allocation, proc);
 
         contacts->states[proc] = UNDER_WAY;
         get->proc = proc;
-        ARX_MPI_WITH(proc, MPI_Rget, &get->byte, 1, MPI_BYTE, place.member,
-                     arx_place_displacement(&place), 1, MPI_BYTE, place.window->rma, &get->request);
+        ARX_MPI_WITH(proc, MPI_Rget, &get->byte, 1, MPI_BYTE, region.member,
+                     arx_region_displacement(&region), 1, MPI_BYTE, region.window->rma,
+                     &get->request);
         arx_counter_add(ARX_RMA_OPERATIONS, 1);
     }
     return contacts->states[proc] == MADE;

@@ -2,7 +2,7 @@
  * that needs none later. So a one-byte get goes ahead, and nobody waits for it. */
 #pragma once
 
-#include "memory/place.h"
+#include "memory/region.h"
 
 struct arx_contacts;
 

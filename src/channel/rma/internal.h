@@ -34,7 +34,7 @@ struct arx_rma_op {
     bool needs_target; /* even to be issued, so it is queued as if it followed a flush */
     bool is_direct;
 
-    struct arx_place place;
+    struct arx_region region;
     size_t offset;
     struct arx_reach reach;
     struct arx_saved_scale scale;
@@ -97,8 +97,8 @@ struct arx_rma {
 
     _Atomic unsigned *settled;     /* by world rank: a set of 1 << op; read without the lock */
     struct arx_contacts *contacts; /* or NULL */
-    struct arx_rma_op *spare_ops;
-    struct arx_rma_stream *spare_streams;
+    struct arx_rma_op *free_ops;
+    struct arx_rma_stream *free_streams;
     struct arx_segment *sort_buffer;
     struct arx_datatypes datatypes;
 };
@@ -156,7 +156,7 @@ struct arx_rma_target *arx_rma_op_queue(struct arx_rma *rma, struct arx_rma_op *
 struct arx_rma_op *arx_rma_op_dequeue(struct arx_rma_target *target);
 
 struct arx_rma_stream *arx_rma_stream_open(struct arx_rma *rma, struct arx_rma_target *target,
-                                           const struct arx_place *place);
+                                           const struct arx_region *region);
 
 /* Records an operation that is about to be issued. */
 struct arx_rma_stream *arx_rma_op_track(struct arx_rma *rma, struct arx_rma_op *op, bool is_write,
@@ -171,7 +171,7 @@ void arx_rma_stream_retire_first(struct arx_rma *rma, struct arx_rma_stream *str
 /* The stream's writes have landed. Needs nothing in flight. */
 void arx_rma_stream_land(struct arx_rma *rma, struct arx_rma_stream *stream);
 
-bool arx_rma_may_overlap_write(const struct arx_rma_target *target, const struct arx_place *place,
+bool arx_rma_may_overlap_write(const struct arx_rma_target *target, const struct arx_region *region,
                                size_t offset, struct arx_reach reach);
 
 /* The caller has seen its writes up to `call_id` complete locally, so later operations are ordered

@@ -23,20 +23,14 @@ static bool is_plain(const struct arx_rma_op *op)
     return op->blocks.count == 0 && op->shape.levels == 0;
 }
 
-/* Where the target's processor has to answer anyway, MPI's atomics can be its quickest way to copy.
- */
+/* Whether a put goes as MPI_Accumulate with MPI_REPLACE. */
 static bool copies_by_accumulate(const struct arx_rma *rma, const struct arx_rma_op *op)
 {
-    const bool is_short = op->shape.bytes <= SHORT_COPY;
-
     /* An accumulate is never injected, so a flush waits until it has landed. */
     if (arx_put_may_be_missed(op->op, op->shape.bytes))
         return true;
-    if (rma->is_hardware || op->op == ARX_ACC || !is_plain(op))
-        return false;
-    return is_short
-               ? op->op == ARX_PUT && arx_quirks.accumulates_copy_faster
-               : op->shape.bytes <= arx_quirks.message_piece && arx_quirks.plain_copies_are_slow;
+    return arx_quirks.accumulates_copy_faster && !rma->is_hardware && op->op == ARX_PUT &&
+           is_plain(op) && op->shape.bytes <= SHORT_COPY;
 }
 
 /* MPI_REPLACE is atomic only for each element, and a word may be a flag that its owner watches. */
@@ -110,7 +104,7 @@ static void issue_rmw(struct arx_rma *rma, struct arx_rma_op *op, const struct c
     const bool is_counter = rmw.update == ARX_COUNT;
     /* A deferring window answers just before it updates, and a full flush is a second round trip.
      * But no other atomic can come in between, so a counter needs only the answer. */
-    const bool is_write = !is_counter || !op->place.window->defers_operations;
+    const bool is_write = !is_counter || !op->region.window->defers_operations;
     struct arx_rma_stream *stream = arx_rma_op_track(rma, op, is_write, false);
     MPI_Op update = rmw.update == ARX_FETCH_SWAP     ? MPI_REPLACE
                     : is_counter && rmw.operand == 0 ? MPI_NO_OP
@@ -126,12 +120,12 @@ static void issue_rmw(struct arx_rma *rma, struct arx_rma_op *op, const struct c
 
 static void issue(struct arx_rma *rma, struct arx_rma_op *op)
 {
-    const struct arx_place *place = &op->place;
+    const struct arx_region *region = &op->region;
     struct call call = {.origin = op->origin,
-                        .proc = place->proc,
-                        .member = place->member,
-                        .displacement = arx_place_displacement(place) + (MPI_Aint)op->offset,
-                        .window = place->window->rma};
+                        .proc = region->proc,
+                        .member = region->member,
+                        .displacement = arx_region_displacement(region) + (MPI_Aint)op->offset,
+                        .window = region->window->rma};
 
     arx_counter_add(ARX_RMA_OPERATIONS, 1);
     if (op->op == ARX_RMW) {
@@ -161,7 +155,7 @@ void arx_rma_start(struct arx_rma *rma, struct arx_rma_op *op)
     }
     arx_shm_move(&(struct arx_move){.op = op->op,
                                     .scale = arx_scale_restore(&op->scale),
-                                    .place = &op->place,
+                                    .region = &op->region,
                                     .offset = op->offset,
                                     .local = op->origin,
                                     .shape = op->list.count == 0 ? &op->shape : NULL,

@@ -48,7 +48,7 @@ bool arx_rma_probe_queue(struct arx_rma *rma, struct arx_rma_target *target)
     bool answered = true;
 
     if (target->streams == NULL && head->needs_target)
-        arx_rma_stream_open(rma, target, &head->place)->last_call_id = head->call_id;
+        arx_rma_stream_open(rma, target, &head->region)->last_call_id = head->call_id;
     for (struct arx_rma_stream *stream = target->streams; stream != NULL; stream = stream->next)
         answered &= arx_rma_probe(stream, target->proc, ARX_EVERY_CALL);
     return answered;

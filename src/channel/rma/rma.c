@@ -10,11 +10,12 @@ static bool takes(struct arx_channel *channel, const struct arx_move *move)
 {
     const struct arx_rma *rma = (struct arx_rma *)channel;
     const struct arx_shape *shape = move->shape;
-    const int proc = move->place->proc;
+    const int proc = move->region->proc;
 
     return rma->is_hardware && !arx_op_is_atomic(move->op) && shape != NULL &&
-           (shape->levels == 0 || shape->count[0] >= arx_quirks.long_row) && move->place->has_rma &&
-           !arx_put_may_be_missed(move->op, shape->bytes) && !arx_world_is_on_node(proc) &&
+           (shape->levels == 0 || shape->count[0] >= arx_quirks.long_row) &&
+           move->region->has_rma && !arx_put_may_be_missed(move->op, shape->bytes) &&
+           !arx_world_is_on_node(proc) &&
            (rma->contacts == NULL || arx_contact_is_made(rma->contacts, proc));
 }
 
@@ -25,7 +26,7 @@ static bool start_move(struct arx_channel *channel, const struct arx_move *move)
                                         move->overlaps_call && arx_move_needs_order(move), 0};
 
     /* It may follow stores to the same neighbour. */
-    if (move->place->is_mapped)
+    if (move->region->is_mapped)
         atomic_thread_fence(memory_order_seq_cst);
     if (move->is_direct)
         arx_rma_queue_direct(rma, move);
@@ -42,8 +43,8 @@ static void destroy(struct arx_channel *channel)
 {
     struct arx_rma *rma = (struct arx_rma *)channel;
 
-    ARX_FREE_SPARES(rma->spare_ops);
-    ARX_FREE_SPARES(rma->spare_streams);
+    ARX_FREE_LIST_DESTROY(rma->free_ops);
+    ARX_FREE_LIST_DESTROY(rma->free_streams);
     arx_datatypes_free(&rma->datatypes);
     free(rma->sort_buffer);
     arx_table_free((void *)rma->settled);
@@ -61,7 +62,7 @@ struct arx_channel *arx_rma_create(const struct arx_routing *routing)
                                                .advance = arx_rma_advance,
                                                .destroy = destroy};
 
-    if (!arx_window_kind_has_rma(routing->kind))
+    if (!routing->kind.has_rma)
         return NULL;
     const bool is_alone = routing->servers == NULL;
     struct arx_rma *rma = arx_new(1, sizeof *rma);

@@ -119,7 +119,7 @@ static void move_one_by_one(struct arx_rma_transfer *transfer, bool in_order)
 
     arx_shape_set_row(&row, list->bytes);
     for (size_t i = 0; i < list->count; i++) {
-        arx_rma_move_shape(transfer, arx_place_offset(transfer->move->place, list->remote[i]),
+        arx_rma_move_shape(transfer, arx_region_offset(transfer->move->region, list->remote[i]),
                            list->local[i], &row);
         transfer->next_follows_flush = in_order;
     }
@@ -147,7 +147,7 @@ void arx_rma_move_segments(struct arx_rma_transfer *transfer)
     if (move->op == ARX_GET)
         overlap = arx_segments_overlap(sort_by_address(buffer, list->local, 0, list), list->count,
                                        list->bytes);
-    struct arx_segment *sorted = sort_by_address(buffer, list->remote, move->place->base, list);
+    struct arx_segment *sorted = sort_by_address(buffer, list->remote, move->region->base, list);
     if (move->op != ARX_GET)
         overlap = arx_segments_overlap(sorted, list->count, list->bytes);
 

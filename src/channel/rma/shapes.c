@@ -25,21 +25,20 @@ static bool needs_staging(const struct arx_move *move, const struct arx_shape *s
 {
     /* A deferring window leaks the origin's datatype at each get. */
     if (move->op == ARX_GET)
-        return move->place->window->defers_operations && !arx_shape_is_dense(shape, ARX_DST);
+        return move->region->window->defers_operations && !arx_shape_is_dense(shape, ARX_DST);
     if (move->is_by_value || !arx_shape_is_dense(shape, ARX_SRC) ||
         (shape->bytes <= SMALL_WRITE && arx_quirks.sends_at_once))
         return true;
     /* On the caller itself, the source may overlap the destination. */
     return move->op == ARX_ACC &&
-           (!arx_scale_is_one(move->scale) || move->place->proc == arx_world.rank);
+           (!arx_scale_is_one(move->scale) || move->region->proc == arx_world.rank);
 }
 
 static size_t largest_piece(const struct arx_rma_transfer *transfer, const struct arx_shape *shape,
                             bool is_staged)
 {
     const size_t limit = is_staged ? ARX_STAGING_PIECE : LARGEST_OPERATION;
-    const bool is_message = transfer->move->op == ARX_ACC ||
-                            (!transfer->rma->is_hardware && arx_quirks.plain_copies_are_slow);
+    const bool is_message = transfer->move->op == ARX_ACC;
 
     if (!arx_shape_is_dense(shape, arx_op_remote_side(transfer->move->op)))
         return arx_min(limit, arx_quirks.typed_piece);

@@ -5,15 +5,15 @@
 #include "procs/group.h"
 
 static bool follows_settled_write(const struct arx_rma *rma, enum arx_op op,
-                                  const struct arx_place *place, size_t offset,
+                                  const struct arx_region *region, size_t offset,
                                   struct arx_reach reach)
 {
-    const unsigned settled = rma->settled[place->proc];
+    const unsigned settled = rma->settled[region->proc];
 
     if (settled == 0 || (op == ARX_ACC && settled == 1U << op && !rma->orders_accumulates))
         return false;
     return op != ARX_GET ||
-           arx_rma_may_overlap_write(arx_rma_target_of(rma, place->proc), place, offset, reach);
+           arx_rma_may_overlap_write(arx_rma_target_of(rma, region->proc), region, offset, reach);
 }
 
 static bool has_queue(const struct arx_rma *rma, int proc)
@@ -32,10 +32,10 @@ bool arx_rma_must_precede(struct arx_channel *channel, const struct arx_move *mo
 {
     const struct arx_rma *rma = (struct arx_rma *)channel;
 
-    if (move->overlaps_call && has_queue(rma, move->place->proc))
+    if (move->overlaps_call && has_queue(rma, move->region->proc))
         return true;
     return !is_counter(move->op, move->rmw) &&
-           follows_settled_write(rma, move->op, move->place, move->offset, move->reach);
+           follows_settled_write(rma, move->op, move->region, move->offset, move->reach);
 }
 
 struct arx_rma_op *arx_rma_begin_op(struct arx_rma *rma, const struct arx_move *move,
@@ -53,8 +53,8 @@ static bool is_reached_by_hardware(const struct arx_rma *rma, int proc)
 /* Whether MPI would wait for the target inside the call that issues the operation. */
 static bool issues_only_with_target(const struct arx_rma *rma, const struct arx_rma_op *op)
 {
-    return op->op == ARX_ACC && !op->is_direct && op->place.window->accumulate_blocks &&
-           op->place.proc != arx_world.rank && !is_reached_by_hardware(rma, op->place.proc);
+    return op->op == ARX_ACC && !op->is_direct && op->region.window->accumulate_blocks &&
+           op->region.proc != arx_world.rank && !is_reached_by_hardware(rma, op->region.proc);
 }
 
 /* Where the network completes all that is pending by itself, a flush does not need the target. */
@@ -70,15 +70,15 @@ static bool flushes_without_target(const struct arx_rma *rma, const struct arx_r
 void arx_rma_submit(struct arx_rma_transfer *transfer, struct arx_rma_op *op)
 {
     struct arx_rma *rma = transfer->rma;
-    const int proc = op->place.proc;
+    const int proc = op->region.proc;
     struct arx_rma_target *target = arx_rma_target_of(rma, proc);
     /* What is settled has been issued, so the flush at the head of a queue covers it. */
     const bool joins_queue = has_queue(rma, proc);
 
-    op->follows_flush =
-        target != NULL && (transfer->next_follows_flush ||
-                           (!joins_queue && !is_counter(op->op, op->rmw) &&
-                            follows_settled_write(rma, op->op, &op->place, op->offset, op->reach)));
+    op->follows_flush = target != NULL &&
+                        (transfer->next_follows_flush ||
+                         (!joins_queue && !is_counter(op->op, op->rmw) &&
+                          follows_settled_write(rma, op->op, &op->region, op->offset, op->reach)));
     transfer->next_follows_flush = false;
     op->needs_target = !transfer->move->is_blocking && issues_only_with_target(rma, op);
     op->follows_flush |= op->needs_target && !joins_queue;

@@ -33,26 +33,26 @@ static struct arx_rma_target *make_dirty(struct arx_rma *rma, int proc)
 }
 
 static struct arx_rma_stream *find_stream(const struct arx_rma_target *target,
-                                          const struct arx_place *place)
+                                          const struct arx_region *region)
 {
     struct arx_rma_stream *stream = target->streams;
 
-    while (stream != NULL && stream->window != place->window)
+    while (stream != NULL && stream->window != region->window)
         stream = stream->next;
     return stream;
 }
 
 struct arx_rma_stream *arx_rma_stream_open(struct arx_rma *rma, struct arx_rma_target *target,
-                                           const struct arx_place *place)
+                                           const struct arx_region *region)
 {
-    struct arx_rma_stream *stream = find_stream(target, place);
+    struct arx_rma_stream *stream = find_stream(target, region);
 
     if (stream != NULL)
         return stream;
-    stream = ARX_TAKE_SPARE(rma->spare_streams);
+    stream = ARX_FREE_LIST_TAKE(rma->free_streams);
     *stream = (struct arx_rma_stream){.next = target->streams,
-                                      .window = place->window,
-                                      .member = place->member,
+                                      .window = region->window,
+                                      .member = region->member,
                                       .low = SIZE_MAX,
                                       .probe = MPI_REQUEST_NULL};
     target->streams = stream;
@@ -61,13 +61,13 @@ struct arx_rma_stream *arx_rma_stream_open(struct arx_rma *rma, struct arx_rma_t
 
 struct arx_rma_op *arx_rma_op_new(struct arx_rma *rma, const struct arx_move *move)
 {
-    struct arx_rma_op *op = ARX_TAKE_SPARE(rma->spare_ops);
+    struct arx_rma_op *op = ARX_FREE_LIST_TAKE(rma->free_ops);
 
     assert(rma->channel.pending < ARX_MAX_PENDING);
     rma->channel.pending++;
     *op = (struct arx_rma_op){.op = move->op,
                               .call_id = move->call_id,
-                              .place = *move->place,
+                              .region = *move->region,
                               .offset = move->offset,
                               .reach = move->reach,
                               .scale = arx_scale_save(move->scale),
@@ -79,7 +79,7 @@ struct arx_rma_op *arx_rma_op_new(struct arx_rma *rma, const struct arx_move *mo
 
 struct arx_rma_target *arx_rma_op_queue(struct arx_rma *rma, struct arx_rma_op *op)
 {
-    struct arx_rma_target *target = make_dirty(rma, op->place.proc);
+    struct arx_rma_target *target = make_dirty(rma, op->region.proc);
 
     assert(target->queue.head != NULL || op->follows_flush);
     /* Discard the old probe: the target may have left MPI since it answered. */
@@ -103,9 +103,9 @@ static uint64_t bit_of(const struct arx_allocation *allocation)
 struct arx_rma_stream *arx_rma_op_track(struct arx_rma *rma, struct arx_rma_op *op, bool is_write,
                                         bool is_buffered)
 {
-    struct arx_rma_target *target = make_dirty(rma, op->place.proc);
-    struct arx_rma_stream *stream = arx_rma_stream_open(rma, target, &op->place);
-    const size_t offset = op->place.start + op->offset;
+    struct arx_rma_target *target = make_dirty(rma, op->region.proc);
+    struct arx_rma_stream *stream = arx_rma_stream_open(rma, target, &op->region);
+    const size_t offset = op->region.start + op->offset;
 
     if (is_buffered)
         append(&stream->buffered, op, ARX_RMA_BUFFERED);
@@ -117,22 +117,22 @@ struct arx_rma_stream *arx_rma_op_track(struct arx_rma *rma, struct arx_rma_op *
         stream->has_writes = true;
         stream->low = arx_min(stream->low, offset + (size_t)op->reach.low);
         stream->high = arx_max(stream->high, offset + (size_t)op->reach.high);
-        stream->allocations |= bit_of(op->place.allocation);
+        stream->allocations |= bit_of(op->region.allocation);
         if (target->oldest_write[op->op] == 0)
             target->oldest_write[op->op] = op->call_id;
     }
     return stream;
 }
 
-bool arx_rma_may_overlap_write(const struct arx_rma_target *target, const struct arx_place *place,
+bool arx_rma_may_overlap_write(const struct arx_rma_target *target, const struct arx_region *region,
                                size_t offset, struct arx_reach reach)
 {
     const struct arx_rma_stream *stream =
-        place->allocation != NULL ? find_stream(target, place) : NULL;
+        region->allocation != NULL ? find_stream(target, region) : NULL;
 
-    if (stream == NULL || (stream->allocations & bit_of(place->allocation)) == 0)
+    if (stream == NULL || (stream->allocations & bit_of(region->allocation)) == 0)
         return false;
-    offset += place->start;
+    offset += region->start;
     return offset + (size_t)reach.low < stream->high && stream->low < offset + (size_t)reach.high;
 }
 
@@ -155,7 +155,7 @@ void arx_rma_op_retire(struct arx_rma *rma, struct arx_rma_op *op)
     arx_unpack(&rma->channel.staging, op->unpacking, op->staged);
     arx_staging_release(&rma->channel.staging, op->staged);
     arx_staging_release(&rma->channel.staging, op->indices);
-    ARX_KEEP_SPARE(rma->spare_ops, op);
+    ARX_FREE_LIST_PUT(rma->free_ops, op);
     rma->channel.pending--;
 }
 
@@ -195,7 +195,7 @@ void arx_rma_target_prune(struct arx_rma *rma, struct arx_rma_target *target)
             link = &stream->next;
         } else {
             *link = stream->next;
-            ARX_KEEP_SPARE(rma->spare_streams, stream);
+            ARX_FREE_LIST_PUT(rma->free_streams, stream);
         }
     }
     if (!has_writes) {

@@ -149,12 +149,12 @@ void arx_shm_move_segments(enum arx_op op, struct arx_mapping mapping, uintptr_t
 
 void arx_shm_move(const struct arx_move *move)
 {
-    const struct arx_mapping mapping = arx_mapping_of(move->place, move->op);
+    const struct arx_mapping mapping = arx_mapping_of(move->region, move->op);
 
     if (move->op == ARX_RMW)
         arx_word_store(move->local, move->rmw.bytes, arx_shm_rmw(mapping, move->offset, move->rmw));
     else if (move->shape != NULL)
         arx_shm_move_shape(move->op, mapping, move->offset, move->local, move->shape, move->scale);
     else
-        arx_shm_move_segments(move->op, mapping, move->place->base, move->list, move->scale);
+        arx_shm_move_segments(move->op, mapping, move->region->base, move->list, move->scale);
 }

@@ -11,14 +11,14 @@ struct arx_stripe_lock {
 
 #define ARX_STRIPE_LOCKS (ARX_WINDOW_TAIL / sizeof(struct arx_stripe_lock))
 
-/* How a place is divided for locking. The locks fill the tail of the owner's part of the arena. */
+/* How a region is divided for locking. The locks fill the tail of the owner's part of the arena. */
 struct arx_stripes {
     struct arx_stripe_lock *locks;
     size_t first;
     int shift;
 };
 
-/* A place as this process has mapped it. A server makes one from a request. */
+/* A region as this process has mapped it. A server makes one from a request. */
 struct arx_mapping {
     uintptr_t start;
     struct arx_stripes stripes;
@@ -33,15 +33,15 @@ ARX_INLINE size_t arx_first_stripe_lock(const struct arx_allocation *allocation)
 }
 
 /* Only atomic operations get the stripes. */
-ARX_INLINE struct arx_mapping arx_mapping_of(const struct arx_place *place, enum arx_op op)
+ARX_INLINE struct arx_mapping arx_mapping_of(const struct arx_region *region, enum arx_op op)
 {
-    const struct arx_allocation *allocation = place->allocation;
+    const struct arx_allocation *allocation = region->allocation;
 
     if (!arx_op_is_atomic(op) || ARX_UNLIKELY(allocation == NULL))
-        return (struct arx_mapping){place->mapped, {arx_private_locks, 0, 20}};
+        return (struct arx_mapping){region->mapped, {arx_private_locks, 0, 20}};
     return (struct arx_mapping){
-        place->mapped,
-        {arx_place_locks(place), arx_first_stripe_lock(allocation), allocation->stripe_shift}};
+        region->mapped,
+        {arx_region_locks(region), arx_first_stripe_lock(allocation), allocation->stripe_shift}};
 }
 
 ARX_INLINE char *arx_mapping_at(const struct arx_mapping *mapping, size_t offset)
@@ -188,5 +188,5 @@ ARX_INLINE long arx_shm_rmw(struct arx_mapping mapping, size_t offset, struct ar
     return old;
 }
 
-/* Carries out a move of any form in a mapped place. */
+/* Carries out a move of any form in a mapped region. */
 void arx_shm_move(const struct arx_move *move);

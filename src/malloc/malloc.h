@@ -1,7 +1,7 @@
 /* Allocating and freeing, with the completion that goes with them. All are collective. */
 #pragma once
 
-#include "memory/place.h"
+#include "memory/region.h"
 
 /* Fills `bases` by group rank. When memory is short it says so, and returns false everywhere. */
 bool arx_memory_allocate(struct arx_group *group, size_t bytes, void **bases);

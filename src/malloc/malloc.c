@@ -1,10 +1,10 @@
-#include "sync/memory.h"
+#include "malloc/malloc.h"
 
 #include "memory/allocator.h"
 #include "memory/lookup.h"
 #include "procs/group.h"
 #include "profile/record.h"
-#include "sync/fence.h"
+#include "transfer/fence.h"
 
 #include <string.h>
 
@@ -44,7 +44,7 @@ bool arx_memory_allocate(struct arx_group *group, size_t bytes, void **bases)
 
 void arx_memory_free(struct arx_group *group, void *base)
 {
-    struct arx_allocation *mine = base != NULL ? arx_place_owned_at(base) : NULL;
+    struct arx_allocation *mine = base != NULL ? arx_region_owned_at(base) : NULL;
 
     if (base != NULL && mine == NULL)
         arx_refuse(

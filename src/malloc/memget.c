@@ -1,9 +1,9 @@
-#include "runtime/heap.h"
+#include "malloc/memget.h"
 
 #include "base/locks.h"
 #include "base/settings.h"
+#include "malloc/malloc.h"
 #include "procs/group.h"
-#include "sync/memory.h"
 
 /* The entry of `idlist` that holds the heap's address on the segment's maker. */
 #define MAKERS_BASE 0

@@ -1,0 +1,68 @@
+#include "memory/region_cache.h"
+
+#include <pthread.h>
+#include <stdlib.h>
+
+/* Blocks are of 64 bytes, 512 bytes, 4 KiB, and so on. */
+#define SMALLEST_SHIFT 6
+#define SHIFT_STEP 3
+
+ARX_THREAD_LOCAL struct arx_region_cache *arx_region_cache;
+
+/* Frees a thread's cache when it ends. The cache is too large for thread-local storage, of which a
+ * library that is loaded by dlopen gets little. */
+static pthread_key_t cleanup;
+
+/* Another key's destructor may still call the library, and then makes a new cache. */
+static void free_cache(void *block)
+{
+    arx_region_cache = NULL;
+    free(block);
+}
+
+static void create_cleanup(void)
+{
+    if (pthread_key_create(&cleanup, free_cache) != 0)
+        arx_fail("the process has no thread-specific keys left");
+}
+
+static struct arx_region_cache *new_cache(void)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    char *block = arx_new(1, sizeof(struct arx_region_cache) + ARX_CACHE_LINE);
+
+    pthread_once(&once, create_cleanup);
+    pthread_setspecific(cleanup, block);
+    return (struct arx_region_cache *)arx_round_up((uintptr_t)block, ARX_CACHE_LINE);
+}
+
+const struct arx_region *arx_region_cache_find(int proc, const void *address,
+                                               struct arx_reach reach)
+{
+    struct arx_region_cache *cache = arx_region_cache;
+
+    for (uint64_t left = cache != NULL ? cache->shifts_in_use : 0; left != 0; left &= left - 1) {
+        const int shift = __builtin_ctzl(left);
+        const struct arx_region *region =
+            arx_region_cache_find_at(cache, shift, proc, address, reach);
+
+        if (region != NULL) {
+            cache->last_shift = shift;
+            return region;
+        }
+    }
+    return NULL;
+}
+
+void arx_region_cache_insert(const struct arx_region *region, const void *address)
+{
+    const int log_size = 63 - __builtin_clzl(region->size | (size_t)1 << SMALLEST_SHIFT);
+    const int shift = log_size / SHIFT_STEP * SHIFT_STEP;
+    const bool starts_inside = region->base > (uintptr_t)address >> shift << shift;
+
+    if (arx_region_cache == NULL)
+        arx_region_cache = new_cache();
+    arx_region_cache_set(arx_region_cache, shift, region->proc, address)[starts_inside] = *region;
+    arx_region_cache->shifts_in_use |= UINT64_C(1) << shift;
+    arx_region_cache->last_shift = shift;
+}
