@@ -177,6 +177,10 @@ static void destroy(struct arx_group *group)
     for (int scope = 0; scope < ARX_SCOPES; scope++)
         if (group->scopes[scope] != NULL)
             release(group->scopes[scope]);
+    if (group->on_node != NULL)
+        release(group->on_node);
+    if (group->node_leaders != NULL && group->node_leaders != group)
+        release(group->node_leaders);
     release(group);
 }
 
@@ -254,6 +258,56 @@ struct arx_group *arx_group_scope(struct arx_group *group, enum arx_scope scope)
         group->scopes[scope] = join(ranks, size, (int)scope);
     }
     return group->scopes[scope];
+}
+
+struct arx_group *arx_group_on_node(struct arx_group *group)
+{
+    if (group->on_node != NULL)
+        return group->on_node;
+    int *ranks = arx_table_new((size_t)arx_world.node_size, sizeof *ranks);
+    int size = 0;
+
+    for (int member = 0; member < group->size; member++)
+        if (arx_world_is_on_node(group->world_ranks[member]))
+            ranks[size++] = group->world_ranks[member];
+    group->on_node = describe(ranks, size);
+    group->on_node->on_one_node = true;
+    return group->on_node;
+}
+
+/* Collective. A rank knows only who shares its own node, so each says whether it is a leader. */
+static int *list_node_leaders(struct arx_group *group, int *size)
+{
+    int *ranks = arx_table_new((size_t)group->size, sizeof *ranks);
+    char *is_leader = arx_new((size_t)group->size, sizeof *is_leader);
+
+    is_leader[group->on_one_node ? 0 : group->rank] =
+        group->on_one_node || arx_group_on_node(group)->rank == 0;
+    if (!group->on_one_node)
+        ARX_MPI_COLLECTIVE(MPI_Allgather, MPI_IN_PLACE, 0, MPI_BYTE, is_leader, 1, MPI_BYTE,
+                           group->comm);
+    *size = 0;
+    for (int member = 0; member < group->size; member++)
+        if (is_leader[member])
+            ranks[(*size)++] = group->world_ranks[member];
+    free(is_leader);
+    return arx_table_resize(ranks, (size_t)*size, sizeof *ranks);
+}
+
+struct arx_group *arx_group_node_leaders(struct arx_group *group)
+{
+    if (group->node_leaders != NULL)
+        return group->node_leaders;
+    int size;
+    int *ranks = list_node_leaders(group, &size);
+
+    if (size == group->size) {
+        arx_table_free(ranks);
+        group->node_leaders = group;
+    } else {
+        group->node_leaders = size == 1 ? describe(ranks, size) : join(ranks, size, ARX_SCOPES);
+    }
+    return group->node_leaders;
 }
 
 bool arx_all_succeeded(const struct arx_group *group, struct arx_reason *why)

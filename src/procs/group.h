@@ -29,8 +29,9 @@ struct arx_group {
     struct arx_counted_comm
         *comm_owner; /* frees `comm`, with its last window; NULL for the world */
 
-    struct arx_group *scopes[ARX_SCOPES]; /* made on first use */
-    struct arx_group_memory *memory;      /* the allocator's */
+    struct arx_group *scopes[ARX_SCOPES];     /* made on first use */
+    struct arx_group *on_node, *node_leaders; /* likewise; see the functions below */
+    struct arx_group_memory *memory;          /* the allocator's */
     long allocations_made;
     long allocations_alive;
     long empty_allocations; /* of no bytes on any member; programs may or may not free them */
@@ -67,6 +68,20 @@ int *arx_group_list_scope(const struct arx_group *group, enum arx_scope scope, i
 /* Those members as a group, which the caller may lie outside. The first call is collective over
  * them. */
 struct arx_group *arx_group_scope(struct arx_group *group, enum arx_scope scope);
+
+/* The members that run on the caller's real node, in group order, whatever ARMCI_TOPOLOGY and
+ * ARMCI_SHM say. The caller must be a member. This call is local and costs no communicator, so use
+ * only `world_ranks`, `rank` and `size` of the result, which lives as long as `group`. */
+struct arx_group *arx_group_on_node(struct arx_group *group);
+
+/* The first member of each real node, in group order. The caller must be a member of `group`, but
+ * may lie outside the result, which lives as long as `group`. The first call is collective over all
+ * of `group`, and gathers one byte from each member.
+ *
+ * If every node has one member, the result is `group` itself. If the group lies on one node, the
+ * result has one member and no communicator, and the call is local. Otherwise it costs each leader
+ * one communicator until `group` is freed, and costs the other members none. */
+struct arx_group *arx_group_node_leaders(struct arx_group *group);
 
 /* Collective. True if no member failed; otherwise every member gets the first failure's reason. */
 bool arx_all_succeeded(const struct arx_group *group, struct arx_reason *why);
