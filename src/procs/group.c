@@ -179,7 +179,7 @@ static void destroy(struct arx_group *group)
             release(group->scopes[scope]);
     if (group->on_node != NULL)
         release(group->on_node);
-    if (group->node_leaders != NULL && group->node_leaders != group)
+    if (group->node_leaders != NULL)
         release(group->node_leaders);
     release(group);
 }
@@ -301,12 +301,7 @@ struct arx_group *arx_group_node_leaders(struct arx_group *group)
     int size;
     int *ranks = list_node_leaders(group, &size);
 
-    if (size == group->size) {
-        arx_table_free(ranks);
-        group->node_leaders = group;
-    } else {
-        group->node_leaders = size == 1 ? describe(ranks, size) : join(ranks, size, ARX_SCOPES);
-    }
+    group->node_leaders = describe(ranks, size);
     return group->node_leaders;
 }
 

@@ -75,12 +75,9 @@ struct arx_group *arx_group_scope(struct arx_group *group, enum arx_scope scope)
 struct arx_group *arx_group_on_node(struct arx_group *group);
 
 /* The first member of each real node, in group order. The caller must be a member of `group`, but
- * may lie outside the result, which lives as long as `group`. The first call is collective over all
- * of `group`, and gathers one byte from each member.
- *
- * If every node has one member, the result is `group` itself. If the group lies on one node, the
- * result has one member and no communicator, and the call is local. Otherwise it costs each leader
- * one communicator until `group` is freed, and costs the other members none. */
+ * may lie outside the result, which lives as long as `group`. It has no communicator either.
+ * A rank knows only who shares its own node, so for a group that spans nodes the first call is
+ * collective over all of `group`, and gathers one byte from each member. */
 struct arx_group *arx_group_node_leaders(struct arx_group *group);
 
 /* Collective. True if no member failed; otherwise every member gets the first failure's reason. */

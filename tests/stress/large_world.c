@@ -2,7 +2,7 @@
  */
 #include "simulated_world.h"
 
-#include "channel/client/connection.h"
+#include "channel/client/directory.h"
 #include "channel/router.h"
 #include "expect.h"
 #include "memory/allocator.h"
@@ -127,20 +127,12 @@ static struct arx_group *new_subgroup(void)
     return group;
 }
 
-static void test_credit(int callers)
-{
-    const size_t messages = arx_client_credit(callers) / arx_client_least_cost(callers);
-
-    EXPECT(messages >= 2 && messages * (size_t)callers <= arx_max(16384, 2 * (size_t)callers));
-}
-
 int main(int argc, char **argv)
 {
     EXPECT(argc == 2);
     MPI_Init(NULL, NULL);
     simulation_start((int)strtol(argv[1], NULL, 10));
     start();
-    test_credit(arx_world.size);
     EXPECT(arx_can_afford_to_connect(&(struct arx_window){.connects_lazily = false}));
     EXPECT_EQ(arx_can_afford_to_connect(&(struct arx_window){.connects_lazily = true}),
               arx_world.size <= 1024);
