@@ -74,7 +74,7 @@ sed -E 's|^(INCLUDEDIR = ).*|\1BINDIR / "../include"|
     s|^(MPICC = ).*|\1"true"|' tools/armci-bench-compare >"$stage/bin/compare"
 touch "$stage/include/armci.h"
 cat >"$stage/launcher" <<'END'
-printf 'row,placement,bytes,ns,limit,limit_ns\n%s\n' "$1" >"$5"
+printf 'row,placement,bytes,ns,limit,limit_ns,core_ns_before,core_ns_after\n%s\n' "$1" >"$5"
 echo "$2"
 END
 
@@ -92,14 +92,23 @@ judges() {
 
 thread='setting: ARMCI_PROGRESS_THREAD=1'
 check "a target against another mode is met" judges '1\.10 .* 1\.2x pure RMA: met' \
-    'get 16x16,network,8,110,,0' "$thread" 'get 16x16,network,8,100,,0' --plot "$picture"
+    'get 16x16,network,8,110,,0,0,0' "$thread" 'get 16x16,network,8,100,,0,0,0' --plot "$picture"
 check "the plot" grep -q "our time / pure RMA" "$picture"
 check "a target against one node is missed" judges '4\.00 .* 3x one node: MISSED' \
-    'fetch-and-add self,network,0,40,,0' 'hidden ranks: 2' 'fetch-and-add self,node,0,10,,0'
+    'fetch-and-add self,network,0,40,,0,0,0' 'hidden ranks: 2' 'fetch-and-add self,node,0,10,,0,0,0'
 check "polling threads have the targets of servers" judges '4\.00 .* 3x one node: MISSED' \
-    'fetch-and-add self,network,0,40,,0' 'setting: ARMCI_PROGRESS_CPUS=Spare' 'fetch-and-add self,node,0,10,,0'
+    'fetch-and-add self,network,0,40,,0,0,0' 'setting: ARMCI_PROGRESS_CPUS=Spare' 'fetch-and-add self,node,0,10,,0,0,0'
 check "a thread that is off has no targets" judges '0 met, 0 missed \(mode: pure RMA' \
-    'get 16x16,network,8,110,,0' 'setting: ARMCI_PROGRESS_THREAD=Off' 'get 16x16,network,8,100,,0'
-for row in 'get 8 B,node,8' 'get 8 B,node,8,0,,0' 'get 8 B,node,8,Infinity,,0' 'get 8 B,node,8,5,memcpy,0'; do
+    'get 16x16,network,8,110,,0,0,0' 'setting: ARMCI_PROGRESS_THREAD=Off' 'get 16x16,network,8,100,,0,0,0'
+
+# The third row changed its latency while it ran, and the fourth ran at another level than the peer's.
+ours=$(printf 'get #%s,network,8,%s,,0,%s\n' 1 400 110,120 2 25 400,420 3 900 110,400 4 900 400,400)
+peers=$(printf 'get #%s,network,8,%s,,0,%s\n' 1 100 120,115 2 400 390,410 3 100 110,110 4 100 110,110)
+summary_is_right() {
+    judges '^Geometric mean of 2 ratios.*: 0\.50$' "$ours" '' "$peers" --sweep 1 &&
+        printed '^2 rows have no ratio' && grep -Pzq 'Worst rows:\n  4\.00  get #1\n' "$output"
+}
+check "the summary takes only runs at one latency" summary_is_right
+for row in 'get 8 B,node,8' 'get 8 B,node,8,0,,0,0,0' 'get 8 B,node,8,Infinity,,0,0,0' 'get 8 B,node,8,5,memcpy,0,0,0'; do
     check "a damaged result: $row" refuses 'line 2 of .* is damaged' compare "$row" '' "$row"
 done

@@ -21,7 +21,23 @@ needs_simulated_nodes "the tools under a launcher"
 
 bench_writes_csv() {
     succeeds 'rows, and all data was right' "$1" tools/armci-bench --quick --csv "$scratch/rows.csv" &&
-        grep -qE "^\"get 8 B\",$2,8,[0-9.]+,$3,[0-9.]+$" "$scratch/rows.csv"
+        grep -qE "^\"get 8 B\",$2,8,[0-9.]+,$3,[0-9.]+,0,0$" "$scratch/rows.csv"
+}
+
+# sweep_rows SEED FILE: saves the names of that seed's rows.
+sweep_rows() {
+    succeeds '^59 rows, and all data was right' 2x1,ARMCI_PROGRESS_RANKS=1 \
+        tools/armci-bench --quick --sweep "$1" --csv "$scratch/rows.csv" && cut -d, -f1 "$scratch/rows.csv" >"$scratch/$2"
+}
+
+seed_decides_the_sweep() {
+    sweep_rows 7 first && sweep_rows ' 7 ' again && sweep_rows 8 other &&
+        cmp "$scratch/first" "$scratch/again" && ! cmp -s "$scratch/first" "$scratch/other"
+}
+
+sweep_notices_wrong_data() {
+    stops 'WRONG DATA in row: acc strided' 2x1,STRICT_MPI=1,STRICT_MPI_FAULTS=drop-typed,ARMCI_STRIDED_METHOD=direct \
+        tools/armci-bench --quick --sweep 1 --only 'acc strided'
 }
 
 # No verdict here depends on speed: a served target gets all the time it may need, and one that
@@ -97,6 +113,8 @@ if grep -qs '^osc = ^ucx,pt2pt' /etc/openmpi/openmpi-mca-params.conf && [[ $LAUN
 fi
 check "armci-bench, 1x2" bench_writes_csv 1x2 node memcpy
 check "armci-bench, 2x1" bench_writes_csv 2x1 network 'plain MPI'
+check "armci-bench, the seed decides the sweep" seed_decides_the_sweep
+check "armci-bench, the sweep notices wrong data" sweep_notices_wrong_data
 if (($(nproc) > 1)); then
     check "armci-bench on the fast wire" succeeds '^6 rows, and all data was right' 2x1,ARMCI_PROGRESS_RANKS=1,TEST_WIRE=fast \
         tools/armci-bench --two-cores --quick --only burst --only 'trip 8' --only 'trip 4' --only 'task with' --only "target's own"

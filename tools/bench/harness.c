@@ -7,6 +7,7 @@
 #include <armci.h>
 #include <errno.h>
 #include <getopt.h>
+#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -16,6 +17,7 @@
 #define MAX_SAMPLES 15
 /* A slow row stops sampling after this many seconds, once it has enough for a median. */
 #define ROW_SECONDS 0.25
+#define SWEEP_ROW_SECONDS 0.01
 #define FEWEST_SAMPLES 3
 
 #ifdef ARMCI_RMA_VERSION
@@ -34,6 +36,8 @@ static struct filter {
 static int filter_count;
 static FILE *csv;
 static int rows_reported;
+/* The latency between the two cores, before and after the row that is being reported, or zero. */
+static double core_latency[2];
 
 static _Noreturn void quit(int status, const char *what, const char *detail)
 {
@@ -53,10 +57,12 @@ static _Noreturn void print_usage(FILE *to, int status)
     fprintf(to,
             "Usage: mpiexec -n 2 %s [OPTION]...\n"
             "  --only TEXT        only the rows whose name contains TEXT; may be repeated\n"
+            "  --sweep SEED       draw sizes, shapes and depths at random, in place of fixed rows\n"
             "  --csv FILE         also save the rows as CSV\n"
             "  --target RANK      the rank that rank 0 aims at (the last)\n"
             "  --threads          start MPI with MPI_THREAD_MULTIPLE\n"
             "  --sleeping-target  the target sleeps, for an ARMCI whose server needs its core\n"
+            "  --waiting-target   the target stays in MPI even with --two-cores, for pure RMA\n"
             "  --two-cores        for simulated nodes: one core for rank 0, one for the far side\n"
             "  --quick            few samples: checks the data, but times roughly\n"
             "  --version          print the version\n",
@@ -64,32 +70,30 @@ static _Noreturn void print_usage(FILE *to, int status)
     exit(status);
 }
 
-static int rank_option(const char *text)
+static int number_option(const char *option, const char *text, const char *meaning)
 {
     char *end;
-    const long rank = strtol(text, &end, 10);
+    const long number = strtol(text, &end, 10);
 
-    if (end == text || end[strspn(end, " ")] != '\0' || rank < 0 || rank > 1L << 30) {
-        fprintf(stderr, "%s: --target is \"%s\", but takes a rank\n", program, text);
+    if (end == text || end[strspn(end, " ")] != '\0' || number < 0 || number > INT_MAX) {
+        fprintf(stderr, "%s: %s is \"%s\", but takes %s\n", program, option, text, meaning);
         exit(2);
     }
-    return (int)rank;
+    return (int)number;
 }
 
 void bench_start_mpi(int *argc, char ***argv, const char *usage_name)
 {
-    static const struct option options[] = {{"only", required_argument, NULL, 'o'},
-                                            {"csv", required_argument, NULL, 'c'},
-                                            {"target", required_argument, NULL, 't'},
-                                            {"threads", no_argument, NULL, 'm'},
-                                            {"sleeping-target", no_argument, NULL, 's'},
-                                            {"two-cores", no_argument, NULL, '2'},
-                                            {"quick", no_argument, NULL, 'q'},
-                                            {"version", no_argument, NULL, 'v'},
-                                            {"help", no_argument, NULL, 'h'},
-                                            {NULL, 0, NULL, 0}};
+    static const struct option options[] = {
+        {"only", required_argument, NULL, 'o'},     {"sweep", required_argument, NULL, 'w'},
+        {"csv", required_argument, NULL, 'c'},      {"target", required_argument, NULL, 't'},
+        {"threads", no_argument, NULL, 'm'},        {"sleeping-target", no_argument, NULL, 's'},
+        {"waiting-target", no_argument, NULL, 'a'}, {"two-cores", no_argument, NULL, '2'},
+        {"quick", no_argument, NULL, 'q'},          {"version", no_argument, NULL, 'v'},
+        {"help", no_argument, NULL, 'h'},           {NULL, 0, NULL, 0}};
     bool threads = false;
     bool two_cores = false;
+    bool target_waits = false;
     int provided;
 
     program = usage_name;
@@ -104,12 +108,18 @@ void bench_start_mpi(int *argc, char ***argv, const char *usage_name)
         if (option == 'o')
             filters[filter_count++].text = optarg;
         csv_path = option == 'c' ? optarg : csv_path;
-        bench.target = option == 't' ? rank_option(optarg) : bench.target;
+        if (option == 't')
+            bench.target = number_option("--target", optarg, "a rank");
+        if (option == 'w')
+            bench.sweep_seed = number_option("--sweep", optarg, "a seed from 0 to 2147483647");
+        bench.sweeps |= option == 'w';
         threads |= option == 'm';
         bench.target_sleeps |= option == 's' || option == '2';
+        target_waits |= option == 'a';
         two_cores |= option == '2';
         bench.quick |= option == 'q';
     }
+    bench.target_sleeps &= !target_waits;
     if (optind < *argc)
         print_usage(stderr, 2);
     if (threads)
@@ -173,7 +183,7 @@ void bench_begin(const int *ranks, int count)
     if (csv_path != NULL && (csv = fopen(csv_path, "w")) == NULL)
         quit(2, "cannot write the file of --csv: ", strerror(errno));
     if (csv != NULL)
-        fputs("row,placement,bytes,ns,limit,limit_ns\n", csv);
+        fputs("row,placement,bytes,ns,limit,limit_ns,core_ns_before,core_ns_after\n", csv);
     print_heading(started - count);
 }
 
@@ -257,7 +267,7 @@ static double time_once(const struct row *row, action *run, long repeats)
 
 static long repeats_for(const struct row *row, action *run)
 {
-    const double enough = bench.quick ? 1e-4 : 2e-3;
+    const double enough = bench.quick ? 1e-4 : bench.sweeps ? 2.5e-4 : 2e-3;
     long repeats = 1;
 
     time_once(row, run, 1);
@@ -280,7 +290,7 @@ double bench_median(double *times, int count)
     return times[count / 2];
 }
 
-static void sample_and_report(const struct row *row)
+void bench_time_and_report(const struct row *row)
 {
     action *const runs[] = {row->run, row->limit};
     const int contestants = row->limit != NULL ? 2 : 1;
@@ -291,6 +301,7 @@ static void sample_and_report(const struct row *row)
 
     for (int i = 0; i < contestants; i++)
         repeats[i] = repeats_for(row, runs[i]);
+    core_latency[0] = bench.me == 0 ? two_cores_latency() : 0;
     do {
         for (int i = 0; i < contestants; i++) {
             const double seconds = time_once(row, runs[i], repeats[i]);
@@ -299,9 +310,12 @@ static void sample_and_report(const struct row *row)
             spent += seconds;
         }
         samples++;
-    } while (!bench.quick && samples < MAX_SAMPLES &&
-             (samples < FEWEST_SAMPLES || spent < ROW_SECONDS));
+    } while (
+        !bench.quick && samples < MAX_SAMPLES &&
+        (samples < FEWEST_SAMPLES || spent < (bench.sweeps ? SWEEP_ROW_SECONDS : ROW_SECONDS)));
+    core_latency[1] = bench.me == 0 ? two_cores_latency() : 0;
     bench_report(row, bench_median(times[0], samples), bench_median(times[1], samples));
+    core_latency[0] = core_latency[1] = 0;
 }
 
 void bench_measure(const struct row *row)
@@ -309,10 +323,10 @@ void bench_measure(const struct row *row)
     if (!bench_wants(row->name))
         return;
     if (row->is_collective) {
-        sample_and_report(row);
+        bench_time_and_report(row);
     } else if (bench.me == 0) {
         two_cores_pause_neighbours(true);
-        sample_and_report(row);
+        bench_time_and_report(row);
         two_cores_pause_neighbours(false);
     }
     bench_join();
@@ -334,9 +348,10 @@ void bench_report(const struct row *row, double seconds, double limit_seconds)
     putchar('\n');
     fflush(stdout);
     if (csv != NULL)
-        fprintf(csv, "\"%s\",%s,%ld,%.2f,%s,%.2f\n", row->name,
+        fprintf(csv, "\"%s\",%s,%ld,%.2f,%s,%.2f,%.0f,%.0f\n", row->name,
                 bench.target_is_near ? "node" : "network", row->bytes, seconds * 1e9,
-                limit_seconds > 0 ? row->limit_name : "", limit_seconds * 1e9);
+                limit_seconds > 0 ? row->limit_name : "", limit_seconds * 1e9,
+                core_latency[0] * 1e9, core_latency[1] * 1e9);
 }
 
 void bench_require(bool is_right, const char *name)

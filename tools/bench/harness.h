@@ -19,6 +19,8 @@ struct bench {
     bool target_sleeps; /* while rank 0 works; otherwise it waits in ARMCI_Barrier */
     int neighbour;      /* another rank of rank 0's node, or -1 */
     bool quick;
+    bool sweeps; /* the rows are drawn from sweep_seed */
+    int sweep_seed;
 };
 
 extern struct bench bench;
@@ -27,7 +29,7 @@ extern struct bench bench;
 typedef void action(long repeats);
 
 struct row {
-    char name[64];
+    char name[104];
     long bytes;
     bool is_collective; /* every rank runs it; otherwise only rank 0 */
     action *run;
@@ -48,6 +50,9 @@ bool bench_wants(const char *name);
 
 /* Collective. Times a row and its limit in turns, and reports the medians. */
 void bench_measure(const struct row *row);
+
+/* Does the same, but only the ranks that run the row call it. */
+void bench_time_and_report(const struct row *row);
 void bench_report(const struct row *row, double seconds, double limit_seconds);
 
 /* Sorts `times`. */

@@ -15,24 +15,35 @@ static void begin(void)
     free(ranks);
 }
 
+static void run_fixed_rows(double undisturbed)
+{
+    run_transfer_rows();
+    run_synchronisation_rows();
+    run_collective_rows();
+    run_sleeping_rank_rows();
+    run_wire_rows();
+    run_task_rows();
+    run_busy_target_rows(undisturbed);
+    run_allocation_rows();
+}
+
 int main(int argc, char **argv)
 {
     bench_start_mpi(&argc, &argv, "armci-bench");
-    const double undisturbed = bench_wants("computing on every rank") ? time_computing() : 0;
-    time_plain_mpi();
+    const double undisturbed =
+        !bench.sweeps && bench_wants("computing on every rank") ? time_computing() : 0;
+    if (!bench.sweeps)
+        time_plain_mpi();
     ARMCI_Init();
     begin();
     allocate_space();
     if (bench.me == 0)
         two_cores_bind_all();
 
-    run_transfer_rows();
-    run_synchronisation_rows();
-    run_sleeping_rank_rows();
-    run_wire_rows();
-    run_task_rows();
-    run_busy_target_rows(undisturbed);
-    run_allocation_rows();
+    if (bench.sweeps)
+        run_sweep_rows();
+    else
+        run_fixed_rows(undisturbed);
 
     free_space();
     ARMCI_Finalize();

@@ -31,6 +31,13 @@ void run_sleeping_rank_rows(void);
 void run_wire_rows(void);
 void run_task_rows(void);
 void run_allocation_rows(void);
+void run_collective_rows(void);
+void run_sweep_rows(void);
+
+/* Fixed rows that the sweep includes too. */
+void measure_fetch_and_add(void);
+void measure_lock(void);
+void measure_task_without_computing(void);
 
 /* Collective over MPI_COMM_WORLD, before ARMCI starts; run_wire_rows reports it. */
 void time_plain_mpi(void);

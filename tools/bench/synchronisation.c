@@ -143,12 +143,24 @@ static void run_mpi_barrier(long repeats)
         MPI_Barrier(bench.comm);
 }
 
+void measure_fetch_and_add(void)
+{
+    measure_updates(&(struct row){"fetch-and-add", 0, false, run_fetch_and_add, "plain MPI",
+                                  plain_window == MPI_WIN_NULL ? NULL : run_plain_fetch_and_add});
+}
+
+void measure_lock(void)
+{
+    ARMCI_Create_mutexes(1);
+    bench_measure(&(struct row){"lock and unlock", 0, false, run_lock, NULL, NULL});
+    ARMCI_Destroy_mutexes();
+}
+
 void run_synchronisation_rows(void)
 {
     for (int i = 0; i < TILE; i++)
         tile[i] = 1;
-    measure_updates(&(struct row){"fetch-and-add", 0, false, run_fetch_and_add, "plain MPI",
-                                  plain_window == MPI_WIN_NULL ? NULL : run_plain_fetch_and_add});
+    measure_fetch_and_add();
     if (plain_window != MPI_WIN_NULL)
         bench_measure(&(struct row){"plain MPI fetch-and-add, full flush", 0, false,
                                     run_plain_fetch_and_add, "local flush",
@@ -160,8 +172,8 @@ void run_synchronisation_rows(void)
     measure_updates(&(struct row){"acc 4 KiB by all to own tiles", sizeof tile, true,
                                   run_accumulate, NULL, NULL});
 
+    measure_lock();
     ARMCI_Create_mutexes(1);
-    bench_measure(&(struct row){"lock and unlock", 0, false, run_lock, NULL, NULL});
     measure_contended_lock(&(struct row){"lock and unlock by all", 0, true, run_lock, NULL, NULL});
     ARMCI_Destroy_mutexes();
     measure_all_fence(&(struct row){"AllFence after a put to each rank", 0, true, run_all_fence,

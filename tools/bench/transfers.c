@@ -1,26 +1,12 @@
 /* Put, get and accumulate. A put or accumulate includes its fence, except in a stream. */
-#include "elements.h"
+#include "transfers.h"
 #include "rows.h"
 
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 
 #define STREAM_LENGTH 64
 #define SCATTER_RANGE (128 * KIB)
-
-enum verb { PUT, GET, ACC, VERBS };
-enum form { CONTIGUOUS, STRIDED, SCATTERED, STREAM, AGGREGATED };
-
-struct pattern {
-    const char *name;
-    enum form form;
-    int extent[4];                 /* of the patch, in elements, fastest first */
-    int leading[3];                /* of the remote array */
-    const struct element *element; /* doubles with scale 1, unless given */
-    int local_skip, remote_skip;   /* elements before the first, to spoil the alignment */
-    bool to_self;
-};
 
 static const struct pattern patterns[] = {
     {"8 B", CONTIGUOUS, .extent = {1}},
@@ -73,13 +59,15 @@ static struct {
     const struct element *element;
     int proc, levels;
     int count[4], local_stride[3], remote_stride[3];
-    long rows, bytes;
-    long *row_offsets;
+    int calls;        /* each moves a patch of its own */
+    long span;        /* the distance between those patches at the target */
+    long rows, bytes; /* of all the calls together */
+    long row_offsets[MAX_SEGMENTS];
     char *local, *remote;
     armci_giov_t vector;
 } now;
 
-static char *local_buffer;
+static _Alignas(4096) char local_buffer[SPACE];
 
 #define REPEAT(statement)          \
     for (; repeats > 0; repeats--) \
@@ -99,16 +87,16 @@ static void run_contiguous(long repeats)
                 ARMCI_Fence(now.proc)));
 }
 
-static void move_strided(char *remote)
+static void move_strided(char *local, char *remote)
 {
     if (now.verb == GET)
-        ARMCI_GetS(remote, now.remote_stride, now.local, now.local_stride, now.count, now.levels,
+        ARMCI_GetS(remote, now.remote_stride, local, now.local_stride, now.count, now.levels,
                    now.proc);
     else if (now.verb == PUT)
-        ARMCI_PutS(now.local, now.local_stride, remote, now.remote_stride, now.count, now.levels,
+        ARMCI_PutS(local, now.local_stride, remote, now.remote_stride, now.count, now.levels,
                    now.proc);
     else
-        ARMCI_AccS(now.element->armci_type, now.element->scale, now.local, now.local_stride, remote,
+        ARMCI_AccS(now.element->armci_type, now.element->scale, local, now.local_stride, remote,
                    now.remote_stride, now.count, now.levels, now.proc);
 }
 
@@ -120,12 +108,12 @@ static void fence_writes(void)
 
 static void run_strided(long repeats)
 {
-    REPEAT((move_strided(now.remote), fence_writes()));
+    REPEAT((move_strided(now.local, now.remote), fence_writes()));
 }
 
 static void run_stream(long repeats)
 {
-    REPEAT(move_strided(now.remote + (repeats - 1) % STREAM_LENGTH * now.bytes));
+    REPEAT(move_strided(now.local, now.remote + (repeats - 1) % STREAM_LENGTH * now.bytes));
     fence_writes();
 }
 
@@ -149,6 +137,46 @@ static void start_segment(void *from, void *to, armci_hdl_t *handle)
     else
         ARMCI_NbAccS(now.element->armci_type, now.element->scale, from, now.local_stride, to,
                      now.remote_stride, now.count, 0, now.proc, handle);
+}
+
+static void start_strided(char *local, char *remote, armci_hdl_t *handle)
+{
+    if (now.verb == GET)
+        ARMCI_NbGetS(remote, now.remote_stride, local, now.local_stride, now.count, now.levels,
+                     now.proc, handle);
+    else if (now.verb == PUT)
+        ARMCI_NbPutS(local, now.local_stride, remote, now.remote_stride, now.count, now.levels,
+                     now.proc, handle);
+    else
+        ARMCI_NbAccS(now.element->armci_type, now.element->scale, local, now.local_stride, remote,
+                     now.remote_stride, now.count, now.levels, now.proc, handle);
+}
+
+static void run_burst(long repeats)
+{
+    const long bytes = now.bytes / now.calls;
+
+    for (; repeats > 0; repeats--) {
+        for (int call = 0; call < now.calls; call++)
+            move_strided(now.local + call * bytes, now.remote + call * now.span);
+        fence_writes();
+    }
+}
+
+static void run_nonblocking(long repeats)
+{
+    static armci_hdl_t handles[MAX_DEPTH];
+    const long bytes = now.bytes / now.calls;
+
+    for (; repeats > 0; repeats--) {
+        for (int call = 0; call < now.calls; call++) {
+            ARMCI_INIT_HANDLE(&handles[call]);
+            start_strided(now.local + call * bytes, now.remote + call * now.span, &handles[call]);
+        }
+        for (int call = 0; call < now.calls; call++)
+            ARMCI_Wait(&handles[call]);
+        fence_writes();
+    }
 }
 
 /* The segments of run_scattered, one call each. */
@@ -235,9 +263,15 @@ static void lay_out(const struct pattern *pattern)
             pattern->leading[level] * (level ? now.remote_stride[level - 1] : size);
         now.rows *= now.count[level + 1] = pattern->extent[level + 1];
     }
+    const long rows_per_call = now.rows;
+
+    now.span = now.levels == 0 ? now.count[0]
+                               : (long)now.count[now.levels] * now.remote_stride[now.levels - 1];
+    now.calls = pattern->depth > 0 ? pattern->depth : 1;
+    now.rows *= now.calls;
     now.bytes = now.rows * now.count[0];
     for (long row = 0; row < now.rows; row++) {
-        long offset = 0;
+        long offset = row / rows_per_call * now.span;
 
         for (long level = 0, rest = row; level < now.levels; rest /= now.count[++level])
             offset += rest % now.count[level + 1] * now.remote_stride[level];
@@ -248,8 +282,11 @@ static void lay_out(const struct pattern *pattern)
     }
 }
 
-static void list_segments(void **here, void **there)
+static void list_segments(void)
 {
+    static void *here[MAX_SEGMENTS];
+    static void *there[MAX_SEGMENTS];
+
     for (long row = 0; row < now.rows; row++) {
         here[row] = now.local + row * now.count[0];
         there[row] = now.remote + now.row_offsets[row];
@@ -260,52 +297,74 @@ static void list_segments(void **here, void **there)
     now.vector.ptr_array_len = (int)now.rows;
 }
 
-static char *local_cell(long i)
-{
-    return now.local + i * now.element->size;
-}
-
-static char *remote_cell(long i)
-{
-    const long byte = i * now.element->size;
-
-    return now.remote + now.row_offsets[byte / now.count[0]] + byte % now.count[0];
-}
-
+/* The value of the i-th element at the target, before the transfer. */
 static int remote_value(long i)
 {
     return (int)(i % 101) + 1;
 }
 
-static bool cell_is_right(long i)
+/* Stores known values on the local side, and on the remote side unless `remote` is NULL. */
+static void fill(char *remote)
+{
+    const int size = now.element->size;
+
+    for (long row = 0, i = 0; row < now.rows; row++)
+        for (long byte = 0; byte < now.count[0]; byte += size, i++) {
+            now.element->store(now.local + i * size, (int)i);
+            if (remote != NULL)
+                now.element->store(remote + now.row_offsets[row] + byte, remote_value(i));
+        }
+}
+
+static bool element_is_right(const char *local, const char *remote, long i)
 {
     const size_t size = (size_t)now.element->size;
     _Alignas(LARGEST_ELEMENT) char expected[LARGEST_ELEMENT];
 
     now.element->store(expected, remote_value(i));
     if (now.verb == ACC)
-        now.element->add(expected, local_cell(i), now.element->scale, size);
-    return memcmp(now.verb == GET ? local_cell(i) : remote_cell(i),
-                  now.verb == PUT ? local_cell(i) : expected, size) == 0;
+        now.element->add(expected, local, now.element->scale, size);
+    return memcmp(now.verb == GET ? local : remote, now.verb == PUT ? local : expected, size) == 0;
+}
+
+static bool result_is_right(const char *remote)
+{
+    const int size = now.element->size;
+
+    for (long row = 0, i = 0; row < now.rows; row++)
+        for (long byte = 0; byte < now.count[0]; byte += size, i++)
+            if (!element_is_right(now.local + i * size, remote + now.row_offsets[row] + byte, i))
+                return false;
+    return true;
 }
 
 /* Runs the row once on known data; the target looks at its side with plain loads. */
 static void check(const struct row *row)
 {
-    const long cells = now.bytes / now.element->size;
-
-    for (long i = 0; i < cells; i++) {
-        now.element->store(local_cell(i), (int)i);
-        if (bench.me == now.proc)
-            now.element->store(remote_cell(i), remote_value(i));
-    }
+    fill(bench.me == now.proc ? now.remote : NULL);
     ARMCI_Barrier();
     if (bench.me == 0)
         row->run(1);
     ARMCI_Barrier();
-    for (long i = 0; bench.me == (now.verb == GET ? 0 : now.proc) && i < cells; i++)
-        bench_require(cell_is_right(i), row->name);
+    if (bench.me == (now.verb == GET ? 0 : now.proc))
+        bench_require(result_is_right(now.remote), row->name);
     ARMCI_Barrier();
+}
+
+/* Checks the row without the target's help, which would take longer than the timing. Rank 0 keeps
+ * a copy of the remote side, and moves that with a contiguous put and get. */
+static void check_alone(const struct row *row)
+{
+    static _Alignas(4096) char copy[SPACE];
+    const int bytes = (int)(now.form == SCATTERED ? SCATTER_RANGE * 8 : now.calls * now.span);
+
+    fill(copy);
+    ARMCI_Put(copy, now.remote, bytes, now.proc);
+    ARMCI_Fence(now.proc);
+    row->run(1);
+    if (now.verb != GET)
+        ARMCI_Get(now.remote, copy, bytes, now.proc);
+    bench_require(result_is_right(copy), row->name);
 }
 
 /* A scale makes sense only for accumulates, and they need a type. */
@@ -337,29 +396,42 @@ static void choose_limit(struct row *row)
     }
 }
 
-void run_transfer_rows(void)
+/* Makes the pattern the transfer under measurement, and returns its row. */
+static struct row prepare(const struct pattern *pattern, enum verb verb)
 {
     static const char *const verbs[VERBS] = {"put", "get", "acc"};
-    static action *const runs[] = {run_contiguous, run_strided, run_scattered, run_stream,
-                                   run_aggregated};
-    static long row_offsets[1024];
-    static void *here[1024];
-    static void *there[1024];
+    static action *const runs[] = {run_contiguous, run_strided, run_scattered,  run_stream,
+                                   run_aggregated, run_burst,   run_nonblocking};
 
-    local_buffer = bench_allocate(SPACE, 1);
-    now.row_offsets = row_offsets;
+    now.verb = verb;
+    lay_out(pattern);
+    list_segments();
+    struct row row = {.bytes = now.bytes, .run = runs[now.form]};
+
+    snprintf(row.name, sizeof row.name, "%s %s", verbs[verb], pattern->name);
+    return row;
+}
+
+void measure_transfer_alone(const struct pattern *pattern, enum verb verb)
+{
+    const struct row row = prepare(pattern, verb);
+
+    if (!bench_wants(row.name))
+        return;
+    check_alone(&row);
+    bench_time_and_report(&row);
+}
+
+void run_transfer_rows(void)
+{
     for (int i = 0; i < COUNT_OF(patterns); i++)
-        for (now.verb = PUT; now.verb < VERBS; now.verb++) {
-            lay_out(&patterns[i]);
-            struct row row = {.bytes = now.bytes, .run = runs[now.form]};
+        for (enum verb verb = PUT; verb < VERBS; verb++) {
+            struct row row = prepare(&patterns[i], verb);
 
-            snprintf(row.name, sizeof row.name, "%s %s", verbs[now.verb], patterns[i].name);
             if (!verb_applies() || !bench_wants(row.name))
                 continue;
-            list_segments(here, there);
             choose_limit(&row);
             check(&row);
             bench_measure(&row);
         }
-    free(local_buffer);
 }

@@ -2,14 +2,20 @@
 #define _GNU_SOURCE
 #endif
 #include "two_cores.h"
+#include "harness.h"
 
 #include <mpi.h>
+#include <pthread.h>
 #include <sched.h>
 #include <signal.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
+
+#define LATENCY_SAMPLES 9
+#define TRIPS_PER_SAMPLE 50
 
 struct process {
     char machine[96]; /* process ids mean the same only where this is the same */
@@ -83,4 +89,48 @@ void two_cores_pause_neighbours(bool pauses)
     for (int rank = 1; rank < process_count; rank++)
         if (processes[rank].is_on_first_node)
             kill(processes[rank].id, pauses ? SIGSTOP : SIGCONT);
+}
+
+/* The two threads take turns to increment this counter: the caller makes it odd, the echo even. */
+static _Alignas(128) atomic_int turn;
+
+static void wait_for_turn(int wanted)
+{
+    while (atomic_load_explicit(&turn, memory_order_acquire) != wanted)
+        continue;
+}
+
+static void *echo(void *unused)
+{
+    bind_to(0, 1);
+    for (int trip = 0; trip < LATENCY_SAMPLES * TRIPS_PER_SAMPLE; trip++) {
+        atomic_store_explicit(&turn, 2 * trip, memory_order_release);
+        wait_for_turn(2 * trip + 1);
+    }
+    atomic_store(&turn, 2 * LATENCY_SAMPLES * TRIPS_PER_SAMPLE);
+    return unused;
+}
+
+double two_cores_latency(void)
+{
+    double times[LATENCY_SAMPLES];
+    pthread_t thread;
+
+    atomic_store(&turn, -1);
+    if (process_count == 0 || pthread_create(&thread, NULL, echo, NULL) != 0)
+        return 0;
+    /* The new thread starts on this core, and needs a moment of it to move to the other. */
+    while (atomic_load(&turn) != 0)
+        sched_yield();
+    for (int sample = 0, trip = 0; sample < LATENCY_SAMPLES; sample++) {
+        const double began = MPI_Wtime();
+
+        for (int i = 0; i < TRIPS_PER_SAMPLE; i++, trip++) {
+            atomic_store_explicit(&turn, 2 * trip + 1, memory_order_release);
+            wait_for_turn(2 * trip + 2);
+        }
+        times[sample] = (MPI_Wtime() - began) / TRIPS_PER_SAMPLE;
+    }
+    pthread_join(thread, NULL);
+    return bench_median(times, LATENCY_SAMPLES);
 }

@@ -19,4 +19,9 @@ void two_cores_move_to(int core);
  */
 void two_cores_pause_neighbours(bool pauses);
 
+/* Returns the seconds that a cache line takes to go to the second core and back, or 0 without
+ * --two-cores. A virtual machine's host may move the cores apart at any time, which makes every
+ * message several times slower; this figure tells which runs can be compared. */
+double two_cores_latency(void);
+
 #endif

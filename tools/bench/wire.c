@@ -262,10 +262,21 @@ static void measure_beside_absent_callers(const struct row *row)
     free(patch);
 }
 
-void run_wire_rows(void)
+static void fill_ones(void)
 {
     for (int i = 0; i < COUNT_OF(ones); i++)
         ones[i] = 1;
+}
+
+void measure_task_without_computing(void)
+{
+    fill_ones();
+    measure_sums(&(struct row){"task with no computing", .run = run_tasks});
+}
+
+void run_wire_rows(void)
+{
+    fill_ones();
     for (int i = 0; i < COUNT_OF(round_trips); i++)
         if (round_trips[i].seconds > 0)
             bench_report(&round_trips[i].row, round_trips[i].seconds, 0);
@@ -275,7 +286,7 @@ void run_wire_rows(void)
     measure_nonblocking_gets((struct row){.name = "NbGetS and Wait, 15x8"}, 8, 15);
     measure_nonblocking_gets((struct row){.name = "NbGetS and Wait, row of 3 KB"}, 375, 1);
     measure_nonblocking_gets((struct row){.name = "NbGetS and Wait, row of 30 KB"}, 3750, 1);
-    measure_sums(&(struct row){"task with no computing", .run = run_tasks});
+    measure_task_without_computing();
     measure_own_message();
     measure_beside_absent_callers(
         &(struct row){"acc 40 KiB beside absent callers", 40 * KIB, .limit_name = "idle server"});
