@@ -38,7 +38,8 @@ static bool is_stream(const struct stat *status)
            is_open_as(status, STDOUT_FILENO) || is_open_as(status, STDERR_FILENO);
 }
 
-/* A stream is not opened on trial, because a pipe's reader would take the closing for the end. */
+/* This checks only the permissions. If it opened and closed a pipe as a test, the pipe's reader
+ * would see the end of the file and exit. */
 static struct arx_profile_output find_stream(const char *name)
 {
     char *folder = name[0] == '/' ? strdup("") : getcwd(NULL, 0);
@@ -69,7 +70,7 @@ static FILE *open_draft(struct arx_profile_output *output)
         forget_draft(output, false);
         return NULL;
     }
-    /* Some file systems have no permissions to set. */
+    /* A failure is ignored, because some file systems do not support permissions. */
     (void)fchmod(descriptor, output->permissions);
     return fdopen(descriptor, "w");
 }
@@ -81,7 +82,8 @@ struct arx_profile_output arx_profile_output_find(const char *name)
 
     if (existed && is_stream(&status))
         return find_stream(name);
-    /* Creating the file gives a dangling link a target, and shows the permissions of a new file. */
+    /* Create the file for a moment, so that realpath can follow a dangling symbolic link, and so
+     * that the draft can get the permissions that a new file would have. */
     const int descriptor = open(name, O_WRONLY | O_CREAT | O_CLOEXEC, 0666);
     require(descriptor >= 0 && fstat(descriptor, &status) == 0, name);
     close(descriptor);
@@ -91,7 +93,7 @@ struct arx_profile_output arx_profile_output_find(const char *name)
     if (!existed)
         unlink(output.path);
 
-    /* A file may be writable in a folder that is not. */
+    /* Try making a draft, because the folder may be read-only although the file is writable. */
     FILE *trial = open_draft(&output);
     output.is_replaceable = trial != NULL;
     if (trial != NULL) {
@@ -116,7 +118,8 @@ bool arx_profile_output_close(struct arx_profile_output *output, FILE *file)
     if (output->draft == NULL)
         return is_whole;
     const bool is_in_place = is_whole && rename(output->draft, output->path) == 0;
-    /* Renaming fails on a file that is mounted into a container, for one. */
+    /* If only the renaming failed, as it does on a file that is mounted into a container, write the
+     * file in place from now on. */
     output->is_replaceable = is_in_place || !is_whole;
     forget_draft(output, !is_in_place);
     return is_in_place;

@@ -1,4 +1,8 @@
-/* The file that ARMCI_PROFILE names. Only rank 0 has one. */
+/* The file that ARMCI_PROFILE names, which rank 0 writes.
+ *
+ * A regular file is written under a temporary name, as a draft, and then renamed. It therefore
+ * holds a complete profile whenever the job is killed. Where renaming is impossible, the file is
+ * written in place, and only at the end of the run. */
 #pragma once
 
 #include "base/compiler.h"
@@ -6,19 +10,19 @@
 #include <stdio.h>
 #include <sys/types.h>
 
-/* A regular file is replaced by renaming a draft, so that it always holds a whole profile. Anything
- * else is written in place, and so only once. */
 struct arx_profile_output {
-    char *path; /* absolute; NULL for no file */
-    bool is_replaceable;
-    bool is_stream; /* a device, a pipe, or the program's own output: never truncated */
+    char *path;          /* absolute; NULL for no file */
+    bool is_replaceable; /* a draft can be renamed to `path` */
+    bool is_stream;      /* a device, a pipe or the program's own output, which is appended to */
     mode_t permissions;
     char *draft; /* the name of the open draft, or NULL */
 };
 
-/* Ends the job if `name` cannot be written. Leaves the file, or its absence, as it was. */
+/* Finds out how `name` can be written, and ends the job if it cannot. An existing file keeps its
+ * content, and no new file is left behind. */
 struct arx_profile_output arx_profile_output_find(const char *name);
 
-/* These fail with errno set. Closing puts the new profile in place, if it was written whole. */
+/* On failure these return NULL or false, and set errno. Closing renames the draft, unless a write
+ * to it has failed. */
 FILE *arx_profile_output_open(struct arx_profile_output *output);
 bool arx_profile_output_close(struct arx_profile_output *output, FILE *file);

@@ -1,4 +1,5 @@
-/* The profile as JSON. Keys may be added to version 1, but none may change its meaning. */
+/* Writes the profile as JSON. Users keep these files, so version 1 of the format may gain keys, but
+ * no existing key may change its meaning. */
 #include "profile/summary.h"
 
 #include "procs/group.h"
@@ -77,7 +78,7 @@ static void write_summary(FILE *file, const struct arx_profile_summary *summary)
     fprintf(file, "\"final\": %s, \"mode\": \"%s\", \"window_kind\": \"%s\",\n\"advice\": [",
             summary->is_final ? "true" : "false", summary->mode_description, summary->window_kind);
     for (int line = 0; line < advice.count; line++)
-        fprintf(file, "%s\n \"%s\"", line > 0 ? "," : "", advice.lines[line].text);
+        fprintf(file, "%s\n \"%s\"", line > 0 ? "," : "", advice.lines[line]);
     fputs("],\n", file);
     write_totals(file, &summary->totals);
     WRITE_BY_RANK(file, summary, "node_of_rank", "%d", node);
@@ -88,7 +89,7 @@ static void write_summary(FILE *file, const struct arx_profile_summary *summary)
     write_servers(file, summary);
 }
 
-/* The two lists that have an entry for each pair of ranks in use. */
+/* The file has two lists with an entry for each pair of ranks that has communicated. */
 enum pair_list { TRAFFIC, CHARGED, PAIR_LISTS };
 
 static void write_pairs_of(FILE *file, enum pair_list list, int origin,
@@ -112,7 +113,8 @@ static int longs_per_caller(void)
     return arx_world.size * (int)(sizeof(struct arx_traffic) / sizeof(long));
 }
 
-/* Rank 0 calls for one caller's traffic at a time, so that it never holds the whole matrix. */
+/* Rank 0 asks one rank at a time for its traffic, because the whole matrix of a large job would
+ * not fit in its memory. */
 static void write_pairs(FILE *file, enum pair_list list, const struct arx_traffic *mine)
 {
     struct arx_traffic *traffic = arx_new((size_t)arx_world.size, sizeof *traffic);
@@ -127,7 +129,7 @@ static void write_pairs(FILE *file, enum pair_list list, const struct arx_traffi
     free(traffic);
 }
 
-static void send_traffic_when_called(const struct arx_traffic *mine)
+static void send_traffic_when_asked(const struct arx_traffic *mine)
 {
     MPI_Comm comm = arx_world.comm;
 
@@ -140,7 +142,7 @@ void arx_profile_write_json(FILE *file, const struct arx_profile_summary *summar
 {
     if (arx_world.rank != 0) {
         for (int list = 0; list < PAIR_LISTS; list++)
-            send_traffic_when_called(traffic);
+            send_traffic_when_asked(traffic);
         return;
     }
     write_summary(file, summary);

@@ -3,9 +3,6 @@
 
 #include "base/locks.h"
 
-/* Even a barrier over thousands of ranks is done by then, unless one of them is late. */
-#define LONG_BARRIER_NANOSECONDS 2000000
-
 #define NOBODY (-1)
 
 bool arx_profile_is_on;
@@ -13,14 +10,15 @@ bool arx_profile_is_on;
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct arx_profile_record record;
 
-/* The activity that this thread is in. Transfers never charge: all their time is their own. */
+/* The activity that this thread is in. A transfer is not an activity: if it has to wait for an
+ * earlier transfer, that time counts as its own. */
 static ARX_THREAD_LOCAL struct {
     enum arx_activity activity;
     bool is_in_activity, is_charging;
-    long charged; /* nanoseconds, so far */
+    long charged; /* the nanoseconds of this activity that have been charged to transfers */
     enum arx_op op;
-    int proc; /* with `op`, what is being charged; or NOBODY */
-    double since;
+    int proc; /* `op` and `proc` name the transfer being waited for; NOBODY until one is known */
+    double since; /* the start of the time that has not been charged yet */
 } current;
 
 void arx_profile_counting_start(void)
@@ -66,10 +64,8 @@ static void add_call(struct arx_tally *tally, size_t bytes, long nanoseconds)
 
 static void note_if_stall(int proc, long nanoseconds)
 {
-    if (nanoseconds <= ARX_STALL_NANOSECONDS || proc == arx_world.rank)
-        return;
-    record.traffic[proc].stalls++;
-    record.traffic[proc].stall_nanoseconds += nanoseconds;
+    if (nanoseconds > ARX_STALL_NANOSECONDS && proc != arx_world.rank)
+        record.traffic[proc].stall_nanoseconds += nanoseconds;
 }
 
 void arx_profile_count_transfer(enum arx_op op, int proc, size_t bytes, double began)
@@ -81,10 +77,7 @@ void arx_profile_count_transfer(enum arx_op op, int proc, size_t bytes, double b
     add_call(tally_of(op, proc), bytes, nanoseconds);
     add_call(&traffic->all, bytes, nanoseconds);
     note_if_stall(proc, nanoseconds);
-    if (op == ARX_RMW) {
-        traffic->rmw_calls++;
-        traffic->rmw_nanoseconds += nanoseconds;
-    }
+    traffic->rmw_calls += op == ARX_RMW;
     record.totals.sizes[bytes > 1 ? 64 - __builtin_clzl(bytes - 1) : 0][op]++;
     arx_thread_unlock(&lock);
 }
@@ -98,8 +91,8 @@ static void charge_until(double now)
     current.since = now;
     arx_thread_lock(&lock);
     record.traffic[current.proc].all.charged += nanoseconds;
-    /* An application's Rmw ends within its own call. So this one is a mutex's or a signal's, which
-     * waits for the program as much as for the target, and stays with its activity. */
+    /* The program's own Rmw calls are blocking, so an Rmw inside an activity belongs to a mutex or
+     * a notification. Its time depends on what the program does, and stays with the activity. */
     if (current.op != ARX_RMW) {
         tally_of(current.op, current.proc)->charged += nanoseconds;
         current.charged += nanoseconds;
@@ -152,7 +145,5 @@ void arx_profile_count_activity(double began)
     arx_thread_lock(&lock);
     add_call(tally, 0, nanoseconds);
     tally->charged += current.charged;
-    if (current.activity == ARX_BARRIER && nanoseconds - current.charged > LONG_BARRIER_NANOSECONDS)
-        record.totals.long_barrier_nanoseconds += nanoseconds - current.charged;
     arx_thread_unlock(&lock);
 }

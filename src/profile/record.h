@@ -1,4 +1,5 @@
-/* Recording calls and their times, for ARMCI_PROFILE. */
+/* Records the program's calls and their times for ARMCI_PROFILE. Any thread may record. While the
+ * profile is off, each inline function and macro here costs the test of one flag. */
 #pragma once
 
 #include "base/clock.h"
@@ -10,20 +11,23 @@ ARX_EXTERN bool arx_profile_is_on;
 void arx_profile_counting_start(void);
 void arx_profile_counting_stop(void);
 
-/* The counts so far, which other threads may be adding to. The caller frees `traffic`. */
+/* Takes a consistent copy of the counts, even while other threads are recording. The caller frees
+ * `copy->traffic`. */
 void arx_profile_copy_record(struct arx_profile_record *copy);
 
+/* `began` is the clock reading from the start of the call. */
 void arx_profile_count_transfer(enum arx_op op, int proc, size_t bytes, double began);
 double arx_profile_begin_activity(enum arx_activity activity);
 void arx_profile_count_activity(double began);
 
-/* While the thread is charging, its time until the next such call goes to
- * this operation and target. The first call also gets the time before it. */
+/* Says which transfer the thread is now waiting for. The time from here to the next such call, or
+ * to the end of the activity, is charged to that operation and target. The first transfer named in
+ * an activity is also charged with the time before it. Outside an activity this does nothing. */
 void arx_profile_attribute(enum arx_op op, int proc);
 void arx_profile_start_charging(void);
 void arx_profile_stop_charging(void);
 
-/* A channel calls this before it waits. */
+/* A channel calls this before it waits for a transfer. */
 ARX_INLINE void arx_profile_blame(enum arx_op op, int proc)
 {
     if (ARX_UNLIKELY(arx_profile_is_on))
@@ -41,8 +45,8 @@ ARX_INLINE void arx_profile_end_transfer(enum arx_op op, int proc, size_t bytes,
         arx_profile_count_transfer(op, proc, bytes, began);
 }
 
-/* Times a public call that is no transfer. It charges throughout, unless it waits for other ranks'
- * calls: their lateness is no operation's fault. */
+/* Times a public call that is not a transfer. Its waits are charged to transfers, except in a
+ * collective call, which mostly waits because another rank is late. */
 #define ARX_PROFILED(activity, statement)                                               \
     do {                                                                                \
         const double profiled_began =                                                   \
@@ -52,7 +56,8 @@ ARX_INLINE void arx_profile_end_transfer(enum arx_op op, int proc, size_t bytes,
             arx_profile_count_activity(profiled_began);                                 \
     } while (0)
 
-/* Marks the part of such a collective call that completes the caller's own operations. */
+/* Marks the fence inside a collective call, so that its waits are charged to transfers after all.
+ */
 #define ARX_CHARGED(statement)               \
     do {                                     \
         if (ARX_UNLIKELY(arx_profile_is_on)) \

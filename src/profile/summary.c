@@ -2,7 +2,6 @@
 #include "profile/summary.h"
 
 #include "base/clock.h"
-#include "base/settings.h"
 #include "procs/group.h"
 
 #include <stdlib.h>
@@ -13,32 +12,19 @@ const char *const arx_activity_names[ARX_ACTIVITIES] = {
     "wait",    "fence",  "progress", "lock",       "unlock", "notify",
     "barrier", "malloc", "free",     "collective", "message"};
 
-/* These count from before the profile's start: hidden ranks, for one, outlive ARMCI_Finalize. */
+/* The readings at the start of the profile. They need not be zero, because a program may start
+ * ARMCI several times, and hidden ranks keep counting from one start to the next. */
 static struct {
     double clock, waited;
-    struct arx_counts counts;
+    long counters[ARX_COUNTER_COUNT];
     struct arx_server_load load;
 } baseline;
 
-struct arx_counts arx_profile_read_counters(void)
-{
-    struct arx_counts counts;
-
-    for (int counter = 0; counter < ARX_COUNTER_COUNT; counter++)
-        counts.values[counter] = arx_counters[counter];
-    return counts;
-}
-
-void arx_profile_exclude_since(struct arx_counts before)
-{
-    for (int counter = 0; counter < ARX_COUNTER_COUNT; counter++)
-        baseline.counts.values[counter] += arx_counters[counter] - before.values[counter];
-}
-
 void arx_profile_take_baseline(struct arx_server_load load)
 {
+    for (int counter = 0; counter < ARX_COUNTER_COUNT; counter++)
+        baseline.counters[counter] = arx_counters[counter];
     baseline.load = load;
-    baseline.counts = arx_profile_read_counters();
     baseline.waited = arx_waits_seconds();
     baseline.clock = arx_clock_now();
 }
@@ -56,13 +42,12 @@ struct arx_rank_report arx_profile_describe_caller(struct arx_profile_totals *to
                                   .peak_held_bytes = arx_counters[ARX_PEAK_ARENA_BYTES]};
 
     for (int counter = 0; counter < ARX_COUNTER_COUNT; counter++)
-        totals->counters[counter] = arx_counters[counter] - baseline.counts.values[counter];
+        totals->counters[counter] = arx_counters[counter] - baseline.counters[counter];
     while (!arx_world_is_on_node(me.node))
         me.node++;
     for (int op = 0; op < ARX_OPS; op++)
         for (int distance = 0; distance < ARX_DISTANCES; distance++)
-            me.transferring += arx_transfer_seconds(&totals->transfers[op][distance]);
-    me.in_library = me.transferring;
+            me.in_library += arx_transfer_seconds(&totals->transfers[op][distance]);
     for (int activity = 0; activity < ARX_ACTIVITIES; activity++) {
         const double seconds = arx_activity_seconds(&totals->activities[activity]);
 
@@ -72,7 +57,7 @@ struct arx_rank_report arx_profile_describe_caller(struct arx_profile_totals *to
     return (struct arx_rank_report){.summary = me};
 }
 
-/* Numbers the nodes in the order of their first ranks. */
+/* Copies the ranks' summaries, and numbers the nodes in the order of their lowest ranks. */
 static void list_ranks(struct arx_profile_summary *summary, const struct arx_rank_report *reports)
 {
     for (int rank = 0; rank < summary->rank_count; rank++) {
@@ -84,14 +69,16 @@ static void list_ranks(struct arx_profile_summary *summary, const struct arx_ran
     }
 }
 
-/* Likewise the servers, each with the load that its first rank was told. */
+/* Numbers the servers in the order of the lowest ranks that they serve. Every rank of a server
+ * reports that server's whole load, so only the first report is used. */
 static void list_servers(struct arx_profile_summary *summary, const struct arx_rank_report *reports)
 {
     size_t limit = 0;
 
     for (int rank = 0; rank < summary->rank_count; rank++)
         limit = arx_max(limit, (size_t)reports[rank].summary.server + 1);
-    int *numbers = arx_new(limit, sizeof *numbers); /* by MPI rank; plus 1 */
+    /* For each MPI rank, its index in `servers` plus one, or zero if it is not listed yet. */
+    int *numbers = arx_new(limit, sizeof *numbers);
     summary->servers = arx_new((size_t)summary->rank_count, sizeof *summary->servers);
     for (int rank = 0; rank < summary->rank_count; rank++) {
         const struct arx_rank_report *report = &reports[rank];
@@ -122,8 +109,7 @@ void arx_profile_gather(const struct arx_profile_record *mine, struct arx_rank_r
 
     summary->rank_count = arx_world.size;
     summary->seconds = arx_profile_elapsed();
-    summary->wanted_threads = arx_settings[ARX_PROGRESS_THREAD] == ARX_ON;
-    summary->shares_cores = !arx_mpi_all(!arx_node_is_crowded(arx_world.node), arx_world.comm);
+    summary->has_crowded_node = !arx_mpi_all(!arx_node_is_crowded(arx_world.node), arx_world.comm);
     summary->ranks = arx_new(count, sizeof *summary->ranks);
     summary->targets = arx_new(count, sizeof *summary->targets);
     report.load.requests -= baseline.load.requests;
@@ -145,4 +131,23 @@ void arx_profile_summary_free(struct arx_profile_summary *summary)
     free(summary->ranks);
     free(summary->targets);
     free(summary->servers);
+}
+
+double arx_profile_library_seconds(const struct arx_profile_summary *summary)
+{
+    double seconds = 0;
+
+    for (int rank = 0; rank < summary->rank_count; rank++)
+        seconds += summary->ranks[rank].in_library;
+    return seconds;
+}
+
+int arx_profile_busiest_server(const struct arx_profile_summary *summary)
+{
+    int busiest = 0;
+
+    for (int server = 1; server < summary->server_count; server++)
+        if (summary->servers[server].busy > summary->servers[busiest].busy)
+            busiest = server;
+    return busiest;
 }

@@ -1,4 +1,4 @@
-/* The profile as a table, for people. */
+/* Prints the profile as the table that rank 0 shows at the end. doc/profiling.md explains it. */
 #include "profile/summary.h"
 
 #define BUSIEST_TARGETS 3
@@ -15,12 +15,11 @@ static double percent_of_run(const struct arx_profile_summary *summary, double s
 
 static void print_shares(const struct arx_profile_summary *summary)
 {
-    double in_library = 0;
+    const double in_library = arx_profile_library_seconds(summary);
     double at_targets = 0;
     double synchronising = 0;
 
     for (int rank = 0; rank < summary->rank_count; rank++) {
-        in_library += summary->ranks[rank].in_library;
         synchronising += summary->ranks[rank].synchronising;
         at_targets += arx_transfer_seconds(&summary->targets[rank].all);
     }
@@ -31,7 +30,7 @@ static void print_shares(const struct arx_profile_summary *summary)
            percent(synchronising, in_library), percent(rest > 0 ? rest : 0, in_library));
 }
 
-/* Leaves the line open. */
+/* Prints no newline, because the rows of transfers have one more column. */
 static void print_tally(const struct arx_profile_summary *summary, const char *name,
                         const char *path, const struct arx_tally *tally, double seconds)
 {
@@ -78,7 +77,7 @@ static void print_sizes(const struct arx_profile_totals *totals)
     }
 }
 
-/* Ties go to the lower rank, so that the order is total. */
+/* Of two equally busy ranks the lower counts as busier, so that neither is left out of the list. */
 static bool is_busier(const struct arx_traffic *targets, int one, int other)
 {
     const double lead =
@@ -133,18 +132,17 @@ static void print_waiting(const struct arx_profile_summary *summary)
 
 static void print_servers(const struct arx_profile_summary *summary)
 {
-    const struct arx_server_summary *busiest = summary->servers;
     long requests = 0;
     double mean = 0;
 
     if (summary->server_count == 0)
         return;
-    for (int i = 0; i < summary->server_count; i++) {
-        const struct arx_server_summary *server = &summary->servers[i];
+    const struct arx_server_summary *busiest =
+        &summary->servers[arx_profile_busiest_server(summary)];
 
-        busiest = server->busy > busiest->busy ? server : busiest;
-        requests += server->requests;
-        mean += server->busy / summary->server_count;
+    for (int i = 0; i < summary->server_count; i++) {
+        requests += summary->servers[i].requests;
+        mean += summary->servers[i].busy / summary->server_count;
     }
     printf("  servers: %ld requests; busy for %.1f%% of the run on average, and %.1f%% at most "
            "(the server of rank %d)\n",
@@ -199,6 +197,6 @@ void arx_profile_print_table(const struct arx_profile_summary *summary)
     print_memory(summary);
     print_counters(summary->totals.counters);
     for (int line = 0; line < advice.count; line++)
-        printf("  advice: %s\n", advice.lines[line].text);
+        printf("  advice: %s\n", advice.lines[line]);
     fflush(stdout);
 }

@@ -1,4 +1,8 @@
-/* What one rank counts for the profile. */
+/* The counts that each rank keeps for the profile.
+ *
+ * A public call is either a transfer (put, get, accumulate or Rmw) or an activity (any other call
+ * that takes time). Waits and fences spend their time on earlier transfers. That time is "charged"
+ * to the operation and target of the transfer, so that the profile shows what was slow. */
 #pragma once
 
 #include "base/counters.h"
@@ -6,7 +10,7 @@
 
 enum arx_distance { ARX_SELF, ARX_NODE, ARX_NETWORK, ARX_DISTANCES };
 
-/* The calls other than transfers. Those from ARX_BARRIER on wait for other ranks' calls. */
+/* ARX_BARRIER and the activities after it cannot end until other ranks make a matching call. */
 enum arx_activity {
     ARX_WAITING,
     ARX_FENCING,
@@ -22,17 +26,19 @@ enum arx_activity {
     ARX_ACTIVITIES
 };
 
-/* Class k holds the sizes above 2^(k-1) up to 2^k. */
+/* Size class k counts the transfers of more than 2^(k-1) bytes and at most 2^k. */
 #define ARX_SIZE_CLASSES 64
 
-/* A transfer or wait that takes longer than this is a stall: many round trips on any network. */
+/* A transfer or wait that takes longer than this, which is many round trips on any network, counts
+ * as a stall. */
 #define ARX_STALL_NANOSECONDS 200000
 
-/* The structures below hold only longs, so that one reduction sums each over the ranks. */
+/* The next three structures must hold only longs, because MPI_Reduce sums them as arrays. */
 struct arx_tally {
     long calls, bytes;
     long nanoseconds; /* inside the calls */
-    long charged;     /* nanoseconds that activities spent on transfers; counted on both sides */
+    long charged; /* nanoseconds; added both to the activity and to the transfer that it waited for
+                   */
 };
 
 struct arx_profile_totals {
@@ -40,14 +46,14 @@ struct arx_profile_totals {
     struct arx_tally activities[ARX_ACTIVITIES];
     long sizes[ARX_SIZE_CLASSES][ARX_OPS];
     long counters[ARX_COUNTER_COUNT];
-    long long_barrier_nanoseconds; /* in barriers that were too long to be mere latency */
 };
 
-/* What was aimed at one target. Here `charged` includes the waits for its mutexes and signals. */
+/* The calls aimed at one target. `all.charged` includes the waits for mutexes that the target
+ * hosts, and for notifications sent to it. */
 struct arx_traffic {
     struct arx_tally all;
-    long rmw_calls, rmw_nanoseconds;
-    long stalls, stall_nanoseconds;
+    long rmw_calls;
+    long stall_nanoseconds;
 };
 
 struct arx_server_load {

@@ -1,10 +1,12 @@
-/* When the profile is reported: at the end, and before that at some of the world's barriers, so
- * that a job which is killed leaves a file.
+/* Decides when the profile is reported. The table is printed at the end. The file is also saved
+ * from time to time during the run, at barriers of the world, so that a job which is killed leaves
+ * one.
  *
- * Rank 0 alone watches the clock. When a rewrite is due, it raises a flag on every rank before it
- * enters the barrier, and each rank looks at its own flag afterwards. So any other barrier costs a
- * clock reading and a load, and no message. Barriers take two flags in turn, because rank 0 may be
- * one barrier ahead of a rank that has yet to look. */
+ * Saving is collective, so all ranks must agree on the barrier. Only rank 0 watches the clock. When
+ * the file is due, rank 0 raises a flag in every rank's memory before it enters the barrier, and
+ * each rank reads its own flag after the barrier. Other barriers thus need no extra messages. Two
+ * flags are used in turn, because rank 0 may raise the flags for the next barrier before a slow
+ * rank has read its flag for this one. */
 #include "runtime/profiling.h"
 
 #include "base/settings.h"
@@ -20,16 +22,17 @@
 #include <locale.h>
 #include <stdlib.h>
 
-#define FIRST_REWRITE 1.0
+#define FIRST_REWRITE 1.0 /* seconds after the start */
 
-/* The pause after a rewrite: a part of the run so far, and a multiple of what the rewrite took. */
+/* The next rewrite waits until the run has grown by half, and for at least 50 times as long as this
+ * rewrite took. Rewrites therefore take at most 2% of the run. */
 #define PAUSE_PER_SECOND_RUN 0.5
 #define PAUSE_PER_SECOND_WRITING 50
 
 static struct {
     struct arx_profile_output output;
     const struct arx_allocation *flags;
-    size_t turn;
+    size_t turn;         /* which of the two flags the next barrier uses */
     double next_rewrite; /* in seconds of the run */
     bool has_warned;
 } reporter;
@@ -39,7 +42,7 @@ void arx_profile_start(void)
     if (!arx_settings[ARX_PROFILE])
         return;
     reporter = (__typeof__(reporter)){.next_rewrite = FIRST_REWRITE};
-    /* Better to learn of a bad name now than after the run. */
+    /* Check the name now, so that the user does not lose a long run to a typing mistake. */
     if (arx_world.rank == 0 && arx_profile_file != NULL)
         reporter.output = arx_profile_output_find(arx_profile_file);
     reporter.flags = arx_memory_require(2 * sizeof(long), "the profile");
@@ -48,7 +51,8 @@ void arx_profile_start(void)
     arx_profile_counting_start();
 }
 
-/* Collective. Returns rank 0's errno, or 0. */
+/* Collective. On rank 0 it returns errno if the file could not be written; otherwise it returns 0.
+ */
 static int save(const struct arx_profile_summary *summary, const struct arx_traffic *traffic)
 {
     FILE *file = reporter.output.path != NULL ? arx_profile_output_open(&reporter.output) : NULL;
@@ -63,7 +67,8 @@ static int save(const struct arx_profile_summary *summary, const struct arx_traf
     return error;
 }
 
-/* Collective. A profile that cannot be saved does not spoil the run that it describes. */
+/* Collective. A failure is only a warning, because the program's results matter more than its
+ * profile. If the final draft cannot be renamed, the profile is written again, in place. */
 static void save_or_warn(const struct arx_profile_summary *summary,
                          const struct arx_traffic *traffic)
 {
@@ -98,7 +103,8 @@ static void report(bool is_final)
         arx_profile_describe_caller(&mine.totals, arx_mode_own_server());
 
     caller.load = arx_router_server_load();
-    /* At the end the server threads have gone, and their hosts serve only in a barrier. */
+    /* Every rank has just asked its server for the load. At the end of the run the server threads
+     * have stopped, and their host ranks answer in their place while they wait in this barrier. */
     arx_barrier(arx_world.group);
     arx_profile_gather(&mine, caller, &summary);
     if (is_final && arx_world.rank == 0)
@@ -123,14 +129,11 @@ static void raise_flags_if_due(void)
 {
     if (!reporter.output.is_replaceable || arx_profile_elapsed() < reporter.next_rewrite)
         return;
-    const struct arx_counts before = arx_profile_read_counters();
-
     for (int rank = 0; rank < arx_world.size; rank++) {
         const struct arx_region region = arx_region_of(reporter.flags, rank);
 
         arx_atomic_add(&region, reporter.turn * sizeof(long), 1);
     }
-    arx_profile_exclude_since(before);
 }
 
 static void rewrite_if_flagged(void)
@@ -142,9 +145,7 @@ static void rewrite_if_flagged(void)
         return;
     *flag = 0;
     const double began = arx_profile_elapsed();
-    const struct arx_counts before = arx_profile_read_counters();
     report(false);
-    arx_profile_exclude_since(before);
     const double ended = arx_profile_elapsed();
     const double for_run = PAUSE_PER_SECOND_RUN * ended;
     const double for_writing = PAUSE_PER_SECOND_WRITING * (ended - began);

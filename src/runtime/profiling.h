@@ -1,11 +1,13 @@
-/* ARMCI_PROFILE's life cycle. All are collective. */
+/* Starts and stops the profile that ARMCI_PROFILE asks for, and reports it. Every function here is
+ * collective over the world. */
 #pragma once
 
 #include "profile/record.h"
 
-/* Stopping prints the report. */
+/* Both do nothing unless ARMCI_PROFILE is set. Stopping prints the table and saves the file. */
 void arx_profile_start(void);
 void arx_profile_stop(void);
 
-/* An application's barrier on the world; some of these rewrite the file. */
+/* Carries out the program's barrier on the world while the profile is on, after a fence of all
+ * targets if `fences` is set. It saves the profile so far if that is due. */
 void arx_profile_world_barrier(bool fences);

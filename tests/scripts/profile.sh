@@ -23,7 +23,7 @@ is_silent() { passes "$1,ARMCI_PROFILE=1" "$profiled" "$2" && printed '^ARMCI pr
 # The program's one operation waits for most of a second, in a call of another name.
 # charges OPERATION CALL PROGRAM
 charges() {
-    advises 'targets are not served.* rank 1 .*Set ARMCI_PROGRESS_THREAD=1' 2x1 "$3" &&
+    advises 'Transfers wait for their targets.*Set ARMCI_PROGRESS_RANKS=1' 2x1 "$3" &&
         awk -v operation="$1" -v call="$2" '$1 == operation && $2 == "network" {charged = $5}
             $1 == call {left = $4} END {exit !(charged > 10 * left)}' "$output" &&
         grep -A1 '^  busiest' "$output" | grep -q '^  rank 1 '
@@ -34,13 +34,13 @@ shows_servers_and_memory() {
         printed 'peak: 2.0 MiB asked for, [0-9.]+ MiB held'
 }
 
-# Whether a counter is hot, or a server overloaded, depends on the machine. So these check what
-# those rules read, and tests/unit/advice the rules.
 counts_a_counter() {
     passes "2x1,ARMCI_PROFILE=$profile" "$profiled" hot-counter && printed '^  rmw +network +500 ' &&
         grep -q '^ \[1, 0, 500, 4000, ' "$profile"
 }
 
+# Whether a server is overloaded depends on the machine. So this checks what that rule reads, and
+# tests/unit/advice checks the rule.
 measures_the_servers() {
     passes "2x2,$ranks,ARMCI_PROFILE=$profile" "$profiled" overload &&
         awk -F'[:,}]' '/"busy_seconds"/ {requests[++n] = $2; busy[n] = $4}
@@ -51,8 +51,7 @@ survives_a_kill() {
     mkdir "$scratch/job"
     stops '^killed' 2x1,ARMCI_PROFILE=run.json env -C "$scratch/job" "$profiled" killed &&
         [[ $(ls "$scratch/job") == run.json ]] && cp "$scratch/job/run.json" "$scratch/killed.json" &&
-        grep -q '"final": false' "$scratch/killed.json" && grep -q '^ \[0, 1, 1, 8, ' "$scratch/killed.json" &&
-        grep -q '"rma_operations": 2,' "$scratch/killed.json"
+        grep -q '"final": false' "$scratch/killed.json" && grep -q '^ \[0, 1, 1, 8, ' "$scratch/killed.json"
 }
 
 replaces_the_target_of_a_link() {
@@ -73,10 +72,11 @@ check "a wait is charged to its get" charges get wait unserved
 check "a fence is charged to its accumulate" charges accumulate fence unserved-fence
 check "the advised thread cures it" shows_servers_and_memory $thread
 check "so does the advised rank" shows_servers_and_memory $ranks
-check "imbalance" advises 'the work is imbalanced.* rank 1 most of all' 1x2 imbalance
+names_the_late_rank() { is_silent 1x2 imbalance && printed '^  waiting: .* least [0-9.]+ s \(rank 1\)'; }
+check "the rank that the others wait for" names_the_late_rank
 shared_cores_are_named() {
-    passes 1x2,ARMCI_PROFILE=1 taskset -c "$(last_processor)" "$profiled" imbalance && printed 'advice: ranks share cores' &&
-        ! printed imbalanced
+    passes 1x2,ARMCI_PROFILE=1 taskset -c "$(last_processor)" "$profiled" imbalance &&
+        printed 'advice: A node has more ranks than processors'
 }
 check "shared cores" shared_cores_are_named
 check "the load of the servers" measures_the_servers

@@ -9,10 +9,13 @@
 
 enum { COLUMN = 8000, ROW_BYTES = 4096 };
 
-#define RUN_SECONDS 1.0
+/* The profile gives no advice on a run of less than 0.25 s. */
+#define RUN_SECONDS 0.3
+/* The profile is first saved after a second. */
+#define SECONDS_UNTIL_KILL 1.2
 
 static void **bases;
-static double began, deadline;
+static double began;
 static long added; /* by this rank, to the first word of any rank */
 
 /* Simulated nodes share this clock. */
@@ -51,7 +54,7 @@ static void healthy(void)
 {
     get_by_handle(next);
     ARMCI_Barrier();
-    deadline = end_of_long_computation();
+    double deadline = end_of_long_computation();
     MPI_Allreduce(MPI_IN_PLACE, &deadline, 1, MPI_DOUBLE, MPI_MAX, job_world);
     compute_until(deadline);
 }
@@ -141,7 +144,7 @@ static void killed(void)
     EXPECT(chdir("/") == 0);
     get_by_handle(next);
     ARMCI_Barrier();
-    compute_until(deadline + RUN_SECONDS / 4);
+    compute_until(began + SECONDS_UNTIL_KILL);
     ARMCI_Barrier();
     ARMCI_Barrier();
     puts("killed");
@@ -168,9 +171,6 @@ int main(int argc, char **argv)
     job_start();
     began = now();
     bases = shared_new(programs[chosen].run == overload ? (long)COLUMN * ROW_BYTES : MIB);
-    /* On a busy machine, allocating must still be a small part of the run. */
-    deadline = now() + RUN_SECONDS + 5 * (now() - began);
-    MPI_Bcast(&deadline, 1, MPI_DOUBLE, 0, job_world);
     programs[chosen].run();
     ARMCI_Barrier();
     long missing = added - LONGS(bases[me])[0];

@@ -1,6 +1,4 @@
-/* The profile's advice, on made-up jobs: the cures that depend on the mode, and the limits of each
- * rule. */
-#include "base/settings.h"
+/* The profile's advice on made-up jobs: the cure for each mode, and the limits of each rule. */
 #include "expect.h"
 #include "profile/summary.h"
 
@@ -28,42 +26,28 @@ static void start_job(enum arx_mode mode)
                                        .ranks = ranks,
                                        .targets = targets,
                                        .servers = servers};
-    arx_settings[ARX_PROGRESS_USLEEP] = -1;
     for (int rank = 0; rank < RANKS; rank++) {
         ranks[rank] = (struct arx_rank_summary){.node = rank / 4, .server = rank / 4};
-        targets[rank] = (struct arx_traffic){.all = {1000, MIB, SECOND / 100, 0}};
+        targets[rank] = (struct arx_traffic){.all = {.bytes = MIB}};
     }
     for (int server = 0; server < SERVERS; server++)
         servers[server] = (struct arx_server_summary){4 * server, 4, 4000, 0.1};
 }
 
-static void stall(int rank, long seconds, long stalls)
+/* 8,000 calls of 1,000 bytes, and the waits for them, take this long on all ranks together. */
+static void spend(enum arx_op op, enum arx_distance distance, long seconds)
 {
-    targets[rank].all.charged += seconds * SECOND;
-    targets[rank].stall_nanoseconds += seconds * SECOND;
-    targets[rank].stalls += stalls;
-}
-
-static void heat_counter(int rank, long seconds)
-{
-    targets[rank].rmw_calls = 100000;
-    targets[rank].rmw_nanoseconds = seconds * SECOND;
-    targets[rank].all.nanoseconds += seconds * SECOND;
-}
-
-static void wait_for(int late, double seconds)
-{
+    job.totals.transfers[op][distance] = (struct arx_tally){8000, 8000000, 0, seconds * SECOND};
     for (int rank = 0; rank < RANKS; rank++)
-        ranks[rank].synchronising = rank == late ? 0 : seconds;
+        ranks[rank].in_library += (double)seconds / RANKS;
 }
 
 static bool says_only(const char *text)
 {
     const struct arx_advice advice = arx_profile_advise(&job);
 
-    snprintf(test_context, sizeof test_context, "%d lines: %.200s", advice.count,
-             advice.lines[0].text);
-    return advice.count == 1 && strstr(advice.lines[0].text, text) != NULL;
+    snprintf(test_context, sizeof test_context, "%d lines: %.200s", advice.count, advice.lines[0]);
+    return advice.count == 1 && strstr(advice.lines[0], text) != NULL;
 }
 
 static bool is_silent(void)
@@ -71,93 +55,62 @@ static bool is_silent(void)
     return arx_profile_advise(&job).count == 0;
 }
 
-static void test_stalls(void)
+static void test_pure_rma(void)
 {
     start_job(ARX_PURE_RMA);
-    stall(5, 4, 100);
+    spend(ARX_GET, ARX_NETWORK, 7);
     EXPECT(is_silent());
-    stall(5, 16, 100);
-    EXPECT(says_only("rank 5 (100.0 ms each). Set ARMCI_PROGRESS_THREAD=1"));
-    job.wanted_threads = true;
-    EXPECT(says_only("MPI_THREAD_MULTIPLE"));
-    /* Large transfers are slow with any server. */
-    targets[5].all.bytes = 10000 * MIB;
+    spend(ARX_GET, ARX_NETWORK, 20);
+    EXPECT(says_only("25% of the run. No servers run"));
+    EXPECT(says_only("ARMCI_PROGRESS_RANKS=1"));
+    /* No server makes so many bytes, or so many calls, much quicker. */
+    job.totals.transfers[ARX_GET][ARX_NETWORK].bytes = 10000 * MIB;
+    EXPECT(is_silent());
+    job.totals.transfers[ARX_GET][ARX_NETWORK] = (struct arx_tally){2000000, 0, 20 * SECOND, 0};
     EXPECT(is_silent());
 
-    start_job(ARX_SERVER_THREADS);
-    stall(5, 20, 20000);
-    EXPECT(says_only("ARMCI_PROGRESS_USLEEP=100"));
-    /* The thread of a full block sleeps for less than that already. */
-    servers[1].ranks = 16;
-    EXPECT(says_only("no core in time; set ARMCI_PROGRESS_RANKS=1"));
-    servers[1].ranks = 4;
-    arx_settings[ARX_PROGRESS_USLEEP] = 100;
-    EXPECT(says_only("no core in time; set ARMCI_PROGRESS_RANKS=1"));
-    ranks[5].in_library = 9.5;
+    spend(ARX_GET, ARX_NODE, 20);
     EXPECT(is_silent());
+    spend(ARX_ACC, ARX_NODE, 20);
+    EXPECT(says_only("No servers run"));
+    job.node_count = 1;
+    EXPECT(is_silent());
+}
+
+static void test_sleeping_threads(void)
+{
+    start_job(ARX_SERVER_THREADS);
+    spend(ARX_ACC, ARX_NODE, 20);
+    EXPECT(is_silent());
+    spend(ARX_RMW, ARX_NETWORK, 20);
+    EXPECT(says_only("ARMCI_PROGRESS_CPUS=spare"));
 }
 
 static void test_overload(void)
 {
-    start_job(ARX_SERVER_THREADS);
+    start_job(ARX_HIDDEN_RANKS);
     servers[1].busy = 8;
     EXPECT(is_silent());
-    stall(5, 20, 20000);
-    EXPECT(says_only("Set ARMCI_RANKS_PER_THREAD=2."));
-    job.mode = ARX_HIDDEN_RANKS;
-    EXPECT(says_only("Set ARMCI_PROGRESS_RANKS=2."));
+    spend(ARX_ACC, ARX_NETWORK, 20);
+    EXPECT(says_only("Double ARMCI_PROGRESS_RANKS"));
+    job.mode = ARX_POLLING_THREADS;
+    EXPECT(says_only("twice as many processors in ARMCI_PROGRESS_CPUS"));
+    servers[1].busy = 3;
+    EXPECT(is_silent());
+    servers[1].busy = 8;
     targets[5].all.bytes = 100 * MIB;
-    EXPECT(says_only("the data is on rank 5"));
-}
-
-static void test_counter_and_balance(void)
-{
-    start_job(ARX_HIDDEN_RANKS);
-    heat_counter(0, 20);
-    EXPECT(says_only("a counter on rank 0 is hot: 10000 Rmw calls a second take 25%"));
-    heat_counter(4, 20);
-    EXPECT(is_silent());
-
-    start_job(ARX_SHARED_MEMORY);
-    wait_for(3, 4);
-    EXPECT(says_only("for 35% of the run, ranks wait in barriers and collectives for rank 3"));
-    ranks[3].transferring = 4;
     EXPECT(is_silent());
 }
 
-static void test_largest_cost(void)
-{
-    start_job(ARX_HIDDEN_RANKS);
-    job.totals.transfers[ARX_GET][ARX_NETWORK] =
-        (struct arx_tally){48000, 48000000000, 8 * SECOND, 40 * SECOND};
-    EXPECT(says_only("get calls to other nodes take 60% of the run, at 1000000 bytes and 1000.0 us "
-                     "each, or 1000 MB/s a rank. The network's bandwidth"));
-    job.totals.transfers[ARX_GET][ARX_NETWORK].bytes = 48000;
-    EXPECT(says_only("latency"));
-    job.mode = ARX_PURE_RMA;
-    stall(5, 40, 100);
-    EXPECT(says_only("not served"));
-
-    start_job(ARX_SHARED_MEMORY);
-    job.totals.activities[ARX_ALLOCATING] = (struct arx_tally){1000, 0, 20 * SECOND, 0};
-    EXPECT(says_only("malloc calls take 25% of the run"));
-    wait_for(3, 4);
-    job.shares_cores = true;
-    EXPECT(says_only("ranks share cores"));
-}
-
-static void test_order(void)
+static void test_crowded_node(void)
 {
     start_job(ARX_PURE_RMA);
-    heat_counter(0, 10);
-    stall(5, 40, 100);
-    wait_for(3, 3);
-    const struct arx_advice advice = arx_profile_advise(&job);
-
-    EXPECT_EQ(advice.count, 3);
-    EXPECT(strstr(advice.lines[0].text, "not served") != NULL);
-    EXPECT(strstr(advice.lines[1].text, "imbalanced") != NULL);
-    EXPECT(strstr(advice.lines[2].text, "is hot") != NULL);
+    job.has_crowded_node = true;
+    EXPECT(is_silent());
+    spend(ARX_GET, ARX_NODE, 20);
+    EXPECT(says_only("more ranks than processors, and the library's calls take 25%"));
+    spend(ARX_GET, ARX_NETWORK, 20);
+    EXPECT_EQ(arx_profile_advise(&job).count, 2);
     job.seconds = 0.1;
     EXPECT(is_silent());
 }
@@ -168,10 +121,9 @@ int main(void)
         start_job(mode);
         EXPECT(is_silent());
     }
-    test_stalls();
+    test_pure_rma();
+    test_sleeping_threads();
     test_overload();
-    test_counter_and_balance();
-    test_largest_cost();
-    test_order();
+    test_crowded_node();
     return report_success(expectations_met);
 }
