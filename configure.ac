@@ -18,13 +18,13 @@ for folder in prefix exec_prefix bindir libdir includedir datarootdir datadir do
 done
 
 AC_ARG_WITH([default-progress],
-            [AS_HELP_STRING([--with-default-progress=none|thread|spare|ranks],
-                            [the servers of a job on several nodes whose user has chosen none @<:@none@:>@])],
-            [DEFAULT_PROGRESS=`echo "$withval" | tr -d ' ' | tr A-Z a-z`], [DEFAULT_PROGRESS=none])
+            [AS_HELP_STRING([--with-default-progress=auto|none|thread|spare|ranks],
+                            [the servers of a job on several nodes whose user has chosen none @<:@auto@:>@])],
+            [DEFAULT_PROGRESS=`echo "$withval" | tr -d ' ' | tr A-Z a-z`], [DEFAULT_PROGRESS=auto])
 AS_CASE([$DEFAULT_PROGRESS],
-        [none|thread|spare|ranks], [],
+        [auto|none|thread|spare|ranks], [],
         [no|off], [DEFAULT_PROGRESS=none],
-        [AC_MSG_ERROR([--with-default-progress is "$withval", but takes none, thread, spare or ranks])])
+        [AC_MSG_ERROR([--with-default-progress is "$withval", but takes auto, none, thread, spare or ranks])])
 AC_DEFINE_UNQUOTED([ARX_DEFAULT_PROGRESS], ["$DEFAULT_PROGRESS"])
 AC_SUBST([DEFAULT_PROGRESS])
 
@@ -78,6 +78,7 @@ AC_MSG_RESULT([MPI-$mpi_version])
 AS_IF([test "$mpi_version" -lt 3],
       [AC_MSG_ERROR([$CC provides MPI-$mpi_version, but armci-rma needs MPI-3 or later])])
 AC_SEARCH_LIBS([pthread_create], [pthread])
+AC_SEARCH_LIBS([dlopen], [dl])
 
 # The other programs of this MPI: mpicc.mpich goes with mpiexec.mpich.
 set -- $MPICC

@@ -13,7 +13,8 @@ static int thread_level(int level)
 
 static int start_anywhere(int *argc, char ***argv, int level)
 {
-    arx_prepare_mpi(argc, argv, level);
+    if (!arx_world.running)
+        arx_prepare_mpi(argc, argv, level);
     arx_start(arx_default_world(), ARX_START_PLAIN);
     return 0;
 }
@@ -22,7 +23,10 @@ static bool start_on(MPI_Comm comm, int level, enum arx_start_kind kind)
 {
     if (comm == MPI_COMM_NULL)
         return false;
-    arx_prepare_mpi(NULL, NULL, level);
+    /* Before MPI_Init, any other communicator comes from an MPI session. Such a program does not
+     * expect MPI_Init to be called, and would never call MPI_Finalize. */
+    if (comm == MPI_COMM_WORLD || comm == MPI_COMM_SELF)
+        arx_prepare_mpi(NULL, NULL, level);
     return arx_start(comm, kind);
 }
 

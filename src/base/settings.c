@@ -11,7 +11,8 @@
 
 #define SECOND 1e6
 
-/* Waking costs a core about 20 us, so one waking in this long for each rank served is under 2%. */
+/* Waking up costs a core about 20 us. A thread that wakes once in this long for each rank that it
+ * serves takes under 2% of those ranks' time. */
 #define IDLE_SLEEP_FOR_ONE_RANK 1500e-6
 
 const struct arx_setting arx_setting_table[ARX_SETTING_COUNT] = {
@@ -23,18 +24,18 @@ const struct arx_setting arx_setting_table[ARX_SETTING_COUNT] = {
                      "A rank that waits this long says what for, and ends the job. 0 is never."},
     [ARX_SHM] = {"ARMCI_SHM", ARX_SWITCH, true, "on", NULL,
                  "Ranks on one node reach each other by load and store."},
-    [ARX_TOPOLOGY] =
-        {"ARMCI_TOPOLOGY", ARX_CHOICE, true, "node", "node flat",
-         "With flat, each rank is a domain, and all ranks know memory by its owner's address."},
+    [ARX_TOPOLOGY] = {"ARMCI_TOPOLOGY", ARX_CHOICE, true, "node", "node flat",
+                      "With flat, each rank is a domain of its own."},
     [ARX_ORDERING] = {"ARMCI_ORDERING", ARX_CHOICE, false, "default", "default strict",
                       "With strict, even two accumulates to one rank land in order."},
-    [ARX_PROGRESS_THREAD] = {"ARMCI_PROGRESS_THREAD", ARX_SWITCH_OR_AUTO, true, "auto", NULL,
-                             "Server threads carry out other nodes' operations."},
-    [ARX_PROGRESS_CPUS] = {"ARMCI_PROGRESS_CPUS", ARX_PROCESSORS, false, "off", NULL,
-                           "Switches those threads on, and each polls on one of these processors."},
+    [ARX_PROGRESS_THREAD] =
+        {"ARMCI_PROGRESS_THREAD", ARX_SWITCH_OR_AUTO, true, "auto", NULL,
+         "Server threads carry out other nodes' operations. With off, the job uses pure RMA."},
+    [ARX_PROGRESS_CPUS] = {"ARMCI_PROGRESS_CPUS", ARX_PROCESSORS, false, "auto", NULL,
+                           "The processors on which server threads poll, instead of sleeping."},
     [ARX_PROGRESS_RANKS] =
         {"ARMCI_PROGRESS_RANKS", ARX_NUMBER_OR_OFF, true, "0", NULL,
-         "This many ranks of each node do that instead, hidden from the program."},
+         "The number of MPI ranks on each node that act as servers, and do not run the program."},
     [ARX_PROGRESS_USLEEP] = {"ARMCI_PROGRESS_USLEEP", ARX_MICROSECONDS_OR_AUTO, false, "auto", NULL,
                              "The longest that a server thread sleeps while it is idle."},
     [ARX_RANKS_PER_THREAD] = {"ARMCI_RANKS_PER_THREAD", ARX_POSITIVE_NUMBER, true, "16", NULL,
@@ -54,13 +55,14 @@ const struct arx_setting arx_setting_table[ARX_SETTING_COUNT] = {
 };
 
 #ifndef ARX_DEFAULT_PROGRESS
-#define ARX_DEFAULT_PROGRESS "none"
+#define ARX_DEFAULT_PROGRESS "auto"
 #endif
 #define MPI_PR_VARIABLE "GA_NUM_PROGRESS_RANKS_PER_NODE"
+#define MPI_PR_DISTRIBUTION "GA_PROGRESS_RANKS_DISTRIBUTION_"
 
 const char *arx_default_progress = ARX_DEFAULT_PROGRESS;
 
-/* The settings that choose servers, and their values under each default that asks for some. */
+/* The settings that choose servers. Each takes `value` if the site's default is `site_default`. */
 static const struct {
     enum arx_setting_id id;
     const char *site_default, *value;
@@ -84,15 +86,17 @@ bool arx_setting_parse(const struct arx_setting *setting, const char *text, long
             *value = ARX_ON;
         return true;
     case ARX_PROCESSORS:
-        *value = arx_text_position(text, "spare auto") >= 0 ? ARX_CPUS_SPARE : ARX_CPUS_LISTED;
-        return *value == ARX_CPUS_SPARE ||
-               (isdigit((unsigned char)*text) ? arx_text_processors(text, &(cpu_set_t){{0}})
-                                              : arx_text_switch(text, value));
+        *value = ARX_CPUS_LISTED;
+        if (isdigit((unsigned char)*text))
+            return arx_text_processors(text, &(cpu_set_t){{0}});
+        *value = arx_text_position(text, "off spare auto");
+        return *value >= 0 || arx_text_switch(text, value);
     case ARX_CHOICE:
         *value = arx_text_position(text, setting->choices);
         return *value >= 0;
     case ARX_NUMBER_OR_OFF:
-        return arx_text_number(text, value) || arx_text_switch(text, value);
+        return isdigit((unsigned char)*text) ? arx_text_number(text, value)
+                                             : arx_text_switch(text, value);
     case ARX_POSITIVE_NUMBER:
         return arx_text_number(text, value) && *value > 0;
     case ARX_SIZE:
@@ -114,9 +118,9 @@ void arx_setting_describe(const struct arx_setting *setting, char *text, size_t 
         [ARX_SWITCH] = "on or off",
         [ARX_SWITCH_OR_AUTO] = "on, off or auto",
         [ARX_SWITCH_OR_FILE] = "on, off or a file name",
-        [ARX_PROCESSORS] = "spare, a list such as 63,127 or 60-63, or off",
+        [ARX_PROCESSORS] = "auto, spare, a list such as 63,127 or 60-63, or off",
         [ARX_CHOICE] = "one of: ",
-        [ARX_NUMBER_OR_OFF] = "a number, or off",
+        [ARX_NUMBER_OR_OFF] = "a number of up to 9 digits, or off",
         [ARX_POSITIVE_NUMBER] = "a number above 0",
         [ARX_SIZE] = "a size such as 4096 or 64M",
         [ARX_SECONDS] = "seconds, or a time such as 5min",
@@ -137,8 +141,8 @@ void arx_setting_format(const struct arx_setting *setting, long long value, char
         const cpu_set_t listed = arx_settings_listed_cpus();
 
         arx_text_list_processors(&listed, text, size);
-    } else if (setting->kind == ARX_PROCESSORS) {
-        snprintf(text, size, value == ARX_OFF ? "off" : "spare");
+    } else if (setting->kind == ARX_PROCESSORS && value == ARX_CPUS_SPARE) {
+        snprintf(text, size, "spare");
     } else if (value < 0) {
         snprintf(text, size, "auto");
     } else if (setting->kind > ARX_CHOICE) {
@@ -150,12 +154,17 @@ void arx_setting_format(const struct arx_setting *setting, long long value, char
     }
 }
 
-/* For the caller to free; empty if the variable is not set. */
+const char *arx_settings_foreign(const char *name)
+{
+    const char *value = getenv(name);
+
+    return value != NULL ? value : "";
+}
+
+/* Returns a trimmed copy for the caller to free, which is empty if the variable is not set. */
 static char *text_in(const char *variable)
 {
-    const char *given = getenv(variable);
-
-    return arx_text_trim(given != NULL ? given : "");
+    return arx_text_trim(arx_settings_foreign(variable));
 }
 
 static bool is_set(const char *variable)
@@ -187,7 +196,29 @@ const char *arx_settings_variable_of(enum arx_setting_id id)
                                                                    : arx_setting_table[id].name;
 }
 
-/* For the caller to free. */
+bool arx_settings_follow_mpi_pr(void)
+{
+    return !has_own_progress_setting() && is_set(MPI_PR_VARIABLE);
+}
+
+static bool is_on(const char *variable)
+{
+    char *text = text_in(variable);
+    long long value = ARX_OFF;
+
+    if (*text != '\0' && !arx_text_switch(text, &value))
+        arx_fail("%s is \"%s\", but takes on or off", variable, text);
+    free(text);
+    return value == ARX_ON;
+}
+
+bool arx_settings_mpi_pr_is_cyclic(void)
+{
+    return arx_settings_follow_mpi_pr() && is_on(MPI_PR_DISTRIBUTION "CYCLIC") &&
+           !is_on(MPI_PR_DISTRIBUTION "PACKED");
+}
+
+/* The user's value of a setting, or else its default, for the caller to free. */
 static char *text_of(enum arx_setting_id id)
 {
     const char *preset = arx_setting_table[id].preset;
@@ -219,13 +250,20 @@ static void read_setting(enum arx_setting_id id)
         free(text);
 }
 
+/* Naming processors for the threads asks for the threads too. */
+static bool names_processors(long long cpus)
+{
+    return cpus == ARX_CPUS_SPARE || cpus == ARX_CPUS_LISTED;
+}
+
 void arx_settings_read(void)
 {
     free(arx_profile_file);
     arx_profile_file = NULL;
     for (enum arx_setting_id id = 0; id < ARX_SETTING_COUNT; id++)
         read_setting(id);
-    if (arx_settings[ARX_PROGRESS_CPUS] != ARX_OFF && arx_settings[ARX_PROGRESS_THREAD] == ARX_AUTO)
+    if (names_processors(arx_settings[ARX_PROGRESS_CPUS]) &&
+        arx_settings[ARX_PROGRESS_THREAD] == ARX_AUTO)
         arx_settings[ARX_PROGRESS_THREAD] = ARX_ON;
 }
 
@@ -237,6 +275,22 @@ long long arx_settings_peek(enum arx_setting_id id)
 
     free(text);
     return makes_sense ? value : 0;
+}
+
+bool arx_settings_ask_for_threads(void)
+{
+    const long long wish = arx_settings_peek(ARX_PROGRESS_THREAD);
+
+    return arx_settings_peek(ARX_PROGRESS_RANKS) == 0 &&
+           (wish == ARX_ON ||
+            (wish == ARX_AUTO && names_processors(arx_settings_peek(ARX_PROGRESS_CPUS))));
+}
+
+bool arx_settings_allow_default_threads(void)
+{
+    return arx_settings_peek(ARX_PROGRESS_RANKS) == 0 &&
+           arx_settings_peek(ARX_PROGRESS_THREAD) == ARX_AUTO &&
+           (arx_settings_user_chose_progress() || strcmp(arx_default_progress, "none") != 0);
 }
 
 cpu_set_t arx_settings_listed_cpus(void)
@@ -251,7 +305,10 @@ cpu_set_t arx_settings_listed_cpus(void)
 
 static bool is_read(const char *name)
 {
-    bool found = strcmp(name, arx_settings_variable_of(ARX_PROGRESS_RANKS)) == 0;
+    bool found =
+        strcmp(name, arx_settings_variable_of(ARX_PROGRESS_RANKS)) == 0 ||
+        (arx_settings_follow_mpi_pr() &&
+         arx_text_position(name, MPI_PR_DISTRIBUTION "CYCLIC " MPI_PR_DISTRIBUTION "PACKED") >= 0);
 
     for (int id = 0; id < ARX_SETTING_COUNT; id++)
         found |= strcmp(name, arx_setting_table[id].name) == 0;
@@ -268,7 +325,7 @@ static bool is_for_another_armci(const char *name)
     return found;
 }
 
-/* The setting that a name is within two typing errors of, or NULL. */
+/* Returns the setting that is at most two typing errors away from `name`, or NULL. */
 static const char *setting_meant_by(const char *name)
 {
     const char *nearest = NULL;
@@ -310,7 +367,5 @@ double arx_settings_longest_sleep(int block_size)
 
 const char *arx_settings_job_name(void)
 {
-    const char *name = getenv("PMIX_NAMESPACE");
-
-    return name != NULL ? name : "";
+    return arx_settings_foreign("PMIX_NAMESPACE");
 }

@@ -1,4 +1,7 @@
-/* The environment variables. Nothing else in the library reads the environment. */
+/* The library's environment variables: one table says what each takes, and gives its default.
+ *
+ * Values are read as people type them, and one that makes no sense ends the job with a message that
+ * says what the variable takes. Nothing else in the library reads the environment. */
 #pragma once
 
 #include "base/compiler.h"
@@ -26,9 +29,9 @@ enum arx_setting_id {
     ARX_SETTING_COUNT
 };
 
-/* Values of switches; a choice's value is its position in the setting's list. */
+/* The values of switches. The value of a choice is its position in the setting's list. */
 enum { ARX_OFF, ARX_ON, ARX_AUTO };
-enum { ARX_CPUS_SPARE = ARX_ON, ARX_CPUS_LISTED };
+enum { ARX_CPUS_SPARE = ARX_ON, ARX_CPUS_LISTED = ARX_AUTO + 1 };
 enum { ARX_TOPOLOGY_NODE, ARX_TOPOLOGY_FLAT };
 enum { ARX_ORDERING_DEFAULT, ARX_ORDERING_STRICT };
 enum { ARX_METHOD_AUTO, ARX_METHOD_DIRECT, ARX_METHOD_PLAIN /* and above: no derived datatypes */ };
@@ -42,17 +45,17 @@ enum arx_setting_kind {
     ARX_NUMBER_OR_OFF,
     ARX_POSITIVE_NUMBER,
     ARX_SIZE,
-    ARX_SECONDS,              /* held in microseconds too */
+    ARX_SECONDS,              /* held in microseconds */
     ARX_MICROSECONDS_OR_AUTO, /* auto is held as a negative number */
 };
 
 struct arx_setting {
     const char *name;
     enum arx_setting_kind kind;
-    bool collective; /* rank 0's value holds everywhere */
-    const char *preset;
-    const char *choices;
-    const char *effect;
+    bool collective;     /* rank 0's value holds for the whole job */
+    const char *preset;  /* the default, as a user would type it */
+    const char *choices; /* for ARX_CHOICE, separated by spaces */
+    const char *effect;  /* the text in the manual's table */
 };
 
 ARX_EXTERN const struct arx_setting arx_setting_table[ARX_SETTING_COUNT];
@@ -61,35 +64,49 @@ ARX_EXTERN long long arx_settings[ARX_SETTING_COUNT];
 /* The file that ARMCI_PROFILE names, or NULL. */
 ARX_EXTERN char *arx_profile_file;
 
-/* configure's --with-default-progress, which holds unless the user has chosen. */
+/* The site's choice of servers, from configure's --with-default-progress. It holds unless the user
+ * has set one of the progress variables, ours or MPI-PR's. */
 ARX_EXTERN const char *arx_default_progress;
 bool arx_settings_user_chose_progress(void);
 
-/* The setting's name, or that of the variable which stands in for it. */
+/* Whether server threads have been asked for, by the user or the site; and whether the job may have
+ * them without being asked. Both work before arx_settings_read. */
+bool arx_settings_ask_for_threads(void);
+bool arx_settings_allow_default_threads(void);
+
+/* Whether it was MPI-PR's variable that asked for hidden ranks, and whether MPI-PR would then deal
+ * a node's ranks out to its servers in turn, instead of in consecutive blocks. */
+bool arx_settings_follow_mpi_pr(void);
+bool arx_settings_mpi_pr_is_cyclic(void);
+
+/* The variable that a setting is read from: its own, or MPI-PR's in its place. */
 const char *arx_settings_variable_of(enum arx_setting_id id);
 
-/* Reads the environment; a value that makes no sense ends the job. */
+/* Reads every setting into arx_settings. */
 void arx_settings_read(void);
 
-/* One setting's value, before the others are read; 0 if it makes no sense. */
+/* Reads one setting, for use before main. A value that makes no sense gives 0. */
 long long arx_settings_peek(enum arx_setting_id id);
 
-/* The list of ARMCI_PROGRESS_CPUS, if it is one. */
+/* The processors that ARMCI_PROGRESS_CPUS lists; empty if its value is not a list. */
 cpu_set_t arx_settings_listed_cpus(void);
 
-/* Warns of each variable that is nearly a setting, or is meant for another ARMCI. */
+/* Warns of each variable that looks like a misspelt setting, or is meant for another ARMCI. */
 void arx_settings_warn_of_ignored(void);
 
-/* In seconds, for an idle server thread that serves this many ranks. */
+/* How many seconds an idle server thread may sleep, if it serves `block_size` ranks. */
 double arx_settings_longest_sleep(int block_size);
 
 /* What a PMIx launcher calls this job, or "". */
 const char *arx_settings_job_name(void);
 
-/* Takes trimmed text. */
+/* The value of a variable of MPI, the launcher or the scheduler, or "" if it is not set. */
+const char *arx_settings_foreign(const char *name);
+
+/* Returns false if the trimmed `text` is not a value of the setting. */
 bool arx_setting_parse(const struct arx_setting *setting, const char *text, long long *value);
 
-/* Write what a setting accepts, and one of its values, for people to read. */
+/* These write text for people: what a setting accepts, and one of its values. */
 void arx_setting_describe(const struct arx_setting *setting, char *text, size_t size);
 void arx_setting_format(const struct arx_setting *setting, long long value, char *text,
                         size_t size);

@@ -1,45 +1,67 @@
 #include "os/libraries.h"
 
+#include <dlfcn.h>
+#include <glob.h>
+#include <limits.h>
 #include <link.h>
+#include <stdio.h>
+#include <string.h>
 
-typedef void destructor(void);
-
-struct search {
-    uintptr_t address;
-    destructor **destructors;
-    size_t count;
-};
-
-static int examine(struct dl_phdr_info *object, size_t size, void *state)
+/* Returns NULL for an address that is in no shared library, such as one in the program itself. */
+static const struct link_map *library_at(const void *address)
 {
-    struct search *search = state;
-    const Elf64_Dyn *entry = NULL;
-    bool is_holder = false;
+    struct link_map *library;
+    Dl_info details;
 
-    (void)size;
-    for (int i = 0; i < object->dlpi_phnum; i++) {
-        const Elf64_Phdr *segment = &object->dlpi_phdr[i];
-        const uintptr_t start = object->dlpi_addr + segment->p_vaddr;
-
-        is_holder |= segment->p_type == PT_LOAD && search->address - start < segment->p_memsz;
-        if (segment->p_type == PT_DYNAMIC)
-            entry = (const Elf64_Dyn *)start;
-    }
-    for (; is_holder && *object->dlpi_name != '\0' && entry != NULL && entry->d_tag != DT_NULL;
-         entry++)
-        if (entry->d_tag == DT_FINI_ARRAY)
-            search->destructors = (destructor **)(object->dlpi_addr + entry->d_un.d_ptr);
-        else if (entry->d_tag == DT_FINI_ARRAYSZ)
-            search->count = entry->d_un.d_val / sizeof(destructor *);
-    return is_holder;
+    if (dladdr1(address, &details, (void **)&library, RTLD_DL_LINKMAP) == 0)
+        return NULL;
+    return *library->l_name != '\0' ? library : NULL;
 }
 
-/* One of a library's destructors runs the handlers that it has given to atexit. */
-void arx_library_finish(uintptr_t address)
+static const struct link_map *library_of(const char *symbol)
 {
-    struct search search = {.address = address};
+    return library_at(dlsym(RTLD_DEFAULT, symbol));
+}
 
-    dl_iterate_phdr(examine, &search);
-    while (search.destructors != NULL && search.count > 0)
-        search.destructors[--search.count]();
+bool arx_library_holds(const char *symbol, const void *address)
+{
+    return library_at(address) == library_of(symbol);
+}
+
+void *arx_library_open_beside(const char *symbol, const char *pattern)
+{
+    const struct link_map *library = library_of(symbol);
+    const char *slash = library != NULL ? strrchr(library->l_name, '/') : NULL;
+    char path[PATH_MAX];
+    glob_t found;
+
+    if (slash == NULL)
+        return NULL;
+    snprintf(path, sizeof path, "%.*s/%s", (int)(slash - library->l_name), library->l_name,
+             pattern);
+    if (glob(path, GLOB_BRACE, NULL, &found) != 0)
+        return NULL;
+    void *plug_in = dlopen(found.gl_pathv[0], RTLD_LAZY | RTLD_LOCAL);
+
+    globfree(&found);
+    return plug_in;
+}
+
+bool arx_library_run_destructors(const char *symbol)
+{
+    const struct link_map *library = library_of(symbol);
+    void (**destructors)(void) = NULL;
+    size_t count = 0;
+
+    if (library == NULL)
+        return false;
+    for (const Elf64_Dyn *entry = library->l_ld; entry->d_tag != DT_NULL; entry++)
+        if (entry->d_tag == DT_FINI_ARRAY)
+            destructors = (void (**)(void))(library->l_addr + entry->d_un.d_ptr);
+        else if (entry->d_tag == DT_FINI_ARRAYSZ)
+            count = entry->d_un.d_val / sizeof *destructors;
+    /* One of these, which the compiler adds, runs the handlers that the library gave to atexit. */
+    while (destructors != NULL && count > 0)
+        destructors[--count]();
+    return true;
 }

@@ -5,25 +5,44 @@
 #include <glob.h>
 #include <linux/capability.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 #define PORT_IS_ACTIVE 4
+
+/* The kernel gives the first user namespace this fixed inode number. */
+#define FIRST_USER_NAMESPACE 0xEFFFFFFDU
 
 bool arx_has_slingshot(void)
 {
     return access("/sys/class/cxi/cxi0", F_OK) == 0;
 }
 
-bool arx_has_rdma_device(void)
+int arx_active_verbs_ports(void)
 {
     glob_t ports = {.gl_pathc = 0};
-    bool found = arx_has_slingshot();
+    int active = 0;
 
     glob("/sys/class/infiniband/*/ports/*", 0, NULL, &ports);
     for (size_t i = 0; i < ports.gl_pathc; i++)
-        found |= arx_read_number(ports.gl_pathv[i], "state", "", 0) == PORT_IS_ACTIVE;
+        active += arx_read_number(ports.gl_pathv[i], "state", "", 0) == PORT_IS_ACTIVE;
     globfree(&ports);
+    return active;
+}
+
+bool arx_has_rdma_device(void)
+{
+    return arx_has_slingshot() || arx_active_verbs_ports() > 0;
+}
+
+/* Looks for the driver, because a site may rename its devices. */
+bool arx_has_mlx5_card(void)
+{
+    glob_t cards = {.gl_pathc = 0};
+    const bool found = glob("/sys/bus/pci/drivers/mlx5_core/*/infiniband", 0, NULL, &cards) == 0;
+
+    globfree(&cards);
     return found;
 }
 
@@ -32,11 +51,17 @@ size_t arx_pinned_bytes(void)
     return arx_read_number("/proc/self", "status", "VmPin:", 0) * ARX_KIB;
 }
 
+/* CAP_IPC_LOCK lifts the limit, but not when it is held only inside a container's user namespace.
+ */
 static bool is_exempt_from_pin_limit(void)
 {
     struct __user_cap_header_struct caller = {.version = _LINUX_CAPABILITY_VERSION_3};
     struct __user_cap_data_struct sets[_LINUX_CAPABILITY_U32S_3] = {{0}};
+    struct stat user_namespace;
 
+    if (stat("/proc/self/ns/user", &user_namespace) == 0 &&
+        user_namespace.st_ino != FIRST_USER_NAMESPACE)
+        return false;
     syscall(SYS_capget, &caller, sets);
     return sets[0].effective & 1U << CAP_IPC_LOCK;
 }

@@ -56,7 +56,7 @@ void arx_finalize_guard(MPI_Comm comm)
     int size;
     int key;
 
-    if (guarded || !arx_quirks.finalize_hangs)
+    if (guarded || !arx_quirks.finalize_hangs || !arx_mpi_is_running())
         return;
     ARX_MPI(MPI_Comm_compare, comm, MPI_COMM_WORLD, &likeness);
     ARX_MPI(MPI_Comm_size, comm, &size);

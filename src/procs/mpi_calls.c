@@ -1,17 +1,9 @@
 #include "procs/mpi_calls.h"
 
 #include "base/clock.h"
-#include "procs/mpi_family.h"
 
 #include <stdarg.h>
 #include <stdio.h>
-
-/* Runs before main, since with the wrong MPI even an error message would crash. It is in this file
- * because every static link includes it. */
-ARX_CONSTRUCTOR static void check_linked_mpi(void)
-{
-    arx_mpi_require_same_family();
-}
 
 void arx_mpi_fail(int code, const char *function)
 {
@@ -42,7 +34,7 @@ void arx_mpi_init(int *argc, char ***argv, int level)
     ARX_MPI(MPI_Finalized, &ended);
     if (ended)
         arx_fail("called after MPI_Finalize");
-    /* Only MPI_Init lets the MPI's own settings choose the level. */
+    /* Plain MPI_Init lets the user's MPI variables choose the level. */
     if (level == MPI_THREAD_SINGLE)
         ARX_MPI_WITH(ARX_NO_PEER, MPI_Init, argc, argv);
     else

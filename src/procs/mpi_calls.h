@@ -1,4 +1,5 @@
-/* Calling MPI: every return code is checked, and every call that may block is a recorded wait. */
+/* How the library calls MPI. The macros here check every return code. They also record each call
+ * that may block, so that the watchdog can say where a job is stuck and the profile can time it. */
 #pragma once
 
 #include "base/alloc.h"
@@ -6,6 +7,9 @@
 #include "base/waits.h"
 
 #include <mpi.h>
+
+/* A function by which to find MPI's shared library. Profilers do not wrap it. */
+#define ARX_MPI_LIBRARY_SYMBOL "PMPI_Get_version"
 
 /* Calls an MPI function that may wait for `peer`, and gives its return code. */
 #define ARX_MPI_TRY(peer, function, ...)            \
@@ -17,7 +21,8 @@
         mpi_code;                                   \
     })
 
-/* These end the job on an error: a local call, one that involves `peer`, and a collective. */
+/* These three end the job on an error. The first is for a local call, the second for one that may
+ * wait for `peer`, and the third for a collective. */
 #define ARX_MPI(function, ...) arx_mpi_check(function(__VA_ARGS__), #function)
 #define ARX_MPI_WITH(peer, function, ...) \
     arx_mpi_check(ARX_MPI_TRY(peer, function, __VA_ARGS__), #function)
@@ -32,13 +37,14 @@ static inline void arx_mpi_check(int code, const char *function)
         arx_mpi_fail(code, function);
 }
 
-/* Whether MPI has been started and not ended. */
+/* Whether MPI_Init has been called, and MPI_Finalize has not. Only then is there an MPI_COMM_WORLD:
+ * a program that uses MPI Sessions may never have one. */
 bool arx_mpi_is_running(void);
 
 /* Starts MPI at `level` unless it is running. */
 void arx_mpi_init(int *argc, char ***argv, int level);
 
-/* A duplicate whose errors come back to the library, whatever handler the application chose. */
+/* Collective. Duplicates `comm`, so that errors return whatever handler the program has chosen. */
 MPI_Comm arx_mpi_private_copy(MPI_Comm comm);
 
 /* A communicator that is freed with its last user. Only collective calls change the count. */
@@ -47,14 +53,14 @@ struct arx_counted_comm {
     int users;
 };
 
-/* Takes over `comm`, with one user. The other two take NULL too. */
+/* The first takes over `comm`, with one user. The other two accept NULL. */
 struct arx_counted_comm *arx_counted_comm_new(MPI_Comm comm);
 struct arx_counted_comm *arx_counted_comm_hold(struct arx_counted_comm *counted);
 void arx_counted_comm_release(struct arx_counted_comm *counted);
 
-/* Whether `holds` is true on every rank of `comm`. */
+/* Collective. Whether `holds` is true on every rank of `comm`. */
 bool arx_mpi_all(bool holds, MPI_Comm comm);
 
-/* Ends the job over something that all of `comm` found at once, with a line from its first rank. */
+/* Ends the job over an error that every rank of `comm` has found. Only the first rank prints it. */
 ARX_COLD ARX_PRINTF(2, 3) _Noreturn void arx_mpi_fail_together(MPI_Comm comm, const char *format,
                                                                ...);

@@ -1,5 +1,4 @@
-/* The one place that knows vendors. Defects that the library steers clear of on every MPI need no
- * rule; doc/mpi.md lists both sorts. */
+/* Each rule below names its source. A defect that the library avoids on every MPI needs no rule. */
 #include "procs/quirks.h"
 
 #include "os/rdma.h"
@@ -17,8 +16,8 @@ struct arx_quirks arx_quirks;
 
 enum family { UNKNOWN, MPICH_FAMILY, OPEN_MPI_FAMILY };
 
-/* An MPI whose version string contains `name` behaves as `release` of its family on `device`. With
- * 0 and NULL, the string itself gives those. */
+/* An MPI whose version string contains `name` behaves as that `release` of its family, built for
+ * that `device`. A release of 0, or a device of NULL, is read from the version string. */
 struct identity {
     const char *name;
     enum family family;
@@ -40,8 +39,8 @@ static const struct identity identities[] = {
 
 struct rule {
     enum family family;
-    const char *device; /* what its description contains */
-    int from, before;
+    const char *device; /* text that the MPI's description of its device must contain */
+    int from, before;   /* the releases that the rule applies to */
     void (*apply)(struct arx_quirks *quirks);
 };
 
@@ -69,8 +68,8 @@ static void name_open_mpi_4_cure(struct arx_quirks *quirks)
     quirks->window_cure = "set OMPI_MCA_osc=sm,rdma,pt2pt (mpiexec --mca osc sm,rdma,pt2pt)";
 }
 
-/* pt2pt refuses that level on each rank by itself, with a page of help, and the ranks that have a
- * lower level then wait for those for ever. */
+/* osc_pt2pt_component.c refuses MPI_THREAD_MULTIPLE with a page of help. Each rank decides alone,
+ * so ranks at a lower level then wait for ever. */
 static void expect_pt2pt_to_refuse_threads(struct arx_quirks *quirks)
 {
     quirks->threads_stop_windows = true;
@@ -81,29 +80,31 @@ static void name_open_mpi_5_cure(struct arx_quirks *quirks)
     quirks->window_cure = "set OMPI_MCA_osc=sm,rdma,ucx (mpiexec --mca osc sm,rdma,ucx)";
 }
 
-/* These have neither defect of Open MPI 4's components. pt2pt's are plain from
- * osc_pt2pt_passive_target.c. rdma names a backing file by a communicator's number, which disjoint
- * communicators can have in common (open-mpi/ompi issues 7393 and 9492). */
+/* For MPIs that lack two defects of Open MPI 4. Its pt2pt component defers operations
+ * (osc_pt2pt_passive_target.c). Its rdma component names a backing file after the communicator's
+ * number, which disjoint communicators can have in common (open-mpi/ompi issues 7393 and 9492). */
 static void trust_windows(struct arx_quirks *quirks)
 {
     quirks->deferring_windows = NULL;
     quirks->windows_collide = false;
 }
 
-/* MPICH's ucx_rma.h keeps one flag for a target, which a put overwrites (tests/api/handles). */
+/* For MPIs that lack this defect: MPICH's ucx_rma.h keeps one flag for each target to say what a
+ * flush must do, and a put overwrites it (tests/api/handles). */
 static void trust_local_flush(struct arx_quirks *quirks)
 {
     quirks->puts_hide_local_flush = false;
 }
 
-/* pmodels/mpich pull request 6310: libfabric counts an injected write before it has landed. */
+/* For MPIs that lack this defect: on libfabric, MPICH counts an inline put as complete before it
+ * has landed (pmodels/mpich pull request 6310). */
 static void trust_flush(struct arx_quirks *quirks)
 {
     quirks->flush_misses_puts = quirks->gets_overtake_puts = false;
 }
 
-/* pmodels/mpich issue 7886: more than about 450 blocks overflow the header of ucp_am_send_nbx on
- * InfiniBand. These MPIs do not send datatypes that way. */
+/* For MPIs that lack this defect: MPICH sends a datatype in the header of ucp_am_send_nbx, which
+ * overflows on InfiniBand at about 450 blocks (pmodels/mpich issue 7886). */
 static void allow_many_blocks(struct arx_quirks *quirks)
 {
     quirks->max_blocks = INT_MAX;
@@ -115,39 +116,77 @@ static void guard_finalize(struct arx_quirks *quirks)
     quirks->finalize_hangs = true;
 }
 
-/* Seen on 5.0.2. In ucx_recv.h the callback runs before the request has been tied to the one that
- * the caller holds. */
+/* Seen on 5.0.2. If the message is already there, ucx_recv.h completes its inner request before it
+ * has tied that to the request that the caller holds. */
 static void name_every_source(struct arx_quirks *quirks)
 {
     quirks->loses_any_source = true;
 }
 
-/* No other MPI is asked: pmodels/mpich issue 7954, where MPI_T_finalize frees settings that later
- * collectives read. */
+/* Only Open MPI is asked anything through MPI_T. On MPICH, MPI_T_finalize frees settings that later
+ * collectives read (pmodels/mpich issue 7954). */
 static void ask_for_folders(struct arx_quirks *quirks)
 {
     quirks->names_folders = true;
 }
 
-/* UCX, libfabric and Open MPI all hook it. MVAPICH2's mem_hooks.c has only munmap and sbrk. */
+/* UCX, libfabric and Open MPI all intercept madvise. MVAPICH2's mem_hooks.c does not. */
 static void trust_memory_hooks(struct arx_quirks *quirks)
 {
     quirks->notices_madvise = true;
 }
 
-/* MPICH's ofi_win.c. */
+/* MPICH's ofi_win.c uses messages for a window that it cannot register. */
 static void expect_fallback_to_messages(struct arx_quirks *quirks)
 {
     quirks->survives_pin_limit = true;
 }
 
-/* pml_ucx.c steps aside unless UCX was configured with --enable-mt. */
+/* At MPI_THREAD_MULTIPLE, pml_ucx.c withdraws unless UCX was configured with --enable-mt. */
 static void watch_for_dropped_ucx(struct arx_quirks *quirks)
 {
     quirks->threads_drop_rdma = true;
 }
 
-/* Every workaround that is harmless is on by default; the rules switch some off. */
+/* For MPIs that lack a crash that was seen on MPICH 4.0.2 (tests/scripts/no_communicators). */
+static void trust_allocate_to_fail_cleanly(struct arx_quirks *quirks)
+{
+    quirks->allocate_needs_communicator = false;
+}
+
+/* Open MPI's init.c. */
+static void name_open_mpi_level_variable(struct arx_quirks *quirks)
+{
+    quirks->level_variable = "OMPI_MPI_THREAD_LEVEL";
+    quirks->level_value = "3";
+}
+
+/* Seen on 4.1.2. ofi_rma.h hands an accumulate to the card if it can, and sends it as a message
+ * otherwise, so the two kinds lose each other's updates (pmodels/mpich issue 4831). */
+static void keep_atomics_off_the_card(struct arx_quirks *quirks)
+{
+    quirks->mixes_atomics = true;
+}
+
+/* open-mpi/ompi issue 14203: the rdma component on libfabric crashes in the first accumulate. */
+static void avoid_win_allocate(struct arx_quirks *quirks)
+{
+    quirks->allocate_crashes = true;
+}
+
+/* osc_ucx_component.c starts UCX just to rank itself, and prints an error if that fails. */
+static void expect_windows_to_complain(struct arx_quirks *quirks)
+{
+    quirks->windows_complain = true;
+}
+
+/* MPICH's mpir_pmi.c. A rank that skips the handler counts as crashed, and the job is killed. */
+static void expect_exit_handler(struct arx_quirks *quirks)
+{
+    quirks->ends_at_exit = true;
+}
+
+/* Every harmless workaround is on by default, so many of these rules switch one off. */
 static const struct rule rules[] = {
     {MPICH_FAMILY, "", 0, INT_MAX, trust_windows},
     {MPICH_FAMILY, "", 0, RELEASE(4, 1), allow_many_blocks},
@@ -157,11 +196,15 @@ static const struct rule rules[] = {
     {MPICH_FAMILY, "ch4:ucx\n", 0, INT_MAX, trust_flush}, /* built without libfabric */
     {MPICH_FAMILY, "ch4", 0, INT_MAX, trust_memory_hooks},
     {MPICH_FAMILY, "ch4:ofi", 0, INT_MAX, expect_fallback_to_messages},
+    {MPICH_FAMILY, "ofi", 0, INT_MAX, keep_atomics_off_the_card},
+    {MPICH_FAMILY, "", RELEASE(4, 2), INT_MAX, expect_exit_handler},
+    {OPEN_MPI_FAMILY, "", 0, INT_MAX, name_open_mpi_level_variable},
     {OPEN_MPI_FAMILY, "", RELEASE(2, 0), INT_MAX, trust_memory_hooks},
     {OPEN_MPI_FAMILY, "", 0, INT_MAX, watch_for_dropped_ucx},
     {OPEN_MPI_FAMILY, "", 0, INT_MAX, allow_many_blocks},
     {OPEN_MPI_FAMILY, "", 0, INT_MAX, trust_local_flush},
     {OPEN_MPI_FAMILY, "", 0, INT_MAX, trust_flush},
+    {OPEN_MPI_FAMILY, "", 0, INT_MAX, trust_allocate_to_fail_cleanly},
     {OPEN_MPI_FAMILY, "", 0, INT_MAX, ask_for_folders},
     {OPEN_MPI_FAMILY, "", 0, RELEASE(4, 1), avoid_typed_accumulates},
     {OPEN_MPI_FAMILY, "", 0, RELEASE(5, 0), name_open_mpi_4_cure},
@@ -169,6 +212,8 @@ static const struct rule rules[] = {
     {OPEN_MPI_FAMILY, "", RELEASE(5, 0), INT_MAX, name_open_mpi_5_cure},
     /* Vendors number their derivatives from 9 up. */
     {OPEN_MPI_FAMILY, "", RELEASE(5, 0), RELEASE(9, 0), trust_windows},
+    {OPEN_MPI_FAMILY, "", RELEASE(5, 0), RELEASE(9, 0), expect_windows_to_complain},
+    {OPEN_MPI_FAMILY, "", RELEASE(6, 0), RELEASE(9, 0), avoid_win_allocate},
 };
 
 static int release_in(const char *text)
@@ -212,6 +257,10 @@ struct arx_quirks arx_quirks_of(const char *library_version, int standard)
     const struct identity mpi = identify(library_version);
     struct arx_quirks quirks = {
         .window_cure = "check that this MPI's one-sided support is enabled for your network",
+        /* Intel MPI and MVAPICH read MPICH's variable too. */
+        .level_variable = "MPIR_CVAR_DEFAULT_THREAD_LEVEL",
+        .level_value = "MPI_THREAD_MULTIPLE",
+        .allocate_needs_communicator = true,
         .typed_accumulates = true,
         .puts_hide_local_flush = true,
         .flush_misses_puts = true,
@@ -245,26 +294,6 @@ void arx_quirks_trust(struct arx_quirks *quirks)
     quirks->typed_accumulates = true;
     /* Copying by accumulate would hide the flush that misses puts. */
     quirks->accumulates_copy_faster = false;
-}
-
-void arx_quirks_default_to_thread_multiple(void)
-{
-    /* Intel MPI reads this too, and complains of any I_MPI_ variable that it does not know. */
-    setenv("MPIR_CVAR_DEFAULT_THREAD_LEVEL", "MPI_THREAD_MULTIPLE", 0);
-    setenv("MPICH_MAX_THREAD_SAFETY", "multiple", 0);
-    setenv("OMPI_MPI_THREAD_LEVEL", "3", 0);
-    /* MVAPICH2 grants no threads while it binds the ranks itself. */
-    setenv("MV2_ENABLE_AFFINITY", "0", 0);
-}
-
-void arx_quirks_prepare_for_servers(void)
-{
-    if (arx_has_slingshot())
-        setenv("FI_CXI_RX_MATCH_MODE", "hybrid", 0);
-    /* Open MPI keeps the registrations of messages apart from those of windows, where
-     * arx_registrations_drop_stale cannot reach them. */
-    else if (arx_has_rdma_device())
-        setenv("UCX_RCACHE_MAX_UNRELEASED", "4M", 0);
 }
 
 void arx_quirks_detect(void)

@@ -1,6 +1,5 @@
 #include "procs/world.h"
 
-#include "base/locks.h"
 #include "base/settings.h"
 #include "os/processors.h"
 #include "os/rdma.h"
@@ -8,6 +7,9 @@
 
 #include <limits.h>
 #include <stdlib.h>
+
+/* The MPI standard promises tags up to this. */
+#define SMALLEST_TAG_LIMIT 32767
 
 struct arx_world arx_world;
 
@@ -34,9 +36,11 @@ static void abort_job(int status)
 {
     if (arx_mpi_is_running())
         MPI_Abort(MPI_COMM_WORLD, status);
+    else if (arx_world.job_size == 0 && arx_world.node_ranks != NULL)
+        MPI_Abort(arx_world.comm, status);
 }
 
-/* Errors can come before ARMCI_Init. */
+/* Runs before main, because a call can fail before ARMCI_Init. */
 ARX_CONSTRUCTOR static void install_job_hooks(void)
 {
     arx_job_hooks = (struct arx_job_hooks){rank_for_messages, abort_job};
@@ -49,8 +53,8 @@ void arx_world_fail_rank(int rank, const char *name)
     arx_refuse("%s is %d, but the ranks are 0 to %d", name, rank, arx_world.size - 1);
 }
 
-/* Launchers often export a variable on the first node only, so rank 0's value is the likely wish.
- */
+/* Launchers often export a variable on the first node only, so where ranks differ, rank 0 most
+ * likely has the value that the user meant. */
 static void agree_on_settings(MPI_Comm comm)
 {
     long long first[ARX_SETTING_COUNT];
@@ -110,9 +114,24 @@ static void find_nodes(void)
     free(leaders);
 }
 
+static void describe_mpi(void)
+{
+    int *largest_tag = &(int){SMALLEST_TAG_LIMIT};
+    int found;
+    int level;
+
+    ARX_MPI(MPI_Query_thread, &level);
+    arx_world.is_thread_multiple = level == MPI_THREAD_MULTIPLE;
+    if (arx_mpi_is_running()) {
+        ARX_MPI(MPI_Comm_size, MPI_COMM_WORLD, &arx_world.job_size);
+        ARX_MPI(MPI_Comm_get_attr, MPI_COMM_WORLD, MPI_TAG_UB, (void *)&largest_tag, &found);
+    }
+    arx_world.largest_tag = *largest_tag;
+}
+
 void arx_world_start(MPI_Comm comm)
 {
-    int job_size;
+    describe_mpi();
 
     ARX_MPI(MPI_Comm_rank, comm, &arx_world.rank);
     ARX_MPI(MPI_Comm_size, comm, &arx_world.size);
@@ -122,9 +141,9 @@ void arx_world_start(MPI_Comm comm)
     arx_world.comm = arx_mpi_private_copy(comm);
     agree_on_settings(arx_world.comm);
     find_nodes();
-    arx_world.all_are_threaded = arx_mpi_all(arx_threaded, arx_world.comm);
-    ARX_MPI(MPI_Comm_size, MPI_COMM_WORLD, &job_size);
-    arx_world.is_alone_on_one_node = arx_world.node_count == 1 && arx_world.size == job_size;
+    arx_world.all_are_threaded = arx_mpi_all(arx_world.is_thread_multiple, arx_world.comm);
+    arx_world.is_alone_on_one_node =
+        arx_world.node_count == 1 && arx_world.size == arx_world.job_size;
     arx_world.has_network_card =
         !arx_mpi_all(!arx_has_rdma_device() && arx_pinned_bytes() == 0, arx_world.comm);
     arx_world.pins_are_scarce =
@@ -153,7 +172,7 @@ void arx_world_stop(void)
 
 bool arx_node_is_crowded(MPI_Comm node)
 {
-    cpu_set_t processors = arx_processors_bound();
+    cpu_set_t processors = arx_own_binding().processors;
     int ranks;
 
     ARX_MPI(MPI_Comm_size, node, &ranks);

@@ -1,4 +1,5 @@
-/* The ranks of the job, and where they run. */
+/* ARMCI's world: its ranks, the nodes that they run on, and what all of them have in common. These
+ * facts are gathered once, at start-up, and any thread may then read them. */
 #pragma once
 
 #include "procs/mpi_calls.h"
@@ -8,37 +9,40 @@
 struct arx_world {
     bool running;
     int rank;
-    int size; /* 0 while not running, so that one comparison checks a rank and the state */
-    MPI_Comm comm, node; /* the library's own: of all ranks, and of those on the caller's node */
+    int size; /* 0 while not running, so that checking a rank also checks that the library runs */
+    int job_size; /* of MPI_COMM_WORLD, or 0 in a program that has only MPI Sessions */
+    int largest_tag;
+    MPI_Comm comm, node;     /* private communicators of all ranks, and of the caller's node */
     struct arx_group *group; /* see arx_groups_start */
     MPI_Comm messages;       /* for armci_msg_snd alone */
 
     int *node_ranks; /* by world rank: its rank on the caller's node, or ARX_OFF_NODE */
     int node_size;
     int node_count;
-    int even_run;              /* the longest run of ranks into which all nodes divide */
+    int even_run;              /* every node's ranks divide into consecutive runs this long */
+    bool is_thread_multiple;   /* the caller's MPI runs at MPI_THREAD_MULTIPLE */
     bool all_are_threaded;     /* every rank has MPI_THREAD_MULTIPLE */
-    bool is_alone_on_one_node; /* MPI's whole job is, so it has no use for a network card */
-    bool has_network_card;     /* on some rank; MPI may pin windows for it */
-    bool pins_are_scarce;      /* on some rank, MPI pins memory and ulimit -l binds it */
+    bool is_alone_on_one_node; /* the whole MPI job is on this node, and needs no network */
+    bool has_network_card;     /* some node has an RDMA device, for which MPI may pin windows */
+    bool pins_are_scarce;      /* on some rank, MPI pins memory and ulimit -l limits that */
 
-    /* Settled by arx_world_set_sharing. */
+    /* arx_world_set_sharing sets these, once the kind of window is known. */
     bool sharing; /* ranks on a node map each other's memory */
     int domain_size;
 };
 
 ARX_EXTERN struct arx_world arx_world;
 
-/* Starts the watchdog of ARMCI_TIMEOUT, unless it runs. Needs only the settings. */
+/* Starts the watchdog of ARMCI_TIMEOUT, unless it is running. The world need not exist yet. */
 void arx_world_watch(void);
 
-/* Collective. Also makes the ranks agree on the collective settings. */
+/* Collective. Starting also gives every rank rank 0's value of each job-wide setting. */
 void arx_world_start(MPI_Comm comm);
 void arx_world_stop(void);
 
 void arx_world_set_sharing(bool sharing);
 
-/* Collective. Whether these ranks outnumber the processors that they may run on. */
+/* Collective. Whether the ranks of `node` outnumber the processors that they may run on. */
 bool arx_node_is_crowded(MPI_Comm node);
 
 ARX_COLD _Noreturn void arx_world_fail_rank(int rank, const char *name);

@@ -1,34 +1,113 @@
 #include "runtime/hint.h"
 
 #include "base/clock.h"
+#include "base/settings.h"
 #include "channel/router.h"
+#include "procs/environment.h"
+#include "procs/polling.h"
 #include "runtime/mode.h"
 
-#define LEAST_SHARE 0.1
+/* A rank reports once its waits add up to this long, and to this share of the run. */
 #define LEAST_SECONDS 2.0
+#define LEAST_SHARE 0.1
 
-static double began;
+#define SECONDS_BETWEEN_CHECKS 0.25
+
+/* A sample is enough, and keeps a large job from flooding rank 0. */
+#define WATCHING_RANKS 16
+
+struct report {
+    double seconds, share;
+};
+
+static struct {
+    bool is_running;
+    MPI_Comm comm;
+    atomic_flag is_checking; /* any of the program's threads may poll */
+    double began, next_check;
+    struct report report;
+    MPI_Request send;
+    int sent, received;
+} hint = {.is_checking = ATOMIC_FLAG_INIT};
+
+static void report_if_losing_time(double now)
+{
+    const double seconds = arx_router_seconds_in_rma();
+
+    if (hint.sent > 0 || seconds < LEAST_SECONDS || seconds < LEAST_SHARE * (now - hint.began))
+        return;
+    hint.report = (struct report){seconds, seconds / (now - hint.began)};
+    ARX_MPI(MPI_Isend, &hint.report, sizeof hint.report, MPI_BYTE, 0, 0, hint.comm, &hint.send);
+    hint.sent = 1;
+}
+
+static void receive_report(int sender)
+{
+    struct report report;
+
+    ARX_MPI(MPI_Recv, &report, sizeof report, MPI_BYTE, sender, 0, hint.comm, MPI_STATUS_IGNORE);
+    if (hint.received++ == 0)
+        arx_warn("rank %d has waited %.1f s (%.0f%% of the run) for other nodes. The job has no "
+                 "servers, because %s; try ARMCI_PROGRESS_RANKS=1, or ARMCI_PROGRESS_THREAD=on if "
+                 "the program uses MPI_COMM_WORLD (ARMCI_PROGRESS_THREAD=off silences this)",
+                 sender, report.seconds, 100 * report.share,
+                 arx_world.all_are_threaded ? "its threads could not start"
+                                            : arx_environment_why_no_threads());
+}
+
+/* Runs in every poll of a watching rank, so it mostly just reads the coarse clock. */
+static void check_now_and_then(void)
+{
+    if (!arx_polling_may_call_mpi() || atomic_flag_test_and_set(&hint.is_checking))
+        return;
+    const double now = arx_clock_read(CLOCK_MONOTONIC_COARSE);
+
+    if (now >= hint.next_check) {
+        MPI_Status status;
+        int has_arrived = false;
+
+        hint.next_check = now + SECONDS_BETWEEN_CHECKS;
+        report_if_losing_time(now);
+        if (arx_world.rank == 0)
+            ARX_MPI(MPI_Iprobe, MPI_ANY_SOURCE, 0, hint.comm, &has_arrived, &status);
+        if (has_arrived)
+            receive_report(status.MPI_SOURCE);
+    }
+    atomic_flag_clear(&hint.is_checking);
+}
 
 void arx_hint_start(void)
 {
-    began = arx_clock_now();
+    /* The spacing is odd, so that the sample does not hold just the first rank of each node. */
+    const int spacing = arx_world.size / WATCHING_RANKS | 1;
+
+    hint.is_running = arx_mode() == ARX_PURE_RMA && arx_world.node_count > 1 &&
+                      arx_mpi_all(!arx_settings_user_chose_progress(), arx_world.comm);
+    if (!hint.is_running)
+        return;
+    hint.comm = arx_mpi_private_copy(arx_world.comm);
+    hint.began = arx_clock_read(CLOCK_MONOTONIC_COARSE);
+    hint.next_check = hint.began + LEAST_SECONDS;
+    hint.send = MPI_REQUEST_NULL;
+    hint.sent = hint.received = 0;
+    if (arx_world.rank % spacing == 0)
+        arx_polling_set_helper(check_now_and_then);
 }
 
 void arx_hint_stop(void)
 {
-    double seconds = arx_router_seconds_in_rma() / arx_world.size;
+    int reports;
 
-    if (arx_mode() != ARX_PURE_RMA || arx_world.node_count == 1)
+    if (!hint.is_running)
         return;
-    ARX_MPI_COLLECTIVE(MPI_Allreduce, MPI_IN_PLACE, &seconds, 1, MPI_DOUBLE, MPI_SUM,
-                       arx_world.comm);
-    const double share = seconds / (arx_clock_now() - began);
+    arx_polling_set_helper(NULL);
+    ARX_MPI_COLLECTIVE(MPI_Allreduce, &hint.sent, &reports, 1, MPI_INT, MPI_SUM, hint.comm);
+    while (arx_world.rank == 0 && hint.received < reports) {
+        MPI_Status status;
 
-    if (arx_world.rank == 0 && seconds > LEAST_SECONDS && share > LEAST_SHARE &&
-        !arx_settings_user_chose_progress())
-        arx_warn("the ranks waited %.1f s each (%.0f%% of the run) for other nodes; try "
-                 "ARMCI_PROGRESS_RANKS=1, or "
-                 "ARMCI_PROGRESS_CPUS=spare if the program uses MPI_COMM_WORLD "
-                 "(ARMCI_PROGRESS_RANKS=0 silences this)",
-                 seconds, 100 * share);
+        ARX_MPI_WITH(ARX_NO_PEER, MPI_Probe, MPI_ANY_SOURCE, 0, hint.comm, &status);
+        receive_report(status.MPI_SOURCE);
+    }
+    ARX_MPI_WITH(0, MPI_Wait, &hint.send, MPI_STATUS_IGNORE);
+    ARX_MPI(MPI_Comm_free, &hint.comm);
 }

@@ -4,11 +4,13 @@
 #include "base/settings.h"
 #include "malloc/memget.h"
 #include "memory/admission.h"
+#include "procs/environment.h"
 #include "procs/finalize.h"
 #include "procs/messages.h"
 #include "procs/quirks.h"
 #include "runtime/hint.h"
 #include "runtime/mode.h"
+#include "runtime/mpi_finalize.h"
 #include "runtime/profiling.h"
 #include "server/hidden_ranks.h"
 #include "server/thread.h"
@@ -28,28 +30,27 @@ static long starts;
 /* Whether the last ARMCI_Finalize releases hidden ranks that return to the program. */
 static bool releases_hidden_ranks;
 
+/* GA_Initialize_comm calls ARMCI_Init_mpi_comm and then ARMCI_Init, but GA_Terminate calls
+ * ARMCI_Finalize only once. So that second start must not count. */
 static bool next_init_is_uncounted;
 
-/* What armci_msg_init has seen: its communicator, and whether the next start need not look for
- * ranks to hide there. */
+/* The communicator of armci_msg_init, and whether that call has already chosen the ranks to hide,
+ * so that the next start must not do it again. */
 static MPI_Comm announced_world = MPI_COMM_NULL;
 static bool announced_world_is_examined;
 
-/* The program has asked about a world from which nobody was hidden. */
+/* The program has asked for its rank or size while no rank was hidden. */
 static atomic_bool has_seen_every_rank;
 
-/* Global Arrays' own, where it is linked. */
+/* These are Global Arrays' own symbols, and NULL in a program that does not link it. */
 extern int ga_starts_from_c __asm__("_ga_initialize_c") __attribute__((weak));
 extern int ga_starts_from_fortran __asm__("_ga_initialize_f") __attribute__((weak));
 int ga_is_running(void) __asm__("pnga_initialized") __attribute__((weak));
 
-/* A program such as NWChem calls plain MPI_Init before the library sees anything. */
+/* This is here, and not in procs/environment.c, because every static link includes this file. */
 ARX_CONSTRUCTOR static void prepare_environment(void)
 {
-    if (arx_mode_asks_for_threads() || arx_settings_peek(ARX_PROGRESS_RANKS) > 0)
-        arx_quirks_prepare_for_servers();
-    if (arx_mode_asks_for_threads())
-        arx_quirks_default_to_thread_multiple();
+    arx_environment_prepare();
 }
 
 void arx_prepare_mpi(int *argc, char ***argv, int level)
@@ -58,29 +59,23 @@ void arx_prepare_mpi(int *argc, char ***argv, int level)
         return;
     arx_settings_read();
     arx_world_watch();
-    arx_mpi_init(argc, argv, arx_mode_asks_for_threads() ? MPI_THREAD_MULTIPLE : level);
+    arx_mpi_init(argc, argv, arx_environment_wants_threads() ? MPI_THREAD_MULTIPLE : level);
     arx_waits_stop();
-}
-
-void arx_end_mpi(void)
-{
-    /* No other thread may be inside MPI when MPI_Finalize begins. */
-    arx_server_thread_join();
-    announced_world = MPI_COMM_NULL;
-    if (arx_mpi_is_running())
-        ARX_MPI(MPI_Finalize, );
 }
 
 static void print_configuration(void)
 {
     printf("armci-rma %s\n", ARMCI_RMA_VERSION);
-    printf("  MPI: %s%s\n", arx_quirks.library, arx_threaded ? ", MPI_THREAD_MULTIPLE" : "");
+    printf("  MPI: %s%s\n", arx_quirks.library,
+           arx_world.is_thread_multiple ? ", MPI_THREAD_MULTIPLE" : "");
     printf("  topology: %d ranks on %d nodes, in domains of %d\n", arx_world.size,
            arx_world.node_count, arx_world.domain_size);
     printf("  mode: %s\n", arx_mode_description());
+    if (arx_mode() == ARX_PURE_RMA && !arx_world.all_are_threaded)
+        printf("  no server threads, because %s\n", arx_environment_why_no_threads());
     printf("  window kind: %s\n", arx_window_kind_name(arx_arenas.kind));
     printf("  kernels: %s\n", arx_kernels->name);
-    printf("  progress thread: %s\n", arx_mode_has_threads(arx_mode()) ? "running" : "none");
+
     printf("  default progress: %s\n", arx_default_progress);
     for (int id = 0; id < ARX_SETTING_COUNT; id++) {
         const struct arx_setting *setting = &arx_setting_table[id];
@@ -115,26 +110,42 @@ static void shut_down(void)
     arx_world_stop();
     if (releases_hidden_ranks)
         arx_hidden_ranks_release();
+    /* A tool's MPI_Finalize may run a collective over all ranks before the library hears of it. The
+     * hidden ranks must be on their way there by then. */
+    else if (arx_hidden_ranks_exist() && arx_mpi_finalize_is_wrapped())
+        arx_hidden_ranks_dismiss();
     releases_hidden_ranks = next_init_is_uncounted = false;
+}
+
+void arx_end_mpi(void)
+{
+    if (starts > 0)
+        shut_down();
+    arx_hidden_ranks_release();
+    announced_world = MPI_COMM_NULL;
+    if (arx_mpi_is_running())
+        ARX_MPI(MPI_Finalize, );
 }
 
 static int on_mpi_finalize(MPI_Comm comm, int key, void *value, void *state)
 {
     (void)comm, (void)key, (void)value, (void)state;
     arx_call = "MPI_Finalize";
+    /* If the link order has bypassed runtime/mpi_finalize.c, the thread must leave MPI at once. */
+    arx_server_thread_join();
     if (starts > 0)
         shut_down();
     arx_hidden_ranks_release();
     return MPI_SUCCESS;
 }
 
-/* MPI_Finalize deletes the attributes of MPI_COMM_SELF first, while MPI still works. */
-static void survive_mpi_finalize(void)
+/* MPI_Finalize begins by deleting the attributes of MPI_COMM_SELF, while MPI still works. */
+static void stop_at_mpi_finalize(void)
 {
     static bool registered;
     int key;
 
-    if (registered)
+    if (registered || !arx_mpi_is_running())
         return;
     ARX_MPI(MPI_Comm_create_keyval, MPI_COMM_NULL_COPY_FN, on_mpi_finalize, &key, NULL);
     ARX_MPI(MPI_Comm_set_attr, MPI_COMM_SELF, key, NULL);
@@ -144,11 +155,8 @@ static void survive_mpi_finalize(void)
 
 static void start_up(MPI_Comm comm)
 {
-    int level;
-
-    ARX_MPI(MPI_Query_thread, &level);
-    arx_threaded = level == MPI_THREAD_MULTIPLE;
     arx_world_start(comm);
+    arx_threaded = arx_world.is_thread_multiple;
     arx_groups_start(comm);
     if (!arx_settings[ARX_WORKAROUNDS])
         arx_quirks_trust(&arx_quirks);
@@ -163,7 +171,7 @@ static void start_up(MPI_Comm comm)
     arx_heap_start();
     arx_profile_start();
     arx_hint_start();
-    survive_mpi_finalize();
+    stop_at_mpi_finalize();
     if (arx_world.rank == 0 && arx_settings[ARX_VERBOSE])
         print_configuration();
 }
@@ -178,7 +186,7 @@ static void require_same_world(MPI_Comm comm)
                  "ARMCI_Finalize until ARMCI_Initialized is 0 first");
 }
 
-/* What a server needs too. Leaves the watchdog running. */
+/* Does the part of starting that a hidden rank needs too. It leaves the watchdog running. */
 static void prepare_process(void)
 {
     arx_settings_read();
@@ -189,7 +197,7 @@ static void prepare_process(void)
 
 static void choose_hidden_ranks(MPI_Comm comm)
 {
-    const bool had_hidden_ranks = arx_hidden_ranks_directory() != NULL;
+    const bool had_hidden_ranks = arx_hidden_ranks_exist();
 
     if (!arx_hidden_ranks_choose(comm))
         return;
@@ -197,12 +205,13 @@ static void choose_hidden_ranks(MPI_Comm comm)
         arx_warn("armci_msg_me or armci_msg_nproc has counted the ranks that ARMCI_PROGRESS_RANKS "
                  "now hides; call armci_msg_init first, or ask again");
     has_seen_every_rank = false;
-    survive_mpi_finalize();
+    stop_at_mpi_finalize();
 }
 
 void arx_announce_world(int *argc, char ***argv, MPI_Comm comm)
 {
-    /* Only then is the call sure to be collective. */
+    /* Choosing hidden ranks is collective. This call is sure to be made on every rank only if it
+     * starts MPI, or if the user has asked for hidden ranks. */
     const bool starts_mpi = !arx_mpi_is_running();
 
     arx_prepare_mpi(argc, argv, MPI_THREAD_SINGLE);
@@ -216,7 +225,8 @@ void arx_announce_world(int *argc, char ***argv, MPI_Comm comm)
     prepare_process();
     choose_hidden_ranks(comm);
     arx_waits_stop();
-    /* Ranks that lack the setting join these collectives from their ARMCI_Init. */
+    /* If MPI was running, ranks that lack the setting have skipped the choice. They join its
+     * collectives from their ARMCI_Init, so this rank must skip it there. */
     announced_world_is_examined = !starts_mpi;
 }
 
@@ -235,30 +245,33 @@ MPI_Comm arx_message_world(bool needs_announcement)
 
     if (world == MPI_COMM_NULL)
         arx_hidden_rank_exit();
-    has_seen_every_rank = arx_hidden_ranks_directory() == NULL;
+    has_seen_every_rank = !arx_hidden_ranks_exist();
     return world;
 }
 
 /* Returns false on a hidden rank, once it has been released. */
 static bool start_first(MPI_Comm comm, enum arx_start_kind kind)
 {
-    const bool had_hidden_ranks = arx_hidden_ranks_directory() != NULL;
+    const bool had_hidden_ranks = arx_hidden_ranks_exist();
 
     prepare_process();
     if (!announced_world_is_examined || comm != announced_world)
         choose_hidden_ranks(comm);
     announced_world_is_examined = false;
     MPI_Comm world = arx_hidden_ranks_hide(comm);
+    if (world != MPI_COMM_NULL) {
+        arx_hidden_ranks_require_visible(world);
+        start_up(world);
+    }
+    arx_environment_restore();
     if (world == MPI_COMM_NULL)
         return false;
-    arx_hidden_ranks_require_visible(world);
-    start_up(world);
     releases_hidden_ranks =
-        kind == ARX_START_RETURNING && !had_hidden_ranks && arx_hidden_ranks_directory() != NULL;
+        kind == ARX_START_RETURNING && !had_hidden_ranks && arx_hidden_ranks_exist();
     return true;
 }
 
-/* GA_Initialize_comm follows its start with a plain one, which GA_Terminate does not undo. */
+/* Global Arrays sets one of these flags when its own start-up begins. */
 static bool is_called_by_global_arrays(void)
 {
     return ga_is_running != NULL && &ga_starts_from_c != NULL && &ga_starts_from_fortran != NULL &&

@@ -1,4 +1,7 @@
-/* Starting and stopping the library. */
+/* Starting and stopping the library, and MPI with it where the program has not.
+ *
+ * Starts are counted: the first one brings every layer up, and the stop that matches it takes them
+ * down again. If the program never makes that stop, MPI_Finalize does. */
 #pragma once
 
 #include "procs/group.h"
@@ -6,25 +9,29 @@
 /* The parent of new groups; NULL while the library is not running. */
 ARX_EXTERN struct arx_group *arx_default_group;
 
-/* Starts MPI unless it runs, at `level` or at what the settings need. */
+/* Starts MPI unless it is running. The level is `level`, or higher if server threads need that. */
 void arx_prepare_mpi(int *argc, char ***argv, int level);
+
+/* Stops the library if it is running, and then ends MPI. */
 void arx_end_mpi(void);
 
-/* For armci_msg_init: starts MPI, and makes `comm` the default world; MPI_COMM_NULL keeps that. */
+/* For armci_msg_init. Starts MPI, and makes `comm` the world of later starts that name none.
+ * MPI_COMM_NULL leaves that world as it is, which is MPI_COMM_WORLD at first. */
 void arx_announce_world(int *argc, char ***argv, MPI_Comm comm);
 MPI_Comm arx_default_world(void);
 
-/* The world of the armci_msg calls, which can be there before and after ARMCI's own. On a rank that
- * is to be hidden it does not return. */
+/* Returns the communicator of the armci_msg calls, which work before ARMCI_Init and after
+ * ARMCI_Finalize too. Some of those need an earlier armci_msg_init, which is `needs_announcement`.
+ * A rank that is to be hidden serves instead, and never returns. */
 MPI_Comm arx_message_world(bool needs_announcement);
 
 enum arx_start_kind {
-    ARX_START_PLAIN,     /* a running library keeps its world */
-    ARX_START_ON_COMM,   /* a running library must have the ranks of `comm` as its world */
-    ARX_START_RETURNING, /* likewise, and hidden ranks return */
+    ARX_START_PLAIN,     /* if the library is running, it keeps its world */
+    ARX_START_ON_COMM,   /* if it is running, its world must have the ranks of `comm` */
+    ARX_START_RETURNING, /* the same, and hidden ranks return to the program when it stops */
 };
 
-/* Counts a start, and makes the first. A hidden rank serves instead; then it returns false, or ends
- * MPI and the process. */
+/* Counts a start, and brings the library up if it is the first. A hidden rank serves instead. When
+ * it is released, it returns false from ARX_START_RETURNING, and otherwise ends its process. */
 bool arx_start(MPI_Comm comm, enum arx_start_kind kind);
 void arx_stop(void);

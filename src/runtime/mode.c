@@ -1,48 +1,50 @@
 #include "runtime/mode.h"
 
-#include "base/locks.h"
 #include "base/settings.h"
 #include "base/text.h"
 #include "channel/router.h"
 #include "malloc/malloc.h"
 #include "memory/allocator.h"
 #include "os/rdma.h"
+#include "procs/environment.h"
 #include "procs/quirks.h"
-#include "runtime/probe.h"
+#include "runtime/hardware_rma.h"
 #include "runtime/self_test.h"
 #include "server/hidden_ranks.h"
 #include "server/thread.h"
+#include "sync/barrier.h"
 
 #include <stdio.h>
 
 static enum arx_mode mode;
 static struct arx_routing routing;
-
-/* Never unasked: Open MPI 4's pt2pt component makes no window at MPI_THREAD_MULTIPLE. */
-bool arx_mode_asks_for_threads(void)
-{
-    const long long wish = arx_settings_peek(ARX_PROGRESS_THREAD);
-
-    return (wish == ARX_ON ||
-            (wish == ARX_AUTO && arx_settings_peek(ARX_PROGRESS_CPUS) != ARX_OFF)) &&
-           arx_settings_peek(ARX_PROGRESS_RANKS) == 0;
-}
+static bool threads_need_ending;
 
 static bool can_have_threads(void)
 {
     static bool warned;
     const long long wish = arx_settings[ARX_PROGRESS_THREAD];
 
-    if (wish == ARX_ON && !arx_world.all_are_threaded && arx_world.rank == 0 && !warned &&
-        arx_mode_asks_for_threads()) {
-        arx_warn("%s is on, but MPI was started without MPI_THREAD_MULTIPLE; going on without the "
-                 "thread",
-                 arx_settings[ARX_PROGRESS_CPUS] != ARX_OFF ? "ARMCI_PROGRESS_CPUS"
-                                                            : "ARMCI_PROGRESS_THREAD");
+    if (arx_settings_ask_for_threads() && !arx_world.all_are_threaded && arx_world.rank == 0 &&
+        !warned) {
+        arx_warn("server threads have been asked for, but MPI was started without "
+                 "MPI_THREAD_MULTIPLE; going on without them");
         warned = true;
     }
     return arx_world.all_are_threaded &&
            (wish == ARX_ON || (wish == ARX_AUTO && arx_world.node_count > 1));
+}
+
+static bool can_use_hidden_ranks(void)
+{
+    if (!arx_hidden_ranks_exist())
+        return false;
+    const bool are_serving = arx_mpi_all(arx_hidden_ranks_directory() != NULL, arx_world.comm);
+
+    if (!are_serving && arx_world.rank == 0)
+        arx_warn("going on without the hidden ranks, which left at the last ARMCI_Finalize because "
+                 "a tool wraps MPI_Finalize; unload the tool, or use server threads");
+    return are_serving;
 }
 
 static enum arx_mode choose_mode(void)
@@ -51,7 +53,7 @@ static enum arx_mode choose_mode(void)
 
     if (arx_world.node_count == 1 && (arx_world.size == 1 || arx_settings[ARX_SHM]))
         return ARX_SHARED_MEMORY;
-    if (arx_hidden_ranks_directory() != NULL)
+    if (can_use_hidden_ranks())
         return ARX_HIDDEN_RANKS;
     return may_use_threads ? ARX_SERVER_THREADS : ARX_PURE_RMA;
 }
@@ -62,16 +64,21 @@ static bool is_candidate(struct arx_window_kind kind, bool wants_rma)
         return mode == ARX_SHARED_MEMORY;
     if (kind.is_served != (routing.servers != NULL) || (kind.has_rma && !wants_rma))
         return false;
+    if (kind.is_allocated && arx_quirks.allocate_crashes && arx_world.node_count < arx_world.size &&
+        arx_settings[ARX_USE_WIN_ALLOCATE] != ARX_ON)
+        return false;
     return !kind.is_shared || (arx_settings[ARX_SHM] && arx_world.node_count > 1 &&
                                arx_world.node_count < arx_world.size &&
                                (!kind.is_allocated || arx_quirks.shares_allocated));
 }
 
+/* The last means that RMA waits for its target, so that the servers should carry everything. */
 enum outcome { WORKS, FAILS, NEEDS_TARGET };
 
 static enum outcome examine(const struct arx_allocation *slots, struct arx_reason *why)
 {
-    /* Until the router hears of hardware RMA, it gives the servers everything. */
+    /* The first self-test goes through the servers, since the router does not yet know whether
+     * there is hardware RMA. If there is, or there are no servers, the second goes by RMA. */
     bool passes = routing.servers == NULL || arx_self_test_passes(slots);
 
     if (passes && routing.kind.has_rma) {
@@ -113,8 +120,8 @@ static enum outcome try_kind(struct arx_window_kind kind, struct arx_reason *why
     return outcome;
 }
 
-/* MPI pins its own memory before we can ask for huge pages. That memory is worth it only where MPI
- * uses it to reach neighbours. */
+/* With a network card, MPI_Win_allocate pins its memory before we can ask for huge pages. That loss
+ * is worth it only where MPI can use the memory to reach other ranks of the node. */
 static bool prefers_allocated_windows(void)
 {
     const long long wish = arx_settings[ARX_USE_WIN_ALLOCATE];
@@ -139,8 +146,8 @@ static bool choose_window_kind(struct arx_reason *why)
     };
     bool wants_rma = routing.servers == NULL || arx_may_have_hardware_rma();
 
-    /* Where MPI_Win_allocate is not preferred, its kinds wait for a second pass through the list.
-     */
+    /* The list is walked twice. Where MPI_Win_allocate is not preferred, the first pass skips the
+     * kinds that use it, and the second tries only those. */
     for (size_t choice = 0; choice < 2 * ARX_COUNT_OF(kinds); choice++) {
         const struct arx_window_kind kind = kinds[choice % ARX_COUNT_OF(kinds)];
         const bool is_last_resort = kind.is_allocated && !prefers_allocated_windows();
@@ -168,7 +175,7 @@ static _Noreturn void give_up(const struct arx_reason *why)
         arx_mpi_fail_together(comm, "the servers cannot start: %s", why->text);
     arx_mpi_fail_together(comm, "no kind of window works with %s (%s); %s, or %s",
                           arx_quirks.library, why->text, arx_quirks.window_cure,
-                          arx_settings[ARX_PROGRESS_THREAD] == ARX_ON || arx_world.all_are_threaded
+                          arx_environment_wants_threads() || arx_world.all_are_threaded
                               ? "set ARMCI_PROGRESS_RANKS=1, which needs neither a window nor "
                                 "MPI_THREAD_MULTIPLE"
                               : "set ARMCI_PROGRESS_THREAD=1, which needs no window");
@@ -179,7 +186,7 @@ static void go_without_threads(const struct arx_reason *why)
     if (arx_world.rank == 0 &&
         (arx_settings[ARX_PROGRESS_THREAD] == ARX_ON || arx_settings[ARX_VERBOSE]))
         arx_warn("going on without server threads, which cannot start: %s", why->text);
-    /* Other ranks may still be taking their memory back from this one's thread. */
+    /* Other ranks may still be detaching their memory from this rank's thread. */
     ARX_MPI_COLLECTIVE(MPI_Barrier, arx_world.comm);
     arx_server_thread_join();
     arx_server_threads_stop(routing.servers);
@@ -187,11 +194,12 @@ static void go_without_threads(const struct arx_reason *why)
     mode = ARX_PURE_RMA;
 }
 
-/* Before any window, which may use the device although messages do not. */
+/* Pinned memory shows that MPI sends its messages through the device. A window may pin memory even
+ * where messages go by TCP, so this must run before the first window is made. */
 static void warn_if_threads_cost_the_network(void)
 {
     if (arx_quirks.threads_drop_rdma && arx_world.rank == 0 && arx_world.node_count > 1 &&
-        arx_mode_asks_for_threads() && arx_has_rdma_device() && !arx_has_slingshot() &&
+        arx_settings_ask_for_threads() && arx_has_rdma_device() && !arx_has_slingshot() &&
         arx_pinned_bytes() == 0)
         arx_warn("MPI is not using this node's RDMA device, perhaps because server threads need "
                  "MPI_THREAD_MULTIPLE and UCX was built without --enable-mt; rebuild UCX, or use "
@@ -216,24 +224,35 @@ void arx_mode_start(void)
     if (mode == ARX_SERVER_THREADS &&
         arx_mpi_all(arx_server_threads_plan()->placement.processor >= 0, arx_world.comm))
         mode = ARX_POLLING_THREADS;
-    /* One node whose ranks cannot share memory after all. */
+    threads_need_ending = arx_mode_has_threads(mode);
+    /* The ranks of a one-node job may turn out to be unable to share memory. */
     if (mode == ARX_SHARED_MEMORY && routing.kind.has_rma)
         mode = ARX_PURE_RMA;
     if (arx_router_memory_needed() > 0)
         arx_router_open(arx_memory_require(arx_router_memory_needed(), "the channels"));
 }
 
+void arx_mode_end_threads_together(void)
+{
+    if (!threads_need_ending)
+        return;
+    threads_need_ending = false;
+    /* A slower rank may still need this rank's thread. Once the thread has gone, this rank may
+     * block in a tool's collective, where it serves nobody. */
+    arx_barrier(arx_world.group);
+    arx_server_thread_join();
+    /* Freeing memory must not wait for a server from now on. */
+    routing.servers->is_closing = true;
+}
+
 void arx_mode_prepare_to_stop(void)
 {
-    /* First of all, since MPICH turns its locks off before MPI_Finalize calls us. */
-    arx_server_thread_join();
+    arx_mode_end_threads_together();
     arx_router_close();
 }
 
 void arx_mode_stop(void)
 {
-    if (arx_mode_has_threads(mode))
-        routing.servers->is_closing = true;
     arx_arenas_stop();
     arx_router_stop();
     if (arx_mode_has_threads(mode))

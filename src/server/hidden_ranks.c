@@ -6,6 +6,7 @@
 #include "os/libraries.h"
 #include "os/liveness.h"
 #include "procs/finalize.h"
+#include "procs/quirks.h"
 #include "server/server.h"
 
 #include <sched.h>
@@ -20,23 +21,24 @@
 #define REFUSAL_CAUSE                                                                     \
     ". ARMCI_PROGRESS_RANKS has hidden ranks of MPI_COMM_WORLD: take rank and size from " \
     "armci_msg_me and armci_msg_nproc, and MPI's world from ARMCI_COMM_WORLD; or use "    \
-    "ARMCI_PROGRESS_CPUS=spare or ARMCI_PROGRESS_THREAD=1 instead"
+    "server threads instead, by leaving that variable unset"
 
-/* What schedulers send to every process of a job, to warn it or to end it. */
+/* The signals that schedulers send to every process of a job, to warn it or to end it. */
 static const int job_signals[] = {SIGHUP, SIGINT, SIGTERM, SIGUSR1, SIGUSR2, SIGALRM, SIGXCPU};
 
-/* This outlives ARMCI_Finalize, as the hidden ranks do. */
+/* This state outlives ARMCI_Finalize, as the hidden ranks do. */
 static struct {
     struct arx_directory *directory; /* NULL unless ranks have been chosen */
     bool are_hidden;
     MPI_Comm visible;    /* MPI_COMM_NULL on a chosen rank */
-    int liveness_socket; /* on the others */
+    int liveness_socket; /* on the other ranks; -1 once the server has been let go */
 
     /* On a chosen rank. */
     struct arx_descriptor_socket descriptor_socket;
     struct arx_liveness_sockets liveness_sockets;
-    bool is_crowded;
-} ranks;
+    bool is_crowded;  /* the node has more ranks than processors */
+    bool is_unneeded; /* the job is on one node, and uses shared memory for everything */
+} ranks = {.liveness_socket = -1};
 
 static void serve_until_released(struct arx_server *server)
 {
@@ -45,17 +47,20 @@ static void serve_until_released(struct arx_server *server)
     for (unsigned round = 1; ranks.liveness_sockets.held > 0; round++) {
         if (!arx_server_poll(server, false) && ranks.is_crowded)
             sched_yield();
-        if (round % 256 == 0 && arx_clock_now() > next_check) {
+        if (ranks.is_unneeded)
+            arx_clock_sleep(SECONDS_BETWEEN_LIVENESS_CHECKS);
+        if ((ranks.is_unneeded || round % 256 == 0) && arx_clock_now() > next_check) {
             arx_liveness_sockets_check(&ranks.liveness_sockets);
             next_check = arx_clock_now() + SECONDS_BETWEEN_LIVENESS_CHECKS;
         }
     }
-    /* MPI_Finalize would wait for the ranks that have gone. The job's status is theirs to give. */
+    /* Some rank ended without MPI_Finalize, so ours would wait for ever. Status 0 leaves it to that
+     * rank to say whether the job has failed. */
     if (ranks.liveness_sockets.has_broken)
         _exit(0);
 }
 
-/* The other ranks decide what a signal means, and may need this one to write a checkpoint. */
+/* The program decides what such a signal means, and may need its server to write a checkpoint. */
 static void ignore_job_signals(struct sigaction *saved)
 {
     for (size_t i = 0; i < ARX_COUNT_OF(job_signals); i++)
@@ -87,13 +92,15 @@ void arx_hidden_rank_exit(void)
 
     ignore_job_signals(actions);
     ARX_MPI(MPI_Finalize, );
-    /* MPICH 5 takes leave of its launcher only at exit, and without that the job is killed. */
-    arx_library_finish((uintptr_t)PMPI_Finalize);
-    /* The program's exit handlers expect a rank that has run the program. */
+    /* The program's exit handlers expect a rank that has run the program, so they are skipped. But
+     * MPI's own must run, and where MPI is linked into the program the two cannot be told apart. */
+    if (arx_quirks.ends_at_exit && !arx_library_run_destructors(ARX_MPI_LIBRARY_SYMBOL))
+        exit(0);
     _exit(0);
 }
 
-/* Too few end the job, unless it was only the site's default that asked. */
+/* Collective. Too few ranks end the job if the user asked for hidden ranks. If only the site's
+ * default did, the job just keeps all of its ranks. */
 static bool has_enough_ranks(MPI_Comm comm, int node_size, long long servers)
 {
     int least[] = {node_size, !arx_settings_user_chose_progress()};
@@ -111,27 +118,39 @@ static bool has_enough_ranks(MPI_Comm comm, int node_size, long long servers)
 static void connect_liveness_sockets(bool is_chosen)
 {
     const struct arx_directory *directory = ranks.directory;
+    bool is_connected;
 
-    if (is_chosen
-            ? ranks.descriptor_socket.socket < 0 ||
-                  !arx_liveness_sockets_accept(&ranks.liveness_sockets, &ranks.descriptor_socket,
-                                               (size_t)directory->block_size - 1)
-            : (ranks.liveness_socket = arx_liveness_socket_offer(&directory->descriptor_socket)) <
-                  0)
+    if (is_chosen) {
+        is_connected =
+            ranks.descriptor_socket.socket >= 0 &&
+            arx_liveness_sockets_accept(&ranks.liveness_sockets, &ranks.descriptor_socket,
+                                        (size_t)directory->block_size - 1);
+    } else {
+        ranks.liveness_socket = arx_liveness_socket_offer(&directory->descriptor_socket);
+        is_connected = ranks.liveness_socket >= 0;
+    }
+    if (!is_connected)
         arx_fail("the servers cannot start: there is no Unix socket between a rank and its server "
                  "(%s); %s",
                  strerror(errno), arx_descriptor_socket_cure(errno));
 }
 
-static void choose(MPI_Comm comm, MPI_Comm node, int servers)
+/* Returns the rank of the node that serves `rank`. It is the last of its block, as in MPI-PR. */
+static int server_of(int rank, int size, int servers, bool is_cyclic)
+{
+    if (is_cyclic)
+        return rank + (size - 1 - rank) / servers * servers;
+    return arx_block_start(arx_block_of(rank, size, servers) + 1, size, servers) - 1;
+}
+
+static void choose(MPI_Comm comm, MPI_Comm node, int servers, bool is_cyclic)
 {
     int rank;
     int size;
 
     ARX_MPI(MPI_Comm_rank, node, &rank);
     ARX_MPI(MPI_Comm_size, node, &size);
-    /* The last of each block, which block binding puts beside the memory that it serves. */
-    const int host = arx_block_start(arx_block_of(rank, size, servers) + 1, size, servers) - 1;
+    const int host = server_of(rank, size, servers, is_cyclic);
     const bool is_chosen = rank == host;
 
     ranks.is_crowded = arx_node_is_crowded(node);
@@ -141,7 +160,7 @@ static void choose(MPI_Comm comm, MPI_Comm node, int servers)
     arx_finalize_guard(comm);
 }
 
-/* Whether all of `part` is in `whole`. */
+/* Whether every rank of `part` is in `whole`. */
 static bool includes(MPI_Comm whole, MPI_Comm part)
 {
     MPI_Group groups[2];
@@ -169,7 +188,11 @@ static bool were_chosen_from(MPI_Comm comm)
 
 bool arx_hidden_ranks_choose(MPI_Comm comm)
 {
-    long long servers = arx_settings[ARX_PROGRESS_RANKS];
+    struct {
+        int servers;
+        bool follows_mpi_pr, is_cyclic, shares_memory;
+    } wish = {(int)arx_settings[ARX_PROGRESS_RANKS], arx_settings_follow_mpi_pr(),
+              arx_settings_mpi_pr_is_cyclic(), arx_settings[ARX_SHM]};
     MPI_Comm node;
     int node_size;
     int size;
@@ -177,14 +200,18 @@ bool arx_hidden_ranks_choose(MPI_Comm comm)
     if (ranks.are_hidden || were_chosen_from(comm))
         return true;
     arx_hidden_ranks_release();
-    ARX_MPI_COLLECTIVE(MPI_Bcast, &servers, 1, MPI_LONG_LONG, 0, comm);
-    if (servers == 0)
+    ARX_MPI_COLLECTIVE(MPI_Bcast, &wish, sizeof wish, MPI_BYTE, 0, comm);
+    if (wish.servers == 0)
         return false;
     ARX_MPI_COLLECTIVE(MPI_Comm_split_type, comm, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &node);
     ARX_MPI(MPI_Comm_size, node, &node_size);
     ARX_MPI(MPI_Comm_size, comm, &size);
-    if (node_size < size && has_enough_ranks(comm, node_size, servers))
-        choose(comm, node, (int)servers);
+    ranks.is_unneeded = node_size == size && wish.shares_memory;
+    /* One node needs no server. But a script for MPI-PR binds cores and GPUs by rank, so there the
+     * program must get the same ranks that MPI-PR would leave it. */
+    if (node_size == size ? wish.follows_mpi_pr && size >= 2 * wish.servers
+                          : has_enough_ranks(comm, node_size, wish.servers))
+        choose(comm, node, wish.servers, wish.is_cyclic);
     ARX_MPI(MPI_Comm_free, &node);
     return ranks.directory != NULL;
 }
@@ -209,9 +236,21 @@ void arx_hidden_ranks_require_visible(MPI_Comm comm)
                  "it did; make it from ARMCI's world");
 }
 
+bool arx_hidden_ranks_exist(void)
+{
+    return ranks.are_hidden;
+}
+
 struct arx_directory *arx_hidden_ranks_directory(void)
 {
-    return ranks.are_hidden ? ranks.directory : NULL;
+    return ranks.are_hidden && ranks.liveness_socket >= 0 ? ranks.directory : NULL;
+}
+
+void arx_hidden_ranks_dismiss(void)
+{
+    if (ranks.liveness_socket >= 0)
+        arx_liveness_socket_release(ranks.liveness_socket);
+    ranks.liveness_socket = -1;
 }
 
 void arx_hidden_ranks_release(void)
@@ -219,7 +258,7 @@ void arx_hidden_ranks_release(void)
     if (ranks.directory == NULL)
         return;
     if (ranks.visible != MPI_COMM_NULL) {
-        arx_liveness_socket_release(ranks.liveness_socket);
+        arx_hidden_ranks_dismiss();
         ARX_MPI(MPI_Comm_free, &ranks.visible);
     } else {
         arx_liveness_sockets_close(&ranks.liveness_sockets);

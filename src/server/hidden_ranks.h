@@ -1,27 +1,34 @@
-/* Servers hosted by ranks that the program never sees: the last of each block of a node.
+/* Servers that run in MPI ranks of their own, which the program never sees.
  *
- * They are chosen first, and hidden only once the program needs its world. Until then it may still
- * use every rank through MPI, or start the library on other ranks. */
+ * A node's ranks are divided into blocks, and the last rank of each block serves the others. That
+ * happens in two steps. The ranks are first *chosen*, which is collective. They are *hidden* only
+ * when the program needs its world; until then it may still use every rank through MPI, or start
+ * the library on other ranks. A hidden rank serves until every rank of its block has released it,
+ * which is normally in MPI_Finalize, so that the program can stop and start ARMCI in between. */
 #pragma once
 
 #include "channel/client/directory.h"
 
-/* Collective over `comm`, unless ranks are hidden or have been chosen from it. Chooses some if rank
- * 0's settings ask for that and `comm` spans nodes, and returns whether there are any. */
+/* Chooses ranks of `comm` if rank 0's settings ask for that, and returns whether there are any. It
+ * is collective over `comm`, unless ranks are already hidden or were already chosen from it. */
 bool arx_hidden_ranks_choose(MPI_Comm comm);
 
-/* Local. The ranks that are left of `comm` if ranks were chosen from it; otherwise `comm`. A chosen
- * rank serves until the others release it, and then gets MPI_COMM_NULL; if they end without doing
- * so, it ends too. */
+/* Local. If ranks were chosen from `comm`, returns a communicator of the others; otherwise returns
+ * `comm`. A chosen rank serves here until it is released, and then gets MPI_COMM_NULL. If the ranks
+ * of its block end without releasing it, it ends too. */
 MPI_Comm arx_hidden_ranks_hide(MPI_Comm comm);
 
-/* Ends the job if `comm` has a rank that cannot be in a world. */
+/* Ends the job if `comm` has a rank that is hidden, or that has no server. */
 void arx_hidden_ranks_require_visible(MPI_Comm comm);
 
-/* NULL unless ranks are hidden. */
+bool arx_hidden_ranks_exist(void);
+
+/* Returns NULL unless ranks are hidden and the caller still has its server. */
 struct arx_directory *arx_hidden_ranks_directory(void);
 
-/* Local. Lets the caller's server go, if it has one. */
+/* Both are local, and let the caller's server go. After the first the ranks stay hidden from the
+ * program's world. The second also forgets that any were hidden. */
+void arx_hidden_ranks_dismiss(void);
 void arx_hidden_ranks_release(void);
 
 /* Ends MPI and the process, on a hidden rank that has been released. */

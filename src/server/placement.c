@@ -7,8 +7,11 @@
 
 #include <limits.h>
 #include <stdlib.h>
+#include <unistd.h>
 
-/* One thread can serve a whole node, but not ranks that share no memory or no sockets. */
+/* Fewer processors than the usual number of threads make the blocks larger, since one polling
+ * thread can serve a whole node. But ranks that share no memory or no sockets each need their own.
+ */
 static int count_blocks(int processors)
 {
     const long long most = arx_settings[ARX_SHM] ? arx_settings[ARX_RANKS_PER_THREAD] : 1;
@@ -19,27 +22,57 @@ static int count_blocks(int processors)
     return most == 1 || processors == 0 ? usual : processors < limit ? processors : limit;
 }
 
-/* Returns whether the user's wish has been met. */
-static bool decide(const cpu_set_t *allowed, const cpu_set_t *ranks, struct arx_thread_plan *plan,
-                   struct arx_placement *placements)
+/* Whether the processors that this job may use are not also some other job's. That is so if a
+ * cpuset has fenced off part of the node, or if the scheduler says that it has allocated all of
+ * them. */
+static bool job_owns(const cpu_set_t *allowed)
+{
+    return CPU_COUNT(allowed) < sysconf(_SC_NPROCESSORS_ONLN) ||
+           strtol(arx_settings_foreign("SLURM_CPUS_ON_NODE"), NULL, 10) >= CPU_COUNT(allowed);
+}
+
+/* The spare processors on which a thread may poll without being told to. */
+static cpu_set_t find_harmless(const struct arx_topology *topology, const cpu_set_t *allowed,
+                               const struct arx_binding *ranks, const cpu_set_t *of_ranks)
+{
+    /* MPI ranks outside the world run somewhere too, and an unbound rank may start any number of
+     * threads. Either way there is no telling which processors are spare. */
+    bool is_known = arx_world.size == arx_world.job_size;
+
+    for (int rank = 0; rank < arx_world.node_size; rank++)
+        is_known &= !CPU_EQUAL(&ranks[rank].processors, allowed);
+    if (!is_known || !job_owns(allowed))
+        return (cpu_set_t){{0}};
+    /* Polling on a rank's sibling would slow the rank. And the same allocation may be running
+     * other programs, which only the processors' load reveals. */
+    return arx_processors_idle(arx_processors_on_free_cores(topology, *allowed, of_ranks));
+}
+
+/* Fills in the plan and the placement of each block. Returns false if ARMCI_PROGRESS_CPUS asks for
+ * processors that cannot be had. */
+static bool decide(const cpu_set_t *allowed, const struct arx_binding *ranks,
+                   struct arx_thread_plan *plan, struct arx_placement *placements)
 {
     const long long wish = arx_settings[ARX_PROGRESS_CPUS];
     const cpu_set_t spare = arx_processors_spare(allowed, ranks, arx_world.node_size);
-    const cpu_set_t wanted = wish == ARX_CPUS_SPARE ? spare : arx_settings_listed_cpus();
     struct arx_topology *topology = arx_new(1, sizeof *topology);
     cpu_set_t *hosts = arx_new((size_t)arx_world.node_size, sizeof *hosts);
     cpu_set_t candidates;
     cpu_set_t busy;
 
+    for (int rank = 0; rank < arx_world.node_size; rank++)
+        CPU_OR(&plan->of_ranks, &plan->of_ranks, &ranks[rank].processors);
+    arx_topology_read(topology, "/sys/devices/system");
+    const cpu_set_t wanted = wish == ARX_AUTO
+                                 ? find_harmless(topology, allowed, ranks, &plan->of_ranks)
+                             : wish == ARX_CPUS_SPARE ? spare
+                                                      : arx_settings_listed_cpus();
+
     CPU_AND(&candidates, &wanted, allowed);
     CPU_XOR(&busy, allowed, &spare);
     plan->blocks = count_blocks(CPU_COUNT(&candidates));
     for (int block = 0; block < plan->blocks; block++)
-        hosts[block] = ranks[arx_block_start(block, arx_world.node_size, plan->blocks)];
-    for (int rank = 0; rank < arx_world.node_size; rank++)
-        CPU_OR(&plan->of_ranks, &plan->of_ranks, &ranks[rank]);
-    if (wish != ARX_OFF)
-        arx_topology_read(topology, "/sys/devices/system");
+        hosts[block] = ranks[arx_block_start(block, arx_world.node_size, plan->blocks)].processors;
     arx_processors_place(topology, candidates, busy, hosts, plan->blocks, placements);
     plan->unused = spare;
     for (int block = 0; block < plan->blocks; block++)
@@ -49,7 +82,8 @@ static bool decide(const cpu_set_t *allowed, const cpu_set_t *ranks, struct arx_
         }
     free(hosts);
     free(topology);
-    return wish == ARX_OFF || (CPU_COUNT(&candidates) > 0 && CPU_EQUAL(&candidates, &wanted));
+    return wish == ARX_OFF || wish == ARX_AUTO ||
+           (CPU_COUNT(&candidates) > 0 && CPU_EQUAL(&candidates, &wanted));
 }
 
 static void warn_of_shortage(const cpu_set_t *allowed, const struct arx_thread_plan *plan)
@@ -72,9 +106,9 @@ static void warn_of_shortage(const cpu_set_t *allowed, const struct arx_thread_p
 struct arx_thread_plan arx_plan_threads(void)
 {
     const int rank = arx_world.node_ranks[arx_world.rank];
-    const cpu_set_t bound = arx_processors_bound();
+    const struct arx_binding bound = arx_own_binding();
     cpu_set_t allowed = arx_processors_allowed();
-    cpu_set_t *ranks = arx_new((size_t)arx_world.node_size, sizeof *ranks);
+    struct arx_binding *ranks = arx_new((size_t)arx_world.node_size, sizeof *ranks);
     struct arx_placement *placements = arx_new((size_t)arx_world.node_size, sizeof *placements);
     struct arx_thread_plan plan = {.blocks = 0};
 
@@ -89,6 +123,7 @@ struct arx_thread_plan arx_plan_threads(void)
     ARX_MPI_COLLECTIVE(MPI_Bcast, placements, plan.blocks * (int)sizeof *placements, MPI_BYTE, 0,
                        arx_world.node);
     plan.placement = placements[arx_block_of(rank, arx_world.node_size, plan.blocks)];
+    /* Only the first node that falls short says so. */
     ARX_MPI_COLLECTIVE(MPI_Allreduce, MPI_IN_PLACE, &complainer, 1, MPI_INT, MPI_MIN,
                        arx_world.comm);
     if (complainer == arx_world.rank)

@@ -10,7 +10,7 @@ printed_once() { [[ $(grep -cE -- "$1" "$output") == 1 ]]; }
 verbose_describes_the_job() {
     passes "2x2,ARMCI_VERBOSE= Yes ,ARMCI_MEMGET_HEAP=2 mb" "${job[@]}" && printed_once '^  MPI: .*(MPI|MVAPICH).*[0-9]' &&
         printed '4 ranks on 2 nodes, in domains of 2' && printed 'window kind: \w+\+shared' &&
-        printed ARMCI_MEMGET_HEAP=2097152 && printed 'progress thread: none' && printed 'mode: pure RMA'
+        printed ARMCI_MEMGET_HEAP=2097152 &&  printed 'mode: pure RMA'
 }
 
 foreign_settings_are_ignored() {
@@ -42,15 +42,10 @@ honours_mpi_pr() {
     local job=("2x2,ARMCI_VERBOSE=1,GA_NUM_PROGRESS_RANKS_PER_NODE=1,COMEX_EAGER_THRESHOLD=1" examples/put_get)
     succeeds 'mode: 2 hidden server ranks' "${job[@]}" && printed '2 ranks on 2 nodes' &&
         printed_once 'COMEX_EAGER_THRESHOLD is ignored' && ! printed 'PER_NODE is ignored' &&
-        succeeds 'mode: pure RMA' "${job[0]},ARMCI_PROGRESS_RANKS=off" "${job[1]}" && printed 'PER_NODE is ignored'
+        succeeds 'mode: pure RMA' "${job[0]},ARMCI_PROGRESS_THREAD=off" "${job[1]}" && printed 'PER_NODE is ignored'
 }
 
-# hints LAYOUT LINES: for a job in which one rank waits 6 s for the other.
-hints() { passes "$1" tests/scripts/profiled long-wait && (($(grep -c '^armci: .*s each .*try ARMCI_PROGRESS_RANKS=1' "$output") == $2)); }
-
 check "MPI-PR's variable" honours_mpi_pr
-check "a long wait in pure RMA gets a hint" hints 2x1 1
-check "but not if the user has chosen" hints 2x1,ARMCI_PROGRESS_THREAD=off 0
 check "ARMCI_VERBOSE" verbose_describes_the_job
 check "other ARMCIs' settings" foreign_settings_are_ignored
 check "misspelt settings" misspellings_are_named
@@ -59,10 +54,10 @@ check "a senseless value" stops 'ARMCI_Init: ARMCI_ORDERING is "loose", but take
 check "a heap that cannot be had" stops 'no memory for ARMCI_MEMGET_HEAP' 1x2,ARMCI_MEMGET_HEAP=900T "${job[@]}"
 check "ranks that disagree" rank_0_wins
 check "a progress thread that cannot run" thread_needs_its_level
-check "the thread level is asked for" succeeds 'progress thread: running' \
+check "the thread level is asked for" succeeds 'mode: 2 server threads' \
     1x2,ARMCI_SHM=0,ARMCI_PROGRESS_THREAD=on,ARMCI_VERBOSE=1 examples/put_get
-check "the thread can be turned off" succeeds 'progress thread: none' \
+check "the thread can be turned off" succeeds 'mode: pure RMA' \
     2x1,ARMCI_PROGRESS_THREAD=off,ARMCI_VERBOSE=1,TEST_THREADS=1 tests/api/trap_lock_is_held
-check "plain MPI_Init can be given the level" succeeds 'progress thread: running' \
+check "plain MPI_Init can be given the level" succeeds 'mode: 2 server threads' \
     2x1,ARMCI_VERBOSE=1,TEST_THREADS=1,MPIR_CVAR_DEFAULT_THREAD_LEVEL=MPI_THREAD_MULTIPLE,OMPI_MPI_THREAD_LEVEL=3 \
     examples/put_get

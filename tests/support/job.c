@@ -34,7 +34,9 @@ static void start_mpi(int thread_level)
     int provided = MPI_THREAD_SINGLE;
 
     MPI_Initialized(&provided);
-    if (!provided)
+    if (!provided && thread_level == MPI_THREAD_SINGLE && job_has_setting("TEST_DEFAULT_MODE", "1"))
+        MPI_Init(NULL, NULL);
+    else if (!provided)
         MPI_Init_thread(NULL, NULL, thread_level, &provided);
     MPI_Query_thread(&provided);
     EXPECT(provided >= thread_level);

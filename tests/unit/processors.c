@@ -3,15 +3,31 @@
 #include "os/processors.h"
 #include "base/text.h"
 #include "expect.h"
+#include "os/rdma.h"
 
+#include <errno.h>
 #include <ftw.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 enum { CORES = 128 };
 
 static struct arx_topology topology;
-static cpu_set_t ranks[2 * CORES];
+static struct arx_binding ranks[2 * CORES];
+static size_t kernel_mask_bytes;
+
+/* Stands in for a kernel with more possible processors than a cpu_set_t holds. */
+int sched_getaffinity(pid_t pid, size_t cpusetsize, cpu_set_t *cpuset)
+{
+    errno = EINVAL;
+    if (cpusetsize < kernel_mask_bytes)
+        return -1;
+    memset(cpuset, 0, cpusetsize);
+    return syscall(SYS_sched_getaffinity, pid, cpusetsize, cpuset) > 0 ? 0 : -1;
+}
 
 static cpu_set_t set_of(const char *list)
 {
@@ -74,9 +90,9 @@ static cpu_set_t bind_ranks(const char *allowed, const char *bound, bool to_core
     *count = 0;
     for (size_t processor = 0; processor < CORES; processor++)
         if (CPU_ISSET(processor, &processors)) {
-            CPU_ZERO(&ranks[*count]);
-            CPU_SET(processor, &ranks[*count]);
-            CPU_SET(processor + (to_cores ? CORES : 0), &ranks[*count]);
+            ranks[*count] = (struct arx_binding){.threads = 1};
+            CPU_SET(processor, &ranks[*count].processors);
+            CPU_SET(processor + (to_cores ? CORES : 0), &ranks[*count].processors);
             ++*count;
         }
     return arx_processors_spare(&cpuset, ranks, *count);
@@ -93,7 +109,8 @@ static void expect_places(const char *allowed, const char *bound, bool to_cores,
 
     snprintf(test_context, sizeof test_context, "ranks on %s of %s", bound, allowed);
     CPU_XOR(&busy, &busy, &spare);
-    arx_processors_place(&topology, spare, busy, (cpu_set_t[]){ranks[0], ranks[count - 1]}, 2,
+    arx_processors_place(&topology, spare, busy,
+                         (cpu_set_t[]){ranks[0].processors, ranks[count - 1].processors}, 2,
                          placements);
     EXPECT_EQ(placements[0].processor, first);
     EXPECT_EQ(placements[1].processor, second);
@@ -115,10 +132,36 @@ static void test_lists(void)
     EXPECT(strcmp(text, "100,102,104...") == 0);
 }
 
+static void test_binding_survives_a_large_kernel(void)
+{
+    cpu_set_t one = arx_own_binding().processors;
+
+    for (size_t processor = 0; CPU_COUNT(&one) > 1; processor++)
+        CPU_CLR(processor, &one);
+    EXPECT_EQ(sched_setaffinity(0, sizeof one, &one), 0);
+    kernel_mask_bytes = 8192 / 8;
+    cpu_set_t seen = arx_processors_allowed();
+
+    CPU_AND(&seen, &seen, &one);
+    EXPECT(CPU_EQUAL(&seen, &one));
+    kernel_mask_bytes = 0;
+    seen = arx_own_binding().processors;
+    EXPECT(CPU_EQUAL(&seen, &one));
+}
+
+/* A new user namespace grants every capability, none of which lifts ulimit -l. */
+static void test_pin_limit_in_a_container(void)
+{
+    EXPECT_EQ(setrlimit(RLIMIT_MEMLOCK, &(struct rlimit){4096, 4096}), 0);
+    if (unshare(CLONE_NEWUSER) == 0)
+        EXPECT_EQ(arx_pin_limit(), 4096);
+    else
+        puts("SKIPPED ulimit -l in a container: there are no user namespaces");
+}
+
 int main(void)
 {
     const cpu_set_t allowed = set_of("8-15");
-    const cpu_set_t before = arx_processors_bound();
 
     test_lists();
     read_made_up_node();
@@ -132,14 +175,15 @@ int main(void)
     expect_places("60-67", "60-66", false, -1, 67, 0);
 
     for (int rank = 0; rank < 9; rank++)
-        ranks[rank] = allowed;
+        ranks[rank] = (struct arx_binding){allowed, 1};
     expect_list(arx_processors_spare(&allowed, ranks, 6), "14-15");
     expect_list(arx_processors_spare(&allowed, ranks, 9), "");
+    ranks[0].threads = 3;
+    expect_list(arx_processors_spare(&allowed, ranks, 4), "14-15");
+    expect_list(arx_processors_on_free_cores(&topology, set_of("0-3,128-131"), &(cpu_set_t){{3}}),
+                "2-3,130-131");
 
-    cpu_set_t after = arx_processors_allowed();
-    CPU_AND(&after, &after, &before);
-    EXPECT(CPU_EQUAL(&after, &before));
-    after = arx_processors_bound();
-    EXPECT(CPU_EQUAL(&after, &before));
+    test_binding_survives_a_large_kernel();
+    test_pin_limit_in_a_container();
     return report_success(expectations_met);
 }

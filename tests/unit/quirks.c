@@ -34,6 +34,10 @@ int main(void)
     EXPECT(mpi.deferring_windows == NULL && strstr(mpi.window_cure, "pt2pt") == NULL);
     EXPECT(!mpi.windows_collide && mpi.names_folders);
 
+    EXPECT(!mpi.allocate_crashes && mpi.windows_complain && !mpi.mixes_atomics);
+    EXPECT(arx_quirks_of("Open MPI v6.1.0a1, package: Open MPI", 401).allocate_crashes);
+    EXPECT(arx_quirks_of("MPICH Version: 4.1.2\nMPICH Device: ch4:ofi", 400).mixes_atomics);
+
     static const char *const like_ch4[] = {
         "Intel(R) MPI Library 2021.17 for Linux* OS\n",
         "MVAPICH Version:        4.1\nMVAPICH Device:         ch4:ucx ofi\n",
@@ -49,6 +53,7 @@ int main(void)
     for (int i = 0; i < COUNT_OF(like_old_open_mpi); i++) {
         mpi = arx_quirks_of(like_old_open_mpi[i], 301);
         EXPECT(mpi.windows_collide && !mpi.typed_accumulates && mpi.deferring_windows != NULL);
+        EXPECT(!mpi.allocate_crashes);
     }
 
     EXPECT(!arx_quirks_of("MVAPICH2 Version      :\t2.3.7\nMVAPICH2 Device:\tch3:mrail", 301)

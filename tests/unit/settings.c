@@ -45,6 +45,8 @@ static const struct {
     {ARX_PROGRESS_RANKS, "YES", 1},
     {ARX_PROGRESS_RANKS, "1.5", REFUSED},
     {ARX_PROGRESS_RANKS, "-1", REFUSED},
+    {ARX_PROGRESS_RANKS, "99999999999", REFUSED},
+    {ARX_PROGRESS_CPUS, " Auto", ARX_AUTO},
     {ARX_RANKS_PER_THREAD, "0", REFUSED},
     {ARX_PROGRESS_CPUS, "Spare", ARX_CPUS_SPARE},
     {ARX_PROGRESS_CPUS, "OFF", ARX_OFF},
@@ -105,18 +107,22 @@ static void test_who_chooses_progress(void)
     unsetenv("ARMCI_PROGRESS_THREAD");
     unsetenv("ARMCI_PROGRESS_CPUS");
     unsetenv("ARMCI_PROGRESS_RANKS");
+    arx_default_progress = "auto";
+    expect_progress(ARX_AUTO, ARX_AUTO, 0);
+    EXPECT(arx_settings_allow_default_threads() && !arx_settings_ask_for_threads());
     arx_default_progress = "none";
-    expect_progress(ARX_AUTO, ARX_OFF, 0);
+    expect_progress(ARX_AUTO, ARX_AUTO, 0);
+    EXPECT(!arx_settings_allow_default_threads());
     arx_default_progress = "ranks";
-    expect_progress(ARX_AUTO, ARX_OFF, 1);
+    expect_progress(ARX_AUTO, ARX_AUTO, 1);
     arx_default_progress = "thread";
-    expect_progress(ARX_ON, ARX_OFF, 0);
+    expect_progress(ARX_ON, ARX_AUTO, 0);
     arx_default_progress = "spare";
     expect_progress(ARX_ON, ARX_CPUS_SPARE, 0);
     setenv("GA_NUM_PROGRESS_RANKS_PER_NODE", " 6", 1);
-    expect_progress(ARX_AUTO, ARX_OFF, 6);
+    expect_progress(ARX_AUTO, ARX_AUTO, 6);
     setenv("ARMCI_PROGRESS_THREAD", "off", 1);
-    expect_progress(ARX_OFF, ARX_OFF, 0);
+    expect_progress(ARX_OFF, ARX_AUTO, 0);
 }
 
 static void test_manual(void)

@@ -1,7 +1,7 @@
-#include "runtime/probe.h"
+#include "runtime/hardware_rma.h"
 
 #include "base/clock.h"
-#include "base/locks.h"
+
 #include "base/settings.h"
 #include "os/rdma.h"
 #include "procs/quirks.h"
@@ -9,8 +9,8 @@
 
 #include <string.h>
 
-/* A network that needs the target can be told only by waiting in vain. The longer time is for a
- * loaded node, and is spent only where an RDMA device does not serve MPI's puts and gets. */
+/* How many seconds the target waits outside MPI for a put to land. A node with an RDMA device waits
+ * longer, in case it is loaded. That time is spent in full only if MPI does not use the device. */
 #define PATIENCE 2e-3
 #define PATIENCE_WITH_DEVICE 1.0
 
@@ -25,9 +25,11 @@ bool arx_may_have_hardware_rma(void)
 
     if (wish == ARX_OFF || arx_world.node_count == 1)
         return false;
-    return arx_mpi_all(wish == ARX_ON || !arx_quirks.threads_stop_windows || !arx_threaded ||
-                           arx_has_rdma_device(),
-                       arx_world.comm);
+    /* Some MPIs print errors when they are asked for a window that they cannot make. */
+    const bool trying_is_noisy = arx_quirks.windows_complain ||
+                                 (arx_quirks.threads_stop_windows && arx_world.is_thread_multiple);
+
+    return arx_mpi_all(wish == ARX_ON || !trying_is_noisy || arx_has_rdma_device(), arx_world.comm);
 }
 
 bool arx_can_afford_to_connect(const struct arx_window *window)
@@ -65,6 +67,7 @@ static long get_word(const struct arx_region *region, enum word word)
     return value;
 }
 
+/* Puts a value, reads it back, and puts what was read into a second word. */
 static void echo(const struct arx_region *region, long value)
 {
     long seen = 0;
@@ -76,7 +79,8 @@ static void echo(const struct arx_region *region, long value)
     put_word(region, ECHOED, seen);
 }
 
-/* The first echo makes contact. The second begins once the target is seen to have left MPI. */
+/* Rank 0's part. The first echo sets up the connection, which may need the target's help. The
+ * second is the real trial, and begins once the target has left MPI. */
 static void work_on_target(const struct arx_region *region)
 {
     const long control[] = {1, 1};
@@ -85,7 +89,7 @@ static void work_on_target(const struct arx_region *region)
     echo(region, 1);
     ARX_MPI_WITH(region->proc, MPI_Send, NULL, 0, MPI_BYTE, region->proc, TAG_CONTACT,
                  arx_world.comm);
-    /* A faulty window might never show it. */
+    /* This wait has a limit, because a faulty window might never show the flag. */
     for (const double end = arx_clock_now() + PATIENCE_WITH_DEVICE;
          get_word(region, IS_AWAY) == 0 && arx_clock_now() < end;)
         arx_clock_sleep(PATIENCE / 20);
@@ -94,8 +98,9 @@ static void work_on_target(const struct arx_region *region)
     ARX_MPI_WITH(region->proc, MPI_Wait, &send, MPI_STATUS_IGNORE);
 }
 
-/* Another thread in MPI would serve the echo too. It would also unpack the control message, which
- * was sent first, and which no network card can scatter. */
+/* The target's part. A progress thread of MPI's own would also make the echo land, and must not be
+ * mistaken for hardware. So rank 0 first sends a control message into a scattered buffer, which no
+ * network card can fill. If that has arrived too, software was at work. */
 static bool sees_echo_from_outside_mpi(const struct arx_region *region)
 {
     atomic_long *words = (atomic_long *)arx_region_pointer(region, 0);
@@ -120,7 +125,7 @@ static bool sees_echo_from_outside_mpi(const struct arx_region *region)
     return is_seen;
 }
 
-/* Rank 0 and the first rank of another node find out for all. */
+/* Rank 0 and the first rank of another node make the trial for the whole job. */
 bool arx_has_hardware_rma(const struct arx_allocation *words)
 {
     MPI_Comm comm = arx_world.comm;
