@@ -3,7 +3,7 @@ manual = \
 	doc/glossary.md doc/guarantees.md doc/install.md doc/memory.md doc/migration.md \
 	doc/mpi.md doc/performance.md doc/profiling.md \
 	doc/settings.md doc/tools.md doc/troubleshooting.md doc/tutorial.md
-nobase_dist_doc_DATA = README.md CONTRIBUTING.md COPYING $(manual)
+nobase_dist_doc_DATA = README.md NEWS.md CONTRIBUTING.md COPYING $(manual)
 EXTRA_DIST += doc/api.awk doc/man.awk quickstart
 
 man_MANS = doc/armci.3 doc/armci-settings.7 doc/armci-tools.1

@@ -8,10 +8,10 @@ card=tests/rdma/network_card plain=tests/rdma/plain_mpi allocate=tests/scripts/a
 ranks=ARMCI_PROGRESS_RANKS=1 by_rma="; contiguous puts and gets go by RMA"
 modes=(pure mixed served threads polling)
 declare -A settings=([pure]=ARMCI_PROGRESS_THREAD=off [mixed]=$ranks [served]="$ranks,ARMCI_HARDWARE_RMA=off"
-    [threads]=ARMCI_PROGRESS_THREAD=1 [polling]=ARMCI_PROGRESS_CPUS=1)
+    [threads]=ARMCI_PROGRESS_THREAD=1 [default]=TEST_DEFAULT_MODE=1 [polling]=ARMCI_PROGRESS_CPUS=1)
 declare -A mode_lines=([pure]="pure RMA; the network completes" [mixed]="hidden server ranks$by_rma"
     [served]="hidden server ranks; nothing goes by RMA" [threads]="server threads$by_rma.*sleep"
-    [polling]="server threads$by_rma.*poll on")
+    [default]="server threads$by_rma" [polling]="server threads$by_rma.*poll on")
 
 try() { if [[ $1 =~ ${CASES:-} ]]; then check "$@"; fi; }
 
@@ -42,7 +42,8 @@ sees_stale_registration() { run "2x1,${settings[served]}" $card unseen-reuse && 
 few_pins=(prlimit --memlock=$((96 << 20)) setpriv --bounding-set=-ipc_lock)
 check_names_pin_limit() { succeeds 'ulimit -l.*: 96 MiB' 2x1 "${few_pins[@]}" tools/armci-check && printed 'raise it'; }
 
-try "the probe on a slow node" passes_in pure 2x1 $card slow-probe
+try "the default mode" passes_in default 2x1 tests/api/progress
+try "the test for hardware RMA on a slow node" passes_in pure 2x1 $card slow-probe
 try "huge pages" only_on_advice passes_in pure 2x1 $card huge-pages
 try "row gets" passes_in mixed 2x1 $card row-gets
 for mode in pure mixed served threads; do
@@ -59,7 +60,8 @@ try "ulimit -l, mixed" warns 'ulimit -l .*through the servers' "2x1,$ranks" "${f
 try "ulimit -l, armci-check" check_names_pin_limit
 if [[ $LAUNCHER == *openmpi5* ]]; then
     try "plain MPI aborts with UCX's own fence" stops 'error occurred in MPI_Fetch_and_op' 2x1,UCX_FENCE_MODE=auto $plain
-    try "plain MPI passes with a weak fence" passes 2x1 $plain
+    try "plain MPI passes with a weak fence" passes 2x1,UCX_FENCE_MODE=weak $plain
+    try "the library chooses that fence" passes_in pure 2x1 tests/api/trap_lock_is_held
 fi
 if [[ $LAUNCHER == *openmpi* ]]; then
     try "threads that fall back to TCP" warns 'not using .* RDMA device' 2x1,TEST_OVER_TCP=1,ARMCI_PROGRESS_THREAD=1 \
