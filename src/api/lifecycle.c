@@ -1,3 +1,4 @@
+/* The public calls that start and stop the library, or end the job. */
 #include "api/entry.h"
 
 #include "procs/messages.h"

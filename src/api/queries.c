@@ -1,4 +1,4 @@
-/* Questions about the library itself. */
+/* The public calls that describe the library itself: its version, mode and counters. */
 #include "api/entry.h"
 
 #include "base/text.h"

@@ -1,3 +1,5 @@
+/* The public calls that say which ranks share a node. Global Arrays calls a node a *domain*, and
+ * needs all domains to be equally long runs of consecutive ranks. */
 #include "api/entry.h"
 
 #include "base/settings.h"
@@ -15,6 +17,7 @@ static int domain_count(void)
     return arx_world.size / arx_world.domain_size;
 }
 
+/* Checks a domain's id. A negative one means the caller's own domain. */
 static int id_argument(int id)
 {
     if (id >= domain_count())
@@ -64,6 +67,7 @@ int parmci_domain_same_id(armci_domain_t domain, int proc)
     return arx_world_domain_of(proc) == arx_world_domain_of(arx_world.rank);
 }
 
+/* With ARMCI_TOPOLOGY=flat, the program is told that no other rank shares its node. */
 static bool is_reported_near(int proc)
 {
     arx_world_require_rank(proc, "proc");

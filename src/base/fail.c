@@ -63,7 +63,8 @@ void arx_abort(int code)
     const int status = (code & 0xff) != 0 ? code & 0xff : 1;
 
     fflush(NULL);
-    /* Launchers drop the output that they have not forwarded when the abort reaches them. */
+    /* Give the launcher time to forward the message. It drops unsent output when the abort arrives.
+     */
     arx_clock_sleep(0.1);
     if (arx_job_hooks.abort)
         arx_job_hooks.abort(status);

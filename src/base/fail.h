@@ -1,12 +1,14 @@
-/* Warnings, and errors that end the job. */
+/* Warnings, and errors that end the job. Every message is one line that names the rank and the
+ * public call, and an error always ends the job with a status other than 0. */
 #pragma once
 
 #include "base/compiler.h"
 
-/* The public call that this thread is in; each one sets it on entry. */
+/* The name of the public call that this thread is in. Each call sets it on entry. */
 ARX_EXTERN ARX_THREAD_LOCAL const char *arx_call;
 
-/* How the layer that knows MPI names this process (-1 if it cannot) and ends the others. */
+/* This layer does not know MPI, so procs/world.c supplies these. The first gives the caller's rank,
+ * or -1 if it has none yet. The second ends all of the job's processes. */
 struct arx_job_hooks {
     int (*rank)(void);
     void (*abort)(int status);
@@ -17,11 +19,12 @@ ARX_EXTERN struct arx_job_hooks arx_job_hooks;
 ARX_COLD ARX_PRINTF(1, 2) void arx_warn(const char *format, ...);
 ARX_COLD ARX_PRINTF(1, 2) _Noreturn void arx_fail(const char *format, ...);
 
-/* As arx_fail, for a rank or an address that cannot be. It adds the likely cause, if one is set. */
+/* Like arx_fail, for a rank or an address that is not valid. With hidden ranks, such a mistake has
+ * a likely cause, which arx_set_refusal_cause sets and this appends to the message. */
 ARX_COLD ARX_PRINTF(1, 2) _Noreturn void arx_refuse(const char *format, ...);
 void arx_set_refusal_cause(const char *cause);
 
-/* Ends the job with `code`, or with 1 where the system would read `code` as success. */
+/* Ends the job with the low 8 bits of `code` as its status, or with 1 if those are 0. */
 ARX_COLD _Noreturn void arx_abort(int code);
 
 static inline void arx_require_pointer(const void *pointer, const char *name)

@@ -81,7 +81,8 @@ bool arx_text_switch(const char *text, long long *on)
 {
     const size_t length = strlen(text);
 
-    /* Other ARMCIs read some of their switches as levels. */
+    /* Any positive number means on, because other ARMCIs take a level for some of these switches.
+     */
     if (length > 0 && strspn(text, DIGITS) == length) {
         *on = strspn(text, "0") < length;
         return true;
@@ -90,7 +91,8 @@ bool arx_text_switch(const char *text, long long *on)
     return *on || arx_text_position(text, "n no none f false off disable disabled") >= 0;
 }
 
-/* Returns what follows the number and any spaces, or NULL. */
+/* Reads one processor's number. Returns the text after it and any spaces, or NULL if it is not
+ * valid. */
 static const char *read_processor(const char *text, size_t *processor)
 {
     char *rest;
@@ -140,7 +142,7 @@ void arx_text_list_processors(const cpu_set_t *set, char *text, size_t size)
     }
 }
 
-/* Reads digits and a point itself, because strtod would follow the application's locale. */
+/* Reads a number such as 1.5. strtod would expect a comma under some of the program's locales. */
 static const char *read_decimal(const char *text, double *value)
 {
     bool any_digit = false;
@@ -148,11 +150,11 @@ static const char *read_decimal(const char *text, double *value)
     for (*value = 0; isdigit((unsigned char)*text); any_digit = true)
         *value = *value * 10 + (*text++ - '0');
     if (*text == '.') {
-        double place = 1;
+        double weight = 1;
 
         for (text++; isdigit((unsigned char)*text); any_digit = true) {
-            place /= 10;
-            *value += place * (*text++ - '0');
+            weight /= 10;
+            *value += weight * (*text++ - '0');
         }
     }
     return any_digit ? text : NULL;

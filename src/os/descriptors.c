@@ -1,4 +1,5 @@
-/* Each message has a connection of its own: a datagram socket would queue as few as ten. */
+/* Each message gets a connection of its own, because Linux may let a datagram socket queue as few
+ * as ten messages. */
 #include "os/descriptors.h"
 
 #include <errno.h>
@@ -49,7 +50,8 @@ static void close_keeping_errno(int descriptor)
     errno = error;
 }
 
-/* The kernel translates the peer's user into our user namespace. */
+/* This works across containers, since the kernel translates the peer's id into our user namespace.
+ */
 bool arx_peer_is_same_user(int connection)
 {
     struct ucred peer;
@@ -64,7 +66,7 @@ bool arx_peer_is_same_user(int connection)
 bool arx_descriptor_socket_open(struct arx_descriptor_socket *descriptor_socket)
 {
     *descriptor_socket = (struct arx_descriptor_socket){.socket = -1};
-    /* glibc has no wrapper before 2.25. */
+    /* glibc has had a getrandom function only since 2.25. */
     if (syscall(SYS_getrandom, &descriptor_socket->address, sizeof descriptor_socket->address, 0) <
         0)
         return false;
@@ -111,7 +113,7 @@ bool arx_descriptor_send(const struct arx_descriptor_socket_address *to, int des
     return sent;
 }
 
-/* The descriptor, or -1 with errno EACCES if the message is not one of ours. */
+/* Returns the message's descriptor, or -1. errno is EACCES if the message is not from this job. */
 static int read_message(const struct arx_descriptor_socket *descriptor_socket, int connection,
                         void *note, size_t bytes)
 {
@@ -134,7 +136,8 @@ static int read_message(const struct arx_descriptor_socket *descriptor_socket, i
         close_keeping_errno(descriptor);
         return -1;
     }
-    /* The kernel drops a descriptor that the receiver has no free number for. */
+    /* If the descriptor is missing, the kernel dropped it because this process has too many open.
+     */
     errno = EMFILE;
     return descriptor;
 }
@@ -142,7 +145,8 @@ static int read_message(const struct arx_descriptor_socket *descriptor_socket, i
 int arx_descriptor_receive(struct arx_descriptor_socket *descriptor_socket, void *note,
                            size_t bytes, bool wait)
 {
-    /* Whatever was there at the start lies within one backlog, however many strangers follow. */
+    /* A caller that may not wait must not be held here by another user who keeps connecting. Any
+     * message that had arrived before this call is among the first BACKLOG + 1. */
     for (int strangers = 0; wait || strangers <= BACKLOG + 1;) {
         const int connection = accept4(descriptor_socket->socket, NULL, NULL, SOCK_CLOEXEC);
 

@@ -16,7 +16,7 @@ int arx_liveness_socket_offer(const struct arx_descriptor_socket_address *to)
         return -1;
     bool sent;
 
-    /* The server is emptying its descriptor socket. */
+    /* A full descriptor socket soon has room again, because the server is receiving from it. */
     while (!(sent = arx_descriptor_send(to, ends[1], NULL, 0)) && errno == EAGAIN)
         usleep(100);
     const int error = errno;

@@ -1,10 +1,12 @@
-/* In MPI_Finalize these versions flush each connection, and then wait in the launcher's barrier,
- * where they answer nobody. Over TCP, a flush needs the peer's answer if the caller has sent on
- * that connection. So a rank hangs if a peer gets to the barrier before the flush reaches it:
- * either the peer never sent to this rank, or this rank answered its flush from an earlier call.
+/* In MPI_Finalize, these releases of MPICH flush each connection and then wait in the launcher's
+ * barrier, where they no longer answer messages. Over TCP, flushing a connection on which a rank
+ * has sent needs an answer from the peer. So the rank hangs if its peer is already in that barrier.
+ * The peer can get there early in two ways: it never sent to this rank, and so had nothing to
+ * flush; or this rank answered the peer's flush while it was still in an earlier MPI call.
  *
- * We rule out both. Every rank sends to every other, so each needs an answer from all. Then all
- * stay out of MPI until the slowest has left it too, so nobody answers before it has asked. */
+ * The guard rules out both. First every rank sends to every other, so that each needs an answer
+ * from all. Then every rank stays out of MPI until the slowest has left it too, so that none
+ * answers a flush before it has sent its own. */
 #include "procs/finalize.h"
 
 #include "base/clock.h"
@@ -14,11 +16,12 @@
 
 #include <stdlib.h>
 
-/* Longer than ranks take to leave one collective, even if they share cores. Any message that told
- * us so would itself have to be received inside MPI. */
+/* This is longer than ranks take to leave one collective, even if they share cores. It has to be a
+ * sleep, because waiting for a message would mean being inside MPI. */
 #define QUIET_SECONDS 0.1
 
-/* MPI_Alltoall would forward such short messages through other ranks. */
+/* Uses MPI_Alltoallv, because MPI_Alltoall would forward such short messages through other ranks.
+ */
 static void send_to_every_rank(MPI_Comm comm)
 {
     int size;
@@ -66,7 +69,8 @@ void arx_finalize_guard(MPI_Comm comm)
     /* Where UCX has a network card, it does not use TCP. */
     if (arx_mpi_all(arx_pinned_bytes() > 0, comm))
         return;
-    /* MPICH deletes these attributes after those of MPI_COMM_SELF, where libraries clean up. */
+    /* The guard must run last. MPICH deletes the attributes of MPI_COMM_WORLD after those of
+     * MPI_COMM_SELF, in whose callbacks libraries may still communicate. */
     ARX_MPI(MPI_Comm_create_keyval, MPI_COMM_NULL_COPY_FN, before_connections_close, &key, NULL);
     ARX_MPI(MPI_Comm_set_attr, MPI_COMM_WORLD, key, NULL);
     ARX_MPI(MPI_Comm_free_keyval, &key);

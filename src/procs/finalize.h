@@ -1,8 +1,9 @@
-/* Keeping MPICH on UCX, before 4.2, from hanging in MPI_Finalize. */
+/* Keeping MPICH on UCX, before 4.2, from hanging in MPI_Finalize over TCP. On other MPIs, and on an
+ * RDMA network, this module does nothing. */
 #pragma once
 
 #include <mpi.h>
 
-/* Local, but all ranks of `comm` must call it. It lasts beyond
- * ARMCI_Finalize. It can help only if `comm` has every rank of MPI_COMM_WORLD. */
+/* Collective. The guard stays in force after ARMCI_Finalize. It needs every rank of the job, so it
+ * does nothing unless `comm` has all the ranks of MPI_COMM_WORLD. */
 void arx_finalize_guard(MPI_Comm comm);

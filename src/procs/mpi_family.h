@@ -1,5 +1,8 @@
-/* Open MPI's binary interface and MPICH's (shared by Intel MPI, MVAPICH and Cray's) do not mix. */
+/* Catching a program that was built with the wrong MPI. Open MPI has one binary interface, and
+ * MPICH, Intel MPI, MVAPICH and Cray MPICH share another. Mixing the two would crash with no
+ * explanation. */
 #pragma once
 
-/* Ends the process if the program was built for the other family. Needs no MPI_Init. */
+/* Ends the process with a message if the program was built for the other family. MPI need not be
+ * running. */
 void arx_mpi_require_same_family(void);

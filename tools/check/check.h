@@ -24,21 +24,24 @@ bool launcher_matches_mpi(void);
 void job_start(void);
 void job_stop(void);
 
-/* Within a node it is the next rank there, which may be `rank` itself. */
+/* The rank that `rank` works on. Within a node that is the next one there, or `rank` itself if
+ * alone. */
 int partner_of(int rank, enum placement placement);
 
-/* The lowest rank on the same node, and the position among that node's ranks. */
+/* A node is known by its lowest rank. A node rank is a position among that node's ranks. */
 int node_of(int rank);
 int node_rank_of(int rank);
 
 /* The rank at `position` on `node`, counting round. */
 int rank_on(int node, int position);
 
-/* The cells of `sender` on its partner `owner`, and as many there that all ranks share. */
+/* The first gives the cells on `owner` that only `sender` writes. The second gives as many cells on
+ * `owner` that all ranks share. */
 long *cells_of(int sender, int owner);
 long *counter_on(int owner);
 
-/* Collective, and the same everywhere: true for `most` rounds, or fewer if they are slow. */
+/* Collective. Returns true, on all ranks alike, for `most` rounds, or for fewer if they are slow.
+ */
 bool has_another_round(int round, int most);
 
 /* == Trials. All ranks call each together; it returns whether the caller saw only right data. == */

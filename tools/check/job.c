@@ -100,7 +100,7 @@ int rank_on(int node, int position)
     return rank;
 }
 
-/* All who share a partner are on one node, so their node ranks keep their cells apart. */
+/* Ranks that share a partner are all on one node, so their node ranks give them separate cells. */
 static void choose_partners(struct rank *self)
 {
     int next_node = (self->node + 1) % nproc;

@@ -147,7 +147,7 @@ int main(int argc, char **argv)
     /* A check that hangs should say where. */
     setenv("ARMCI_TIMEOUT", "60", 0);
     armci_msg_init(&argc, &argv);
-    /* Before ARMCI_Init, so that it is on the screen even if ARMCI cannot start. */
+    /* Describe the job before ARMCI_Init, so that the user sees this even if ARMCI cannot start. */
     describe_mpi_job();
     describe_system();
     if (launcher_matches_mpi())

@@ -72,8 +72,8 @@ static void accumulate_either_way(int target, int turn)
         accumulate_one(target);
 }
 
-/* To give a faulty flush its best chance, a whole node counts on its first rank, whose neighbours
- * read without its help, and the mutex is on another node. */
+/* This layout makes a faulty flush most likely to show. The counter is on a node's first rank,
+ * whose neighbours read it without that rank's help, while the mutex is on another node. */
 static void increment_under_mutex(int target, int turn)
 {
     const int owner = node_of(target);
