@@ -3,6 +3,8 @@ src_libinternal_la_SOURCES += \
 	src/api/memory.c \
 	src/base/alloc.c src/base/alloc.h \
 	src/base/reason.c src/base/reason.h \
+	src/base/trees.h \
+	src/malloc/freed_groups.c src/malloc/freed_groups.h \
 	src/malloc/malloc.c src/malloc/malloc.h \
 	src/malloc/memget.c src/malloc/memget.h \
 	src/memory/admission.c src/memory/admission.h \
@@ -10,10 +12,7 @@ src_libinternal_la_SOURCES += \
 	src/memory/allocator.c src/memory/allocator.h \
 	src/memory/arena.c src/memory/arena.h \
 	src/memory/extents.c src/memory/extents.h \
-	src/memory/group_memory.c src/memory/group_memory.h \
-	src/memory/intervals.c src/memory/intervals.h \
 	src/memory/lookup.c src/memory/lookup.h \
-	src/memory/member_table.c src/memory/member_table.h \
 	src/memory/node_memory.c src/memory/node_memory.h \
 	src/memory/pools.c src/memory/pools.h \
 	src/memory/region.h \

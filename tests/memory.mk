@@ -1,1 +1,2 @@
 # Further tests of memory.
+api_tests += tests/api/addresses tests/api/malloc_cost

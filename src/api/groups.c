@@ -1,6 +1,6 @@
 #include "api/entry.h"
 
-#include "memory/group_memory.h"
+#include "malloc/freed_groups.h"
 #include "runtime/lifecycle.h"
 
 /* Clients copy handles by value and keep stale copies, so a handle holds the group's serial number,
@@ -91,25 +91,22 @@ void PARMCI_Group_free(ARMCI_Group *group)
 
     if (known == arx_world.group)
         return;
-    if (arx_group_has_allocations(known)) {
-        /* Keep the caller's handle valid: it is needed to free the group's memory. */
-        arx_group_free(known);
-        return;
-    }
     if (known == arx_default_group)
         arx_default_group = arx_world.group;
-    /* A retired group keeps its pools, for when it is reused. */
-    if (known->state == ARX_GROUP_NEW)
-        arx_group_memory_forget(known);
-    arx_group_free(known);
-    *group = (ARMCI_Group){
-        .comm = MPI_COMM_NULL, .noncoll_pgroup_comm = MPI_COMM_NULL, .rank = ARX_NOT_A_MEMBER};
+    /* If the group still owns memory, the program needs its handle to free that memory. */
+    if (arx_group_free_when_unused(known))
+        *group = (ARMCI_Group){
+            .comm = MPI_COMM_NULL, .noncoll_pgroup_comm = MPI_COMM_NULL, .rank = ARX_NOT_A_MEMBER};
 }
 
 void PARMCI_Group_set_default(ARMCI_Group *group)
 {
     ARX_ENTER();
-    arx_default_group = arx_group_argument(group);
+    struct arx_group *known = arx_group_argument(group);
+
+    if (known->is_freed)
+        arx_fail("group is %p, which has been freed", (const void *)group);
+    arx_default_group = known;
 }
 
 void PARMCI_Group_get_default(ARMCI_Group *out)

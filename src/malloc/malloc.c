@@ -1,5 +1,6 @@
 #include "malloc/malloc.h"
 
+#include "malloc/freed_groups.h"
 #include "memory/allocator.h"
 #include "memory/lookup.h"
 #include "procs/group.h"
@@ -50,7 +51,7 @@ void arx_memory_free(struct arx_group *group, void *base)
         arx_refuse(
             "ptr is %p, where none of this rank's allocations starts; it may have been freed",
             base);
-    if (mine != NULL && arx_allocation_group(mine) != group)
+    if (mine != NULL && mine->group != group)
         arx_refuse("ptr is %p, which was allocated by another group", base);
     if (mine != NULL)
         arx_counter_subtract(ARX_ALLOCATED_BYTES, arx_allocation_size(mine, (size_t)group->rank));
@@ -82,4 +83,6 @@ void arx_memory_release(struct arx_group *group, struct arx_allocation *allocati
     /* A rank that passes NULL does not know yet which of its operations must not outlive this. */
     ARX_CHARGED(arx_fence_all());
     arx_allocation_destroy(group, allocation);
+    if (group->is_freed)
+        arx_freed_group_was_used(group);
 }

@@ -5,9 +5,6 @@
 #include "malloc/malloc.h"
 #include "procs/group.h"
 
-/* The entry of `idlist` that holds the heap's address on the segment's maker. */
-#define MAKERS_BASE 0
-
 #define SEGMENT_ALIGNMENT 64
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
@@ -20,7 +17,6 @@ void arx_heap_start(void)
     capacity = (size_t)arx_settings[ARX_MEMGET_HEAP];
     heap = arx_memory_require(capacity, "ARMCI_MEMGET_HEAP");
     arx_extents_init(&segments, capacity, 1);
-    arx_arenas.advertised = heap;
 }
 
 static void remove_segment(struct arx_extent *segment)
@@ -31,7 +27,6 @@ static void remove_segment(struct arx_extent *segment)
 
 void arx_heap_stop(void)
 {
-    arx_arenas.advertised = NULL;
     for (struct arx_extent *segment; (segment = arx_extents_next(&segments.head)) != NULL;)
         remove_segment(segment);
 }
@@ -52,23 +47,21 @@ void arx_heap_alloc(size_t bytes, armci_meminfo_t *info)
     const size_t offset = segment->start;
     arx_thread_unlock(&lock);
 
-    char *base = arx_allocation_base(heap, arx_world.rank);
-    /* Clients use `armci_addr` for every rank outside their domain, even one on the same node. */
-    const bool is_ambiguous = arx_world.sharing &&
-                              arx_settings[ARX_TOPOLOGY] != ARX_TOPOLOGY_FLAT &&
-                              arx_world.domain_size < arx_world.node_size;
+    char *address = arx_allocation_base(heap, arx_world.rank) + offset;
 
     *info = (armci_meminfo_t){
-        (char *)((uintptr_t)base + offset + (is_ambiguous ? ARX_OWNERS_ADDRESS : 0)), base + offset,
-        bytes, arx_world.rank, .idlist[MAKERS_BASE] = (long)base};
+        .armci_addr = address, .addr = address, .size = bytes, .cpid = arx_world.rank};
 }
 
+/* Returns how far into its owner's heap a segment lies, and ends the job if it is not in there. */
 static size_t offset_of(const armci_meminfo_t *info)
 {
-    const size_t offset = (uintptr_t)info->addr - (uintptr_t)info->idlist[MAKERS_BASE];
-
     arx_world_require_rank(info->cpid, "cpid");
-    if (heap == NULL || offset > capacity)
+    const size_t offset =
+        heap != NULL ? (uintptr_t)info->addr - (uintptr_t)arx_allocation_base(heap, info->cpid)
+                     : SIZE_MAX;
+
+    if (offset > capacity)
         arx_fail("addr is %p, which does not come from ARMCI_Memget", (void *)info->addr);
     return offset;
 }

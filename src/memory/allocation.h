@@ -1,87 +1,96 @@
-/* An allocation: where each member's part lies. */
+/* An allocation is the result of one Malloc: a slice of an arena on each member that asked for
+ * memory. This header answers where any member's slice lies, without communicating. An allocation
+ * does not change while it lives, so any thread may ask without a lock. */
 #pragma once
 
-#include "memory/arena.h"
+#include "memory/pools.h"
 
-/* A member's part of a ragged allocation. */
-union arx_part {
-    uint64_t size;
-    struct {
-        uint64_t size : 30;
-        uint64_t line : 26; /* where it starts, in cache lines */
-        uint64_t pool : 8;  /* among the allocation's `pools` */
-    } pooled;               /* in member pools */
+enum arx_slice_state {
+    ARX_PLACED,             /* also for a size of 0 */
+    ARX_PLACED_RECOMMITTED, /* the same, but see arx_sparse_forget_old_pages */
+    ARX_NO_ROOM,            /* no pool has room for the slice, or it is too large for one */
+    ARX_NO_MEMORY,          /* there is room, but the pages could not be committed */
 };
 
-#define ARX_MAX_POOLS_OF_PARTS 256
-
-static inline union arx_part arx_pooled_part(size_t size, size_t start)
-{
-    return (union arx_part){.pooled = {size & 0x3fffffff, start / ARX_CACHE_LINE & 0x3ffffff, 0}};
-}
-
-struct arx_allocation {
-    struct arx_slice common;       /* every member's, unless `is_by_member`; then in no list */
-    struct arx_member_table parts; /* of arx_part; empty if all have `even_size` */
-    size_t even_size;
-    long serial;      /* the same on every member; counts from 1 within the group */
-    uint32_t index;   /* among the group's live allocations */
-    uint32_t padding; /* its share of the group's */
-    int stripe_shift;
-    bool is_by_member;
-    bool holds_parts; /* they end the record, unless the group is huge */
-
-    /* If by member: the group's pools at the time, and then the slices of the listed members. */
-    struct arx_arena *pools[];
+/* What each member tells the others in Malloc about the slice that it has tried to cut. */
+struct arx_slice_report {
+    uint32_t size; /* as asked for, or UINT32_MAX if that is less */
+    uint32_t start;
+    uint16_t pool_id;
+    uint8_t state;
+    bool windows_are_scarce;
 };
 
-/* Where a member's part begins. */
+/* Where a slice begins: in which arena, and how far into its owner's part. */
 struct arx_location {
     struct arx_arena *arena;
     size_t start;
 };
 
-static inline struct arx_group *arx_allocation_group(const struct arx_allocation *allocation)
-{
-    return allocation->common.arena->window.group;
-}
+/* A live allocation is in two lists. */
+enum arx_list_kind { ARX_OF_GROUP, ARX_OF_PROCESS, ARX_LIST_KINDS };
+
+struct arx_allocation {
+    struct arx_extent own_slice; /* first, so that an extent converts to its allocation */
+    struct arx_arena *own_arena; /* NULL if the caller has no slice */
+
+    /* Without `reports`, every slice lies at `common`. Its size is then `common_size` in a pool,
+     * and what its owner asked of the window in a dedicated arena. With `reports`, which is by
+     * member, `common` is the location of the first slice. Its arena is NULL until Malloc has
+     * succeeded. */
+    struct arx_location common;
+    size_t common_size;
+    struct arx_slice_report *reports;
+
+    struct arx_group *group;
+    long serial; /* the same on every member; counts from 1 within the group */
+    int stripe_shift;
+    size_t positions[ARX_LIST_KINDS];
+
+    /* The group's pools by id, as they were at Malloc, since the group's own table may move. */
+    struct arx_arena *pools[];
+};
+
+/* Removing an allocation moves the last one into its position. The tables lock guards each list. */
+struct arx_allocation_list {
+    struct arx_allocation **items;
+    size_t count, capacity;
+};
+
+/* What the allocator keeps for each group that has allocated memory. */
+struct arx_group_memory {
+    struct arx_pools pools;
+    struct arx_allocation_list live; /* in the same order on every member */
+};
 
 static inline size_t arx_allocation_size(const struct arx_allocation *allocation, size_t member)
 {
-    const union arx_part *parts = allocation->parts.items;
+    if (allocation->reports != NULL)
+        return allocation->reports[member].size;
+    if (!allocation->common.arena->is_dedicated)
+        return allocation->common_size;
+    const struct arx_member *part = arx_window_member(&allocation->common.arena->window, member);
 
-    if (parts == NULL)
-        return allocation->even_size;
-    return allocation->is_by_member ? parts[member].pooled.size : parts[member].size;
+    return part->size - part->padding;
 }
 
 static inline struct arx_location arx_allocation_location(const struct arx_allocation *allocation,
                                                           size_t member)
 {
-    const union arx_part *parts = allocation->parts.items;
+    if (allocation->reports == NULL || allocation->reports[member].size == 0)
+        return allocation->common;
+    const struct arx_slice_report *report = &allocation->reports[member];
 
-    if (!allocation->is_by_member || parts[member].pooled.size == 0)
-        return (struct arx_location){allocation->common.arena, allocation->common.extent.start};
-    return (struct arx_location){allocation->pools[parts[member].pooled.pool],
-                                 (size_t)parts[member].pooled.line * ARX_CACHE_LINE};
+    return (struct arx_location){allocation->pools[report->pool_id], report->start};
 }
 
-/* The address that the caller knows a member's part by; NULL if it asked for nothing. */
+/* The address of a member's slice, or NULL if the member asked for nothing. */
 static inline char *arx_allocation_base(const struct arx_allocation *allocation, int member)
 {
+    if (arx_allocation_size(allocation, (size_t)member) == 0)
+        return NULL;
     const struct arx_location location = arx_allocation_location(allocation, (size_t)member);
-    const struct arx_window *window = &location.arena->window;
-    const uintptr_t base =
-        arx_window_base(window, (size_t)member, window->group->world_ranks[member]) +
-        location.start;
 
-    return arx_allocation_size(allocation, (size_t)member) > 0 ? (char *)base : NULL;
-}
-
-/* Local. Frees the record alone. */
-static inline void arx_allocation_discard(struct arx_allocation *allocation)
-{
-    if (!allocation->holds_parts)
-        arx_member_table_destroy(allocation->parts);
-    arx_table_free(allocation);
+    return (char *)arx_window_member(&location.arena->window, (size_t)member)->base +
+           location.start;
 }

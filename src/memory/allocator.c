@@ -1,421 +1,437 @@
 #include "memory/allocator.h"
 
 #include "base/locks.h"
+#include "memory/lookup.h"
 #include "memory/sparse.h"
-#include "os/pages.h"
-#include "procs/group.h"
 
 #include <limits.h>
-#include <stdlib.h>
 
-/* Local conditions that all members must act on. They are gathered with the member's size. */
-enum { WINDOWS_ARE_SCARCE = 1, HAS_TRIMMED = 2 };
+/* == The lists of live allocations == */
 
-/* What all members ask for in one call. */
-struct request {
-    struct arx_group *group;
-    struct arx_group_memory *memory;
-    size_t *sizes;
+static struct arx_group_memory *memory_of(struct arx_group *group)
+{
+    if (group->memory == NULL) {
+        group->memory = arx_table_new(1, sizeof *group->memory);
+        group->memory->pools.group = group;
+    }
+    return group->memory;
+}
+
+static struct arx_allocation_list *list_of(const struct arx_allocation *allocation, int kind)
+{
+    return kind == ARX_OF_GROUP ? &allocation->group->memory->live : &arx_live_allocations;
+}
+
+/* Needs the tables lock for writing. */
+static void add_to_lists(struct arx_allocation *allocation)
+{
+    for (int kind = 0; kind < ARX_LIST_KINDS; kind++) {
+        struct arx_allocation_list *list = list_of(allocation, kind);
+
+        if (list->count == list->capacity) {
+            list->capacity += list->capacity / 2 + 4;
+            list->items =
+                arx_table_resize(list->items, list->capacity, sizeof(struct arx_allocation *));
+        }
+        allocation->positions[kind] = list->count;
+        list->items[list->count++] = allocation;
+    }
+    allocation->group->allocations_alive++;
+}
+
+/* Needs the tables lock for writing. */
+static void remove_from_lists(const struct arx_allocation *allocation)
+{
+    for (int kind = 0; kind < ARX_LIST_KINDS; kind++) {
+        struct arx_allocation_list *list = list_of(allocation, kind);
+        struct arx_allocation *last = list->items[--list->count];
+
+        last->positions[kind] = allocation->positions[kind];
+        list->items[last->positions[kind]] = last;
+    }
+    allocation->group->allocations_alive--;
+}
+
+/* Adds `change` to an arena's count for each slice of the allocation in it. Returns whether that
+ * leaves some arena empty. */
+static bool count_slices(const struct arx_allocation *allocation, long change)
+{
+    const size_t members = allocation->reports != NULL ? (size_t)allocation->group->size : 1;
+    bool leaves_one_empty = false;
+
+    for (size_t member = 0; member < members; member++) {
+        struct arx_arena *arena = arx_allocation_location(allocation, member).arena;
+
+        arx_arena_set_slice_count(arena, arena->slice_count + (size_t)change);
+        leaves_one_empty |= arena->slice_count == 0;
+    }
+    return leaves_one_empty;
+}
+
+/* == The caller's own slice == */
+
+static void remove_own_slice(struct arx_allocation *allocation)
+{
+    if (allocation->own_arena == NULL)
+        return;
+    arx_sparse_remove(allocation->own_arena, &allocation->own_slice);
+    arx_tables_write_lock();
+    arx_extents_remove(&allocation->own_arena->slices, &allocation->own_slice);
+    arx_tables_unlock();
+    allocation->own_arena = NULL;
+}
+
+/* Cuts the caller's slice from an arena that has room for it, and commits its pages. */
+static enum arx_slice_state cut_own_slice(struct arx_allocation *allocation,
+                                          struct arx_arena *arena, size_t bytes,
+                                          struct arx_reason *why)
+{
+    allocation->own_arena = arena;
+    arx_tables_write_lock();
+    arx_extents_insert(&arena->slices, &allocation->own_slice, arx_slice_length(bytes));
+    arx_tables_unlock();
+    const bool has_new_pages = arx_sparse_add(arena, &allocation->own_slice, why);
+
+    if (!arx_reason_is_set(why))
+        return has_new_pages && arena->has_released_pages ? ARX_PLACED_RECOMMITTED : ARX_PLACED;
+    remove_own_slice(allocation);
+    arx_sparse_trim(arena);
+    return ARX_NO_MEMORY;
+}
+
+static void discard(struct arx_allocation *allocation)
+{
+    remove_own_slice(allocation);
+    arx_table_free(allocation->reports);
+    arx_table_free(allocation);
+}
+
+/* == Malloc == */
+
+/* One attempt at an allocation. */
+struct attempt {
+    struct arx_allocation *allocation;
+    struct arx_pools *pools;
+    size_t bytes; /* that the caller asks for */
+    struct arx_reason *why;
+
+    /* These sum up the members' reports, and so are the same on all members. */
     size_t largest;
-    size_t owners; /* members that ask for something */
-    size_t flags;
-    bool is_even;
+    enum arx_slice_state worst_state;
+    bool all_are_alike;
+    bool windows_are_scarce;
 };
 
-static struct request gather_request(struct arx_group *group, size_t bytes)
+static struct arx_slice_report try_pools(const struct attempt *attempt)
 {
-    struct request request = {group, arx_group_memory_of(group),
-                              arx_new((size_t)group->size, 2 * sizeof(size_t)), .is_even = true};
-    const bool is_scarce = arx_arenas.count >= ARX_PLENTIFUL_WINDOWS;
-    const size_t mine[] = {bytes, (is_scarce ? WINDOWS_ARE_SCARCE : 0U) |
-                                      (request.memory->pools.is_out_of_step ? HAS_TRIMMED : 0U)};
+    struct arx_slice_report report = {.size = (uint32_t)arx_min(attempt->bytes, UINT32_MAX),
+                                      .state = attempt->bytes > 0 ? ARX_NO_ROOM : ARX_PLACED,
+                                      .windows_are_scarce =
+                                          arx_arenas.count >= ARX_PLENTIFUL_WINDOWS};
 
-    ARX_MPI_COLLECTIVE(MPI_Allgather, mine, 2, MPI_UNSIGNED_LONG, request.sizes, 2,
-                       MPI_UNSIGNED_LONG, group->comm);
-    for (size_t member = 0; member < (size_t)group->size; member++) {
-        const size_t size = request.sizes[2 * member];
+    if (attempt->bytes == 0 ||
+        arx_needs_own_window(attempt->bytes, attempt->pools->windows_are_scarce))
+        return report;
+    struct arx_arena *pool = arx_pools_find(attempt->pools, arx_slice_length(attempt->bytes));
 
-        request.flags |= request.sizes[2 * member + 1];
-        request.sizes[member] = size;
-        request.largest = arx_max(request.largest, size);
-        request.owners += size > 0;
-        request.is_even &= size == bytes;
+    if (pool != NULL) {
+        report.state =
+            (uint8_t)cut_own_slice(attempt->allocation, pool, attempt->bytes, attempt->why);
+        report.start = (uint32_t)attempt->allocation->own_slice.start;
+        report.pool_id = pool->pool_id;
     }
-    return request;
+    return report;
 }
 
-/* What member pools would cost the caller in tables. */
-static size_t member_slices_bytes(const struct request *request)
+static void exchange_reports(struct attempt *attempt, struct arx_slice_report mine)
 {
-    return (arx_lists_are_private(request->group, ARX_MEMBER_POOL) ? 1 : request->owners) *
-           sizeof(struct arx_slice);
-}
+    const struct arx_group *group = attempt->allocation->group;
+    struct arx_slice_report *reports = arx_table_new((size_t)group->size, sizeof *reports);
 
-/* `*charge` is what a common slice list would take from the group's budget for padding. */
-static enum arx_arena_use choose_use(const struct request *request, size_t *charge)
-{
-    const size_t members = (size_t)request->group->size;
-    size_t total = 0;
+    ARX_MPI_COLLECTIVE(MPI_Allgather, &mine, sizeof mine, MPI_BYTE, reports, sizeof mine, MPI_BYTE,
+                       group->comm);
+    attempt->allocation->reports = reports;
+    attempt->all_are_alike = true;
+    for (int member = 0; member < group->size; member++) {
+        const struct arx_slice_report *report = &reports[member];
 
-    *charge = 0;
-    if (arx_needs_own_window(request->largest, request->flags & WINDOWS_ARE_SCARCE))
-        return ARX_DEDICATED;
-    if (request->is_even)
-        return ARX_COMMON_POOL;
-    for (size_t member = 0; member < members; member++)
-        total += arx_whole_pages(request->sizes[member]);
-    const size_t padding = arx_whole_pages(request->largest) - total / members;
-
-    if (arx_padding_is_slight(padding, total / members, member_slices_bytes(request)))
-        return ARX_COMMON_POOL;
-    if (request->memory->padding + padding > arx_padding_budget(request->group == arx_world.group))
-        return arx_pools_count(&request->memory->pools) < ARX_MAX_POOLS_OF_PARTS ? ARX_MEMBER_POOL
-                                                                                 : ARX_DEDICATED;
-    *charge = padding;
-    return ARX_COMMON_POOL;
-}
-
-static struct arx_allocation *new_record(const struct request *request, enum arx_arena_use use)
-{
-    const size_t pools = (size_t)arx_pools_count(&request->memory->pools);
-    const size_t by_member = pools * sizeof(struct arx_arena *) + member_slices_bytes(request);
-    const size_t bytes = sizeof(struct arx_allocation) + (use == ARX_MEMBER_POOL ? by_member : 0);
-    const size_t parts = request->is_even || request->group->size >= ARX_HUGE_GROUP
-                             ? 0
-                             : (size_t)request->group->size;
-    struct arx_allocation *allocation = arx_table_new(1, bytes + parts * sizeof(union arx_part));
-
-    allocation->holds_parts = parts > 0;
-    allocation->parts.items = parts > 0 ? (char *)allocation + bytes : NULL;
-    allocation->common.allocation = allocation;
-    allocation->serial = ++request->group->allocations_made;
-    allocation->stripe_shift = arx_stripe_shift(request->largest);
-    allocation->even_size = request->is_even ? request->largest : 0;
-    return allocation;
-}
-
-static int lists_of(const struct arx_group *group, bool is_by_member)
-{
-    return is_by_member ? group->size : 1;
-}
-
-static size_t length_in_list(const struct request *request, enum arx_arena_use use, int member)
-{
-    const size_t bytes = use == ARX_MEMBER_POOL ? request->sizes[member] : request->largest;
-
-    return bytes > 0 ? arx_slice_length(bytes) : 0;
-}
-
-static bool fits_in_pools(const struct request *request, enum arx_arena_use use)
-{
-    const struct arx_members listed = arx_listed_members(request->group, use);
-    bool fits = true;
-
-    for (int member = listed.first; fits && member < listed.end; member++) {
-        const size_t length = length_in_list(request, use, member);
-
-        fits = length == 0 || arx_pools_find(&request->memory->pools, use, member, length) != NULL;
-    }
-    return arx_lists_are_private(request->group, use) ? arx_mpi_all(fits, request->group->comm)
-                                                      : fits;
-}
-
-static bool add_pool(const struct request *request, enum arx_arena_use use, struct arx_reason *why)
-{
-    const int lists = lists_of(request->group, use == ARX_MEMBER_POOL);
-    size_t *lengths = arx_new((size_t)lists, sizeof *lengths);
-
-    for (int member = 0; member < lists; member++)
-        lengths[member] = length_in_list(request, use, member);
-    const bool added = arx_pools_grow(&request->memory->pools, use, lengths,
-                                      request->flags & WINDOWS_ARE_SCARCE, why);
-    free(lengths);
-    return added;
-}
-
-static void add_to_live(struct arx_group_memory *memory, struct arx_allocation *allocation)
-{
-    if (memory->live_count == memory->live_capacity) {
-        memory->live_capacity += memory->live_capacity / 2 + 4;
-        memory->live =
-            arx_table_resize(memory->live, memory->live_capacity, sizeof(struct arx_allocation *));
-    }
-    allocation->index = (uint32_t)memory->live_count;
-    memory->live[memory->live_count++] = allocation;
-    memory->padding += allocation->padding;
-    memory->pools.group->allocations_alive++;
-}
-
-static void remove_from_live(struct arx_group_memory *memory,
-                             const struct arx_allocation *allocation)
-{
-    struct arx_allocation *last = memory->live[--memory->live_count];
-
-    last->index = allocation->index;
-    memory->live[last->index] = last;
-    memory->padding -= allocation->padding;
-    memory->pools.group->allocations_alive--;
-}
-
-static bool has_slice_in_list(const struct arx_allocation *allocation, int member)
-{
-    return !allocation->is_by_member || arx_allocation_size(allocation, (size_t)member) > 0;
-}
-
-/* NULL if the caller does not keep the list. */
-static struct arx_slice *slice_at(struct arx_location location, int member)
-{
-    const struct arx_slice_list *list = arx_arena_slices(location.arena, member);
-
-    return list != NULL ? (struct arx_slice *)arx_extents_find(&list->extents, location.start)
-                        : NULL;
-}
-
-/* Collective if it leaves an arena empty. */
-static void release(struct arx_group *group, struct arx_allocation *allocation, bool may_keep_spare)
-{
-    struct arx_arena *arena = allocation->common.arena;
-    bool left_one_empty = false;
-
-    arx_tables_write_lock();
-    for (int member = 0; member < lists_of(group, allocation->is_by_member); member++) {
-        if (!has_slice_in_list(allocation, member))
+        attempt->largest = arx_max(attempt->largest, report->size);
+        attempt->worst_state = (enum arx_slice_state)arx_max(attempt->worst_state, report->state);
+        attempt->windows_are_scarce |= report->windows_are_scarce;
+        attempt->all_are_alike &= report->size == mine.size && report->start == mine.start &&
+                                  report->pool_id == mine.pool_id &&
+                                  (report->state == ARX_NO_ROOM) == (mine.state == ARX_NO_ROOM);
+        if (report->state != ARX_PLACED_RECOMMITTED || member == group->rank ||
+            arx_world.is_alone_on_one_node)
             continue;
-        const struct arx_location location = arx_allocation_location(allocation, (size_t)member);
-        struct arx_slice *slice = slice_at(location, member);
+        const struct arx_arena *pool = attempt->pools->by_id[report->pool_id];
 
-        if (slice != NULL) {
-            arx_sparse_remove(slice, member);
-            arx_extents_remove(&arx_arena_slices(location.arena, member)->extents, &slice->extent);
-        }
-        arx_arena_uncount_slice(location.arena);
-        left_one_empty |= location.arena->slice_count == 0;
+        if (arx_window_is_mapped(&pool->window, group->world_ranks[member]))
+            arx_sparse_forget_old_pages(pool, member, report->start, report->size);
     }
-    remove_from_live(group->memory, allocation);
-    arx_arenas_start_generation();
-    arx_tables_unlock();
-    arx_allocation_discard(allocation);
-    if (arena->use == ARX_DEDICATED)
-        arx_arena_destroy(arena);
-    else if (left_one_empty)
-        arx_pools_shrink(&group->memory->pools, may_keep_spare);
 }
 
-static void insert(struct arx_slice *slice, struct arx_allocation *allocation,
-                   struct arx_arena *arena, int member, size_t length)
+/* Adds a pool, and puts each slice that found no room at the start of its owner's part of it. */
+static bool place_in_new_pool(const struct attempt *attempt)
 {
-    slice->allocation = allocation;
-    slice->arena = arena;
+    struct arx_allocation *allocation = attempt->allocation;
+    const struct arx_group *group = allocation->group;
+    const bool needs_room = allocation->reports[group->rank].state == ARX_NO_ROOM;
+    const size_t length = arx_slice_length(attempt->bytes > 0 ? attempt->bytes : attempt->largest);
+    struct arx_arena *pool =
+        arx_pools_grow(attempt->pools, needs_room ? length : 0, length, attempt->why);
+
+    if (pool == NULL)
+        return false;
+    allocation->pools[pool->pool_id] = pool;
+    for (int member = 0; member < group->size; member++)
+        if (allocation->reports[member].state == ARX_NO_ROOM)
+            allocation->reports[member].pool_id = pool->pool_id;
+    if (needs_room)
+        cut_own_slice(allocation, pool, attempt->bytes, attempt->why);
+    return !pool->window.is_sparse || arx_all_succeeded(group, attempt->why);
+}
+
+/* Makes an allocation whose slices are all in place visible to lookups. The reports are dropped if
+ * `common` says all there is to know. */
+static void publish(const struct attempt *attempt, struct arx_location common)
+{
+    struct arx_allocation *allocation = attempt->allocation;
+
+    if (attempt->all_are_alike || common.arena->is_dedicated) {
+        arx_table_free(allocation->reports);
+        allocation->reports = NULL;
+    }
+    allocation->common_size = attempt->largest;
+    allocation->serial = ++allocation->group->allocations_made;
+    allocation->stripe_shift = arx_stripe_shift(attempt->largest);
     arx_tables_write_lock();
-    arx_extents_insert(&arx_arena_slices(arena, member)->extents, &slice->extent, length);
+    allocation->common = common;
+    add_to_lists(allocation);
     arx_tables_unlock();
+    count_slices(allocation, 1);
 }
 
-/* The pools must have space. Fills in every member's part. */
-static void insert_by_member(const struct request *request, struct arx_allocation *allocation,
-                             union arx_part *parts)
+static bool finish_in_pools(const struct attempt *attempt)
 {
-    const struct arx_pools *all = &request->memory->pools;
-    const struct arx_members listed = arx_listed_members(request->group, ARX_MEMBER_POOL);
-    struct arx_arena **pools = allocation->pools;
-    struct arx_slice *slice = (struct arx_slice *)&pools[arx_pools_count(all)];
+    if (attempt->worst_state == ARX_NO_MEMORY ||
+        (attempt->worst_state == ARX_NO_ROOM && !place_in_new_pool(attempt)))
+        return false;
+    const struct arx_slice_report *first = attempt->allocation->reports;
 
-    for (struct arx_arena *pool = all->first, **next = pools; pool != NULL; pool = pool->next_pool)
-        *next++ = pool;
-    for (int member = listed.first; member < listed.end; member++) {
-        const size_t length = length_in_list(request, ARX_MEMBER_POOL, member);
-
-        if (length == 0)
-            continue;
-        insert(slice, allocation, arx_pools_find(all, ARX_MEMBER_POOL, member, length), member,
-               length);
-        parts[member] = arx_pooled_part(request->sizes[member], slice->extent.start);
-        while (pools[parts[member].pooled.pool] != slice->arena)
-            parts[member].pooled.pool++;
-        slice++;
-    }
-    if (arx_lists_are_private(request->group, ARX_MEMBER_POOL))
-        ARX_MPI_COLLECTIVE(MPI_Allgather, MPI_IN_PLACE, 0, MPI_BYTE, parts, 1, MPI_UINT64_T,
-                           request->group->comm);
-    for (int member = 0; allocation->common.arena == NULL; member++)
-        if (request->sizes[member] > 0)
-            allocation->common.arena = pools[parts[member].pooled.pool];
+    while (first->size == 0)
+        first++;
+    publish(attempt, (struct arx_location){attempt->pools->by_id[first->pool_id], first->start});
+    return true;
 }
 
-/* `dedicated` is NULL for the pools, which must have space. */
-static void place_slices(const struct request *request, enum arx_arena_use use,
-                         struct arx_allocation *allocation, struct arx_arena *dedicated)
+static bool finish_in_own_window(const struct attempt *attempt)
 {
-    const struct arx_group *group = request->group;
-    const bool shares_parts = !request->is_even && !allocation->holds_parts;
-    struct arx_member_table table = allocation->parts;
-    union arx_part *parts =
-        shares_parts ? arx_new((size_t)group->size, sizeof *parts) : table.items;
+    remove_own_slice(attempt->allocation);
+    struct arx_arena *arena =
+        arx_arena_create(attempt->allocation->group, ARX_DEDICATED, attempt->bytes, attempt->why);
 
-    if (use == ARX_MEMBER_POOL) {
-        insert_by_member(request, allocation, parts);
-    } else {
-        const size_t length = length_in_list(request, use, 0);
-
-        insert(&allocation->common, allocation,
-               dedicated != NULL ? dedicated
-                                 : arx_pools_find(&request->memory->pools, use, 0, length),
-               0, length);
-        for (int member = 0; parts != NULL && member < group->size; member++)
-            parts[member].size = request->sizes[member];
-    }
-    if (shares_parts) {
-        table = arx_member_table_create(group, parts, sizeof *parts, true);
-        free(parts);
-    }
-
-    arx_tables_write_lock();
-    allocation->parts = table;
-    allocation->is_by_member = use == ARX_MEMBER_POOL;
-    for (int member = 0; member < lists_of(group, allocation->is_by_member); member++)
-        if (has_slice_in_list(allocation, member))
-            arx_arena_count_slice(arx_allocation_location(allocation, (size_t)member).arena);
-    add_to_live(request->memory, allocation);
-    arx_tables_unlock();
+    if (arena == NULL)
+        return false;
+    if (attempt->bytes > 0)
+        cut_own_slice(attempt->allocation, arena, attempt->bytes, attempt->why);
+    publish(attempt, (struct arx_location){arena, 0});
+    return true;
 }
 
-/* Collective only if some member may need pages. */
-static bool commit_slices(const struct arx_group *group, struct arx_allocation *allocation,
-                          struct arx_reason *why)
+static bool wants_own_window(const struct attempt *attempt)
 {
-    bool may_need_pages = false;
+    const bool windows_are_scarce = attempt->pools->windows_are_scarce;
 
-    for (int member = 0; member < lists_of(group, allocation->is_by_member); member++) {
-        if (!has_slice_in_list(allocation, member))
-            continue;
-        const struct arx_location location = arx_allocation_location(allocation, (size_t)member);
-        const struct arx_slice *slice = slice_at(location, member);
-
-        if (slice != NULL)
-            may_need_pages |= arx_sparse_add(slice, member, why);
-        else
-            arx_sparse_add_unlisted(location.arena, member, location.start,
-                                    arx_allocation_size(allocation, (size_t)member));
-        may_need_pages |=
-            location.arena->window.is_sparse && arx_lists_are_private(group, location.arena->use);
-    }
-    return !may_need_pages || arx_all_succeeded(group, why);
+    return arx_needs_own_window(attempt->largest, windows_are_scarce) ||
+           (!attempt->all_are_alike && !windows_are_scarce &&
+            attempt->allocation->group->size > ARX_MAX_UNEVENLY_POOLED_MEMBERS);
 }
 
-static struct arx_allocation *try_to_create(const struct request *request, bool may_add_pool,
-                                            struct arx_reason *why)
+/* The last attempt adds no pool, because a window of just the requested size may fit where a whole
+ * pool does not. Only the last attempt is sure to give all members a reason for a failure. */
+static bool try_to_create(struct arx_group *group, size_t bytes, bool is_last_attempt,
+                          struct arx_allocation **result, struct arx_reason *why)
 {
-    struct arx_group *group = request->group;
-    struct arx_arena *dedicated = NULL;
-    size_t charge;
-    enum arx_arena_use use = choose_use(request, &charge);
+    struct arx_pools *pools = &memory_of(group)->pools;
+    /* The table of pools has one entry more than the group's, for a new pool. */
+    struct arx_allocation *allocation =
+        arx_table_new(1, sizeof *allocation + (pools->id_count + 1) * sizeof(struct arx_arena *));
+    struct attempt attempt = {.allocation = allocation, .pools = pools, .bytes = bytes, .why = why};
+    bool is_made = false;
 
+    allocation->group = group;
+    for (size_t id = 0; id < pools->id_count; id++)
+        allocation->pools[id] = pools->by_id[id];
     arx_reason_clear(why);
-    if (use != ARX_DEDICATED && !fits_in_pools(request, use)) {
-        if (!may_add_pool)
-            use = ARX_DEDICATED;
-        else if (!add_pool(request, use, why))
-            return NULL;
-    }
-    if (use == ARX_DEDICATED &&
-        (dedicated = arx_arena_create(group, use, request->sizes, false, why)) == NULL)
-        return NULL;
-    struct arx_allocation *allocation = new_record(request, use);
-
-    allocation->padding = use == ARX_COMMON_POOL ? (uint32_t)charge : 0;
-    place_slices(request, use, allocation, dedicated);
-    if (commit_slices(group, allocation, why))
-        return allocation;
-    release(group, allocation, false);
-    arx_pools_trim(&request->memory->pools);
-    return NULL;
+    exchange_reports(&attempt, try_pools(&attempt));
+    if (attempt.largest == 0)
+        group->empty_allocations++;
+    else if (wants_own_window(&attempt) || (is_last_attempt && attempt.worst_state >= ARX_NO_ROOM))
+        is_made = finish_in_own_window(&attempt);
+    else
+        is_made = finish_in_pools(&attempt);
+    pools->windows_are_scarce = attempt.windows_are_scarce;
+    if (!is_made)
+        discard(allocation);
+    *result = is_made ? allocation : NULL;
+    return is_made || attempt.largest == 0;
 }
 
-/* Collective. */
+/* Destroys every idle window, and not only those that have outlived their group, because another
+ * member may have destroyed a group that the caller still has. This call is collective over the
+ * world. */
+static void destroy_idle_windows(void)
+{
+    for (struct arx_arena *arena = arx_arenas.oldest, *newer; arena != NULL; arena = newer) {
+        newer = arena->newer;
+        if (arx_arena_is_idle_window(arena) && arena->window.group != NULL)
+            arx_pools_remove(&arena->window.group->memory->pools, arena);
+        else if (arx_arena_is_idle_window(arena))
+            arx_arena_destroy(arena);
+    }
+    arx_arenas.has_outlived_group = false;
+}
+
+/* This call is collective. */
 static void give_back_unused_memory(struct arx_group *group)
 {
-    arx_trim_all_groups();
+    arx_sparse_trim_all();
     arx_pools_shrink(&group->memory->pools, false);
     if (group == arx_world.group)
-        arx_destroy_spares();
-    /* Wait until the neighbours have freed their spare memory, before reading the limits again. */
+        destroy_idle_windows();
+    /* Wait until the neighbours have done the same, before anybody reads the limits again. */
     ARX_MPI_COLLECTIVE(MPI_Barrier, group->comm);
 }
 
 static void trim_if_due(void)
 {
-    if (arx_sparse_should_trim())
-        arx_trim_all_groups();
+    if (arx_should_trim(arx_arenas.sparse_committed, arx_arenas.sparse_needed))
+        arx_sparse_trim_all();
 }
 
 bool arx_allocation_create(struct arx_group *group, size_t bytes, struct arx_allocation **result,
                            struct arx_reason *why)
 {
-    const struct request request = gather_request(group, bytes);
+    bool succeeded = try_to_create(group, bytes, false, result, why);
 
-    if (request.flags & HAS_TRIMMED) {
-        arx_pools_trim(&request.memory->pools);
-        request.memory->pools.is_out_of_step = false;
-    }
-    *result = request.largest > 0 ? try_to_create(&request, true, why) : NULL;
-    if (*result == NULL && request.largest > 0) {
+    if (!succeeded) {
         give_back_unused_memory(group);
-        /* If a whole pool no longer fits, a window of just the requested size still may. */
-        *result = try_to_create(&request, false, why);
+        succeeded = try_to_create(group, bytes, true, result, why);
     }
-    group->empty_allocations += request.largest == 0;
-    free(request.sizes);
     trim_if_due();
-    return *result != NULL || request.largest == 0;
+    return succeeded;
 }
 
-/* What the members tell each other in Free; each gets the maximum of every field. */
-struct vote {
-    long index;         /* counting from 1; 0 from a member that passes NULL */
-    long negated_index; /* which gives the lowest */
-    long spares;        /* of other groups */
-    long has_orphans;
-    long keeps_group; /* a member has freed it already, so all must retire it to reuse it */
+/* == Free == */
+
+/* What the members tell each other in Free. Each receives the maximum of every field. */
+struct free_report {
+    long position;         /* in the group's list, counting from 1; 0 for a NULL pointer */
+    long negated_position; /* its maximum gives the lowest position, to detect disagreement */
+    long drops_idle_windows;
 };
 
-static struct arx_allocation *allocation_voted_for(const struct arx_group *group,
-                                                   const struct vote *vote,
-                                                   const struct arx_allocation *mine)
+static struct arx_allocation *agreed_allocation(const struct arx_group *group,
+                                                const struct free_report *all,
+                                                const struct arx_allocation *mine)
 {
-    if (vote->index != -vote->negated_index)
+    if (all->position != -all->negated_position)
         arx_mpi_fail_together(group->comm,
                               "ptr is %p here, but the ranks name different allocations",
                               mine ? (void *)arx_allocation_base(mine, group->rank) : NULL);
-    struct arx_allocation *meant = group->memory->live[vote->index - 1];
+    struct arx_allocation *agreed = group->memory->live.items[all->position - 1];
 
-    if (mine == NULL && arx_allocation_size(meant, (size_t)group->rank) > 0)
+    if (mine == NULL && agreed->own_arena != NULL)
         arx_refuse("ptr is NULL, but the others free an allocation that has %zu bytes on this rank",
-                   arx_allocation_size(meant, (size_t)group->rank));
-    return meant;
+                   arx_allocation_size(agreed, (size_t)group->rank));
+    return agreed;
+}
+
+/* This call is collective if it leaves an arena empty. */
+static void release(struct arx_allocation *allocation, bool may_keep_empty_pools)
+{
+    struct arx_pools *pools = &allocation->group->memory->pools;
+    struct arx_arena *arena = allocation->common.arena;
+    const bool leaves_one_empty = count_slices(allocation, -1);
+
+    arx_tables_write_lock();
+    remove_from_lists(allocation);
+    allocation->common.arena = NULL;
+    arx_arenas_start_generation();
+    arx_lookup_shrink();
+    arx_tables_unlock();
+    discard(allocation);
+    if (arena->is_dedicated)
+        arx_arena_destroy(arena);
+    else if (leaves_one_empty)
+        arx_pools_shrink(pools, may_keep_empty_pools);
+}
+
+/* A Free in the world drops all idle windows, and a Free in a subgroup drops that group's own. */
+static bool should_drop_idle_windows(const struct arx_group *group)
+{
+    if (group == arx_world.group && arx_arenas.has_outlived_group)
+        return true;
+    return group->is_freed ||
+           (arx_arenas.idle_windows >= ARX_MAX_IDLE_WINDOWS && arx_arena_kind_for(group).has_rma);
 }
 
 void arx_allocation_destroy(struct arx_group *group, struct arx_allocation *mine)
 {
     const bool is_world = group == arx_world.group;
-    const bool has_rma = arx_arena_kind_for(group).has_rma;
-    struct vote vote = {mine ? mine->index + 1L : 0, mine ? -(mine->index + 1L) : LONG_MIN,
-                        has_rma ? (long)arx_count_spares_except(group) : 0, arx_has_orphans(),
-                        group->state != ARX_GROUP_NEW};
+    const long position = mine != NULL ? (long)mine->positions[ARX_OF_GROUP] + 1 : 0;
+    struct free_report all = {position, mine != NULL ? -position : LONG_MIN,
+                              should_drop_idle_windows(group)};
 
-    /* Loads and stores on the slice must not drift past the point where it may be reused. */
+    /* Loads and stores in the slice must not drift past the point where it may be reused. */
     atomic_thread_fence(memory_order_seq_cst);
-    ARX_MPI_COLLECTIVE(MPI_Allreduce, MPI_IN_PLACE, &vote, sizeof vote / sizeof(long), MPI_LONG,
+    ARX_MPI_COLLECTIVE(MPI_Allreduce, MPI_IN_PLACE, &all, sizeof all / sizeof(long), MPI_LONG,
                        MPI_MAX, group->comm);
-    const bool has_too_many = vote.spares >= ARX_MAX_SUBGROUP_SPARES;
-
-    if (vote.keeps_group && group->state == ARX_GROUP_NEW)
-        group->state = ARX_GROUP_KEPT;
-    if (vote.index > 0)
-        release(group, allocation_voted_for(group, &vote, mine), is_world || !has_too_many);
+    if (all.position > 0)
+        release(agreed_allocation(group, &all, mine), is_world || !all.drops_idle_windows);
     else if (group->empty_allocations > 0)
         group->empty_allocations--;
-    /* Only a collective on the world has the members of all subgroups together. */
-    if (is_world && (has_too_many || vote.has_orphans))
-        arx_destroy_spares();
+    if (is_world && all.drops_idle_windows)
+        destroy_idle_windows();
     trim_if_due();
+}
+
+/* == The end of a group, and of the library == */
+
+void arx_group_memory_forget(struct arx_group *group)
+{
+    if (group->memory == NULL)
+        return;
+    arx_pools_abandon(&group->memory->pools);
+    arx_table_free(group->memory->live.items);
+    arx_table_free(group->memory);
+    group->memory = NULL;
+}
+
+void arx_arenas_stop(void)
+{
+    /* Destroying an arena zeroes the caller's part, where a neighbour may still be polling a flag.
+     */
+    ARX_MPI_COLLECTIVE(MPI_Barrier, arx_world.comm);
+    arx_arenas_start_generation();
+    while (arx_live_allocations.count > 0) {
+        struct arx_allocation *allocation = arx_live_allocations.items[0];
+
+        remove_from_lists(allocation);
+        discard(allocation);
+    }
+    arx_lookup_shrink();
+    arx_table_free(arx_live_allocations.items);
+    arx_live_allocations = (struct arx_allocation_list){.items = NULL};
+    /* Members create the arenas that they share in the same order, so this cannot deadlock. */
+    for (struct arx_arena *arena; (arena = arx_arenas.oldest) != NULL;) {
+        if (arena->is_dedicated || arena->window.group == NULL)
+            arx_arena_destroy(arena);
+        else
+            arx_pools_remove(&arena->window.group->memory->pools, arena);
+    }
+    arx_groups_for_each(arx_group_memory_forget);
+    arx_arenas.has_outlived_group = false;
+    atomic_store(&arx_counters[ARX_ALLOCATED_BYTES], 0);
 }

@@ -1,110 +1,152 @@
 #include "memory/lookup.h"
 
 #include "base/locks.h"
-#include "memory/group_memory.h"
+#include "base/trees.h"
 #include "memory/region_cache.h"
-#include "procs/group.h"
 
 ARX_THREAD_LOCAL struct arx_region arx_last_region;
+struct arx_allocation_list arx_live_allocations;
 
-/* A loop works on a few arrays at a time, so a search in turn tries the last hits first. */
+/* Up to this many allocations are simply tried in turn. */
+#define FEW_ALLOCATIONS 128
+
+/* A rank's index is rebuilt once searches that it could not answer have cost about as much as
+ * sorting does, which is this many passes through the allocations. */
+#define PASSES_PER_SORT 16
+
+/* A loop works on a few arrays at a time, so a search first tries the thread's last few results. */
 #define RECENT_HITS 8
 
-struct recent_hits {
-    uint16_t positions[RECENT_HITS];
-    unsigned oldest;
+#define NOT_FOUND SIZE_MAX
+
+/* The slices of one rank, sorted by address. Malloc and Free do not update an index, so it only
+ * suggests a position in arx_live_allocations, which the search then checks. */
+struct rank_index {
+    struct index_entry {
+        uintptr_t base;
+        size_t position;
+    } * entries;
+    size_t count;
+    size_t steps_since_sort;
 };
 
-/* An address on a rank, and what has been found there so far. */
-struct search {
-    int proc;
-    uintptr_t address;
-    struct arx_interval part; /* the rank's part of an arena, or has no owner */
-    struct arx_allocation *allocation;
-    struct arx_location location;
-};
+/* By world rank; NULL while there are few allocations. */
+static struct rank_index *indexes;
+static pthread_mutex_t index_lock = PTHREAD_MUTEX_INITIALIZER;
 
-/* Tries the newest first. */
-ARX_INLINE bool search_in_turn(struct search *search, struct recent_hits *recent, size_t count,
-                               bool (*finds_at)(struct search *search, size_t position))
+/* Whether the allocation at `position` has a slice on `proc` that holds the address. The guard
+ * counts as part of the slice, so that an overrun is reported as one. */
+static bool holds(size_t position, int proc, uintptr_t address)
 {
-    for (int i = 0; i < RECENT_HITS; i++)
-        if (recent->positions[i] < count && finds_at(search, recent->positions[i]))
-            return true;
-    for (size_t position = count; position-- > 0;)
-        if (finds_at(search, position)) {
-            recent->positions[recent->oldest++ % RECENT_HITS] = (uint16_t)position;
-            return true;
-        }
-    return false;
+    if (position >= arx_live_allocations.count)
+        return false;
+    const struct arx_allocation *allocation = arx_live_allocations.items[position];
+    const int member = arx_group_rank_of(allocation->group, proc);
+    const char *base = member != ARX_NOT_A_MEMBER ? arx_allocation_base(allocation, member) : NULL;
+
+    return base != NULL && address - (uintptr_t)base <
+                               arx_slice_length(arx_allocation_size(allocation, (size_t)member));
 }
 
-static bool finds_arena_at(struct search *search, size_t position)
+static size_t search_in_turn(int proc, uintptr_t address)
 {
-    struct arx_arena *arena = arx_arenas.published[position];
-    const int member = arx_group_rank_of(arena->window.group, search->proc);
-
-    if (member == ARX_NOT_A_MEMBER)
-        return false;
-    const struct arx_interval part = arx_arena_interval(arena, (size_t)member, search->proc);
-
-    if (search->address - part.start >= part.length)
-        return false;
-    search->part = part;
-    return true;
+    for (size_t position = arx_live_allocations.count; position-- > 0;)
+        if (holds(position, proc, address))
+            return position;
+    return NOT_FOUND;
 }
 
-static bool finds_allocation_at(struct search *search, size_t position)
+static int compare_entries(const void *first, const void *second)
 {
-    const struct arx_arena *arena = search->part.owner;
-    struct arx_allocation *allocation = arena->window.group->memory->live[position];
+    return arx_compare(((const struct index_entry *)first)->base,
+                       ((const struct index_entry *)second)->base);
+}
 
-    if (!allocation->is_by_member)
-        return false;
-    const struct arx_location location = arx_allocation_location(allocation, search->part.index);
-    const size_t size = arx_allocation_size(allocation, search->part.index);
+static void rebuild(struct rank_index *index, int proc)
+{
+    const struct arx_allocation_list *live = &arx_live_allocations;
 
-    if (location.arena != arena || size == 0 ||
-        search->address - search->part.start - location.start >= arx_slice_length(size))
-        return false;
-    search->allocation = allocation;
-    search->location = location;
-    return true;
+    *index = (struct rank_index){
+        .entries = arx_table_resize(index->entries, live->count, sizeof *index->entries)};
+    for (size_t position = 0; position < live->count; position++) {
+        const int member = arx_group_rank_of(live->items[position]->group, proc);
+
+        if (member != ARX_NOT_A_MEMBER)
+            index->entries[index->count++] = (struct index_entry){
+                (uintptr_t)arx_allocation_base(live->items[position], member), position};
+    }
+    qsort(index->entries, index->count, sizeof *index->entries, compare_entries);
+}
+
+/* Returns the position that the last slice to start at or below the address had. */
+static size_t suggestion_of(const struct rank_index *index, uintptr_t address)
+{
+    const struct index_entry *entry = index->entries;
+
+    for (size_t left = index->count; left > 1; left -= left / 2)
+        entry = entry[left / 2].base <= address ? entry + left / 2 : entry;
+    return index->count > 0 ? entry->position : NOT_FOUND;
+}
+
+static size_t search_with_index(int proc, uintptr_t address)
+{
+    arx_thread_lock(&index_lock);
+    if (indexes == NULL)
+        indexes = arx_table_new((size_t)arx_world.size, sizeof *indexes);
+    struct rank_index *index = &indexes[proc];
+    size_t position = suggestion_of(index, address);
+
+    if (!holds(position, proc, address)) {
+        position = search_in_turn(proc, address);
+        index->steps_since_sort += arx_live_allocations.count - position;
+        if (index->steps_since_sort > PASSES_PER_SORT * arx_live_allocations.count)
+            rebuild(index, proc);
+    }
+    arx_thread_unlock(&index_lock);
+    return position;
+}
+
+void arx_lookup_shrink(void)
+{
+    if (indexes == NULL || arx_live_allocations.count > FEW_ALLOCATIONS / 2)
+        return;
+    for (int rank = 0; rank < arx_world.size; rank++)
+        arx_table_free(indexes[rank].entries);
+    arx_table_free(indexes);
+    indexes = NULL;
 }
 
 /* Needs the tables lock. */
-ARX_INLINE struct search search_at(int proc, const void *address)
+static struct arx_allocation *allocation_on_other_rank(int proc, uintptr_t address)
 {
-    static ARX_THREAD_LOCAL struct recent_hits arenas, allocations;
-    struct search search = {proc, (uintptr_t)address, .part = {.owner = NULL}};
+    static ARX_THREAD_LOCAL uint32_t recent[RECENT_HITS];
+    static ARX_THREAD_LOCAL unsigned oldest;
 
-    if (arx_world_is_on_node(proc)) {
-        const struct arx_interval *found =
-            arx_intervals_find(&arx_arenas.by_rank[arx_world.node_ranks[proc]], search.address);
+    for (int i = 0; i < RECENT_HITS; i++)
+        if (holds(recent[i], proc, address))
+            return arx_live_allocations.items[recent[i]];
+    const size_t position = arx_live_allocations.count > FEW_ALLOCATIONS
+                                ? search_with_index(proc, address)
+                                : search_in_turn(proc, address);
 
-        if (found != NULL)
-            search.part = *found;
-    } else {
-        search_in_turn(&search, &arenas, arx_arenas.published_count, finds_arena_at);
-    }
-    struct arx_arena *arena = search.part.owner;
+    if (position == NOT_FOUND)
+        return NULL;
+    recent[oldest++ % RECENT_HITS] = (uint32_t)position;
+    return arx_live_allocations.items[position];
+}
+
+/* `arena` is NULL, or the arena whose part on the caller holds the address. Needs the tables lock.
+ */
+static struct arx_allocation *allocation_in_own_part(const struct arx_arena *arena,
+                                                     const void *address)
+{
     if (arena == NULL)
-        return search;
-    const struct arx_slice_list *list = arx_arena_slices(arena, (int)search.part.index);
+        return NULL;
+    struct arx_allocation *allocation = (struct arx_allocation *)arx_extents_find(
+        &arena->slices, (uintptr_t)address - arena->window.own.base);
 
-    if (list == NULL) {
-        search_in_turn(&search, &allocations, arena->window.group->memory->live_count,
-                       finds_allocation_at);
-        return search;
-    }
-    const struct arx_slice *slice = (const struct arx_slice *)arx_extents_find(
-        &list->extents, search.address - search.part.start);
-
-    if (slice != NULL) {
-        search.allocation = slice->allocation;
-        search.location = (struct arx_location){arena, slice->extent.start};
-    }
-    return search;
+    /* Another thread may be in the middle of making or freeing it. */
+    return allocation != NULL && allocation->common.arena != NULL ? allocation : NULL;
 }
 
 ARX_COLD static _Noreturn void fail_overrun(const struct arx_region *region, const void *address,
@@ -119,49 +161,45 @@ ARX_COLD static _Noreturn void fail_overrun(const struct arx_region *region, con
                (ptrdiff_t)arx_region_offset(region, address) + reach.low, role->name, address);
 }
 
-/* A stale key keeps such a region out of the caches, where it would shadow real allocations. */
-static struct arx_region region_outside_the_tables(int proc, const void *address,
-                                                   bool is_in_an_arena, const struct arx_role *role)
+/* The caller's private memory is a region that spans all addresses, those of allocations included.
+ * Its key is therefore out of date from the start, so that no later lookup can find it. */
+static struct arx_region private_region(void)
 {
-    const struct arx_allocation *advertised = arx_arenas.advertised;
-    struct arx_region region = {.size = PTRDIFF_MAX, .proc = proc, .is_mapped = true};
-    const uintptr_t mark = (uintptr_t)address & ARX_OWNERS_ADDRESS;
-
-    arx_require_pointer(address, role->name);
-    if (proc != arx_world.rank || is_in_an_arena || mark != 0) {
-        region.size = 0;
-        if (advertised != NULL) {
-            region = arx_region_of(advertised, proc);
-            region.base = arx_region_owner(&region)->owners_base + region.start + mark;
-        }
-        if (arx_region_offset(&region, address) >= region.size)
-            arx_refuse("%s is %p, which is in no allocation on rank %d; it may have been freed",
-                       role->name, address, proc);
-    }
-    region.key = arx_region_key(proc) - (UINT64_C(1) << 32);
-    return region;
+    return (struct arx_region){.key = arx_region_key(arx_world.rank) - (UINT64_C(1) << 32),
+                               .size = PTRDIFF_MAX,
+                               .proc = arx_world.rank,
+                               .is_mapped = true};
 }
 
-static void search_tables(int proc, const void *address, struct arx_reach reach,
-                          const struct arx_role *role)
+static void search_allocations(int proc, const void *address, struct arx_reach reach,
+                               const struct arx_role *role)
 {
     struct arx_region *region = &arx_last_region;
+    const bool is_own = proc == arx_world.rank;
 
     arx_world_require_rank(proc, "proc");
+    arx_require_pointer(address, role->name);
     arx_tables_read_lock();
-    const struct search found = search_at(proc, address);
-    if (ARX_LIKELY(found.allocation != NULL)) {
-        arx_region_describe(region, found.allocation, found.location, found.part.index, proc);
+    const struct arx_arena *own_arena = is_own ? arx_arena_at(address) : NULL;
+    const struct arx_allocation *allocation =
+        is_own ? allocation_in_own_part(own_arena, address)
+               : allocation_on_other_rank(proc, (uintptr_t)address);
+
+    if (allocation != NULL) {
+        *region = arx_region_of(allocation, arx_group_rank_of(allocation->group, proc));
         region->key = arx_region_key(proc);
     }
     arx_tables_unlock();
 
-    if (ARX_UNLIKELY(found.allocation == NULL))
-        *region = region_outside_the_tables(proc, address, found.part.owner != NULL, role);
-    if (ARX_UNLIKELY(!arx_region_holds(region, address, reach)))
-        fail_overrun(region, address, reach, role);
-    if (ARX_LIKELY(found.allocation != NULL))
+    if (allocation != NULL)
         arx_region_cache_insert(region, address);
+    else if (is_own && own_arena == NULL)
+        *region = private_region();
+    else
+        arx_refuse("%s is %p, which is in no allocation on rank %d; it may have been freed",
+                   role->name, address, proc);
+    if (!arx_region_holds(region, address, reach))
+        fail_overrun(region, address, reach, role);
 }
 
 ARX_NOINLINE static void search_further(int proc, const void *address, struct arx_reach reach,
@@ -172,9 +210,10 @@ ARX_NOINLINE static void search_further(int proc, const void *address, struct ar
     if (cached != NULL)
         arx_last_region = *cached;
     else
-        search_tables(proc, address, reach, role);
+        search_allocations(proc, address, reach, role);
 }
 
+/* Most programs use arrays of similar sizes, so the block size of the last hit is tried first. */
 void arx_region_search(int proc, const void *address, struct arx_reach reach,
                        const struct arx_role *role)
 {
@@ -192,10 +231,10 @@ void arx_region_search(int proc, const void *address, struct arx_reach reach,
 struct arx_allocation *arx_region_owned_at(const void *address)
 {
     arx_tables_read_lock();
-    const struct search found = search_at(arx_world.rank, address);
-    const bool starts_there =
-        found.allocation != NULL &&
-        arx_allocation_base(found.allocation, (int)found.part.index) == address;
+    struct arx_allocation *allocation = allocation_in_own_part(arx_arena_at(address), address);
     arx_tables_unlock();
-    return starts_there ? found.allocation : NULL;
+
+    return allocation != NULL && arx_allocation_base(allocation, allocation->group->rank) == address
+               ? allocation
+               : NULL;
 }

@@ -1,24 +1,30 @@
-/* From a rank and an address to the region that holds it. */
+/* Finds the region that holds an address on a rank, and checks that a transfer stays inside it.
+ *
+ * A lookup tries the thread's last region, then the thread's cache of regions, and then the live
+ * allocations. Only that last step takes a lock. Any thread may look up at any time. */
 #pragma once
 
 #include "memory/region.h"
 
-/* How a message names an argument, and what the call does there. */
+/* How an error message names an argument, and whether the call writes there. */
 struct arx_role {
     const char *name;
     bool is_written;
 };
 
-/* Each thread caches its last region. A hit in this generation proves that the library runs, that
- * the rank exists and that the allocation lives, with no lock.
- */
+/* The allocations of all groups. The allocator keeps this list up to date. */
+ARX_EXTERN struct arx_allocation_list arx_live_allocations;
+
+/* The region of this thread's last lookup. If its key is current, then the library is running, the
+ * rank exists, and the allocation is alive. */
 ARX_EXTERN ARX_THREAD_LOCAL struct arx_region arx_last_region;
 
+/* The part of arx_region_find that is not inlined. It leaves its result in arx_last_region. */
 void arx_region_search(int proc, const void *address, struct arx_reach reach,
                        const struct arx_role *role);
 
-/* Ends the job unless the reach lies within one region. The result lasts until this thread's next
- * lookup. */
+/* Ends the job unless all that the transfer reaches lies within one region. The result is valid
+ * until this thread's next lookup. */
 ARX_INLINE const struct arx_region *
 arx_region_find(int proc, const void *address, struct arx_reach reach, const struct arx_role *role)
 {
@@ -28,5 +34,9 @@ arx_region_find(int proc, const void *address, struct arx_reach reach, const str
     return &arx_last_region;
 }
 
-/* The allocation whose part on the caller starts at `address`, or NULL. */
+/* Returns the allocation whose slice on the caller starts at `address`, or NULL. */
 struct arx_allocation *arx_region_owned_at(const void *address);
+
+/* Frees the tables that speed up searches, if few allocations are left. Needs the tables lock for
+ * writing. */
+void arx_lookup_shrink(void);

@@ -1,25 +1,32 @@
-/* Shared memory is an anonymous file (memfd): it has no name to leave behind, and the size of
- * /dev/shm does not bind it. The first member on the node makes it and passes the descriptor on. */
+/* Shared memory is an anonymous file (memfd), which leaves no name behind and is not limited by the
+ * size of /dev/shm. The first member on the node makes it, and passes the descriptor to the others.
+ * Nothing here communicates with another node. */
 #include "memory/node_memory.h"
 
 #include "os/descriptors.h"
 #include "os/limits.h"
+#include "os/pages.h"
 #include "os/shared_mappings.h"
-#include "procs/group.h"
 
 #include <errno.h>
 #include <fcntl.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
-/* glibc has neither this nor a wrapper for memfd_create before 2.27. */
+/* glibc has neither this flag nor a wrapper for memfd_create before 2.27. */
 #ifndef MFD_CLOEXEC
 #define MFD_CLOEXEC 1U
 #endif
+
+/* Linux lets only one process at a time release pages of a file. A large range is therefore divided
+ * into several files, so that the owners can release their parts in parallel. Each file costs the
+ * first member a message to every other, so each but the last holds at least this much. */
+#define SMALLEST_FILE (256 * ARX_MIB)
+
+#define MAX_ADDRESS_ATTEMPTS 64
 
 static int new_anonymous_file(void)
 {
@@ -36,6 +43,14 @@ static bool explain_file_error(const char *action, struct arx_reason *why)
                              "set ARMCI_SHM=0");
 }
 
+static bool explain_mapping_error(size_t length, bool is_shared, struct arx_reason *why)
+{
+    return arx_explain_shortage(
+        why, "rank %d cannot map %zu bytes of memory (%s); raise ulimit -v or vm.max_map_count%s",
+        arx_world.rank, length, strerror(errno),
+        is_shared ? ", or set ARMCI_SHM=0 so that it maps only its own part" : "");
+}
+
 static bool set_length(int descriptor, size_t length, struct arx_reason *why)
 {
     if (length > arx_largest_file())
@@ -46,128 +61,219 @@ static bool set_length(int descriptor, size_t length, struct arx_reason *why)
     return ftruncate(descriptor, (off_t)length) == 0 || explain_file_error("size", why);
 }
 
-static bool map(struct arx_node_memory *memory, size_t length, struct arx_reason *why)
-{
-    char *mapping = arx_mapping_open(memory->descriptor, length);
-
-    if (mapping == NULL)
-        return arx_explain_shortage(why,
-                                    "rank %d cannot map %zu bytes of memory (%s); raise ulimit -v "
-                                    "or vm.max_map_count%s",
-                                    arx_world.rank, length, strerror(errno),
-                                    memory->descriptor >= 0 && arx_world.sharing
-                                        ? ", or set ARMCI_SHM=0 so that it maps only its own part"
-                                        : "");
-    memory->mapping = mapping;
-    memory->length = length;
-    return true;
-}
-
 bool arx_node_memory_open_alone(struct arx_node_memory *memory, size_t length, bool needs_file,
                                 struct arx_reason *why)
 {
-    *memory = ARX_NO_NODE_MEMORY;
-    if (!needs_file)
-        return map(memory, length, why);
-    memory->descriptor = new_anonymous_file();
-    if (memory->descriptor < 0)
+    *memory = (struct arx_node_memory){.length = length,
+                                       .file_ends = {length},
+                                       .file_count = 1,
+                                       .descriptor = needs_file ? new_anonymous_file() : -1,
+                                       .file_length = length};
+    if (needs_file && memory->descriptor < 0)
         return explain_file_error("create", why);
-    return set_length(memory->descriptor, length, why) && map(memory, length, why);
+    if (needs_file && !set_length(memory->descriptor, length, why))
+        return false;
+    memory->start = memory->own_part = arx_mapping_open(memory->descriptor, length);
+    return memory->start != NULL || explain_mapping_error(length, false, why);
 }
 
-/* The members of a group on the caller's node. */
-struct neighbours {
-    const struct arx_group *group;
-    int first;
-    int count;
-};
-
-static struct neighbours neighbours_in(const struct arx_group *group)
+/* Divides the range into files, and returns where the caller's part begins. Each file starts at a
+ * multiple of the huge page size, or it could not have huge pages. */
+static size_t lay_out(struct arx_node_memory *memory, const struct arx_group *node,
+                      const size_t *lengths, size_t smallest_file)
 {
-    struct neighbours neighbours = {.group = group};
+    size_t file_start = 0;
+    size_t own_offset = 0;
 
-    for (int member = group->size - 1; member >= 0; member--)
-        if (arx_world_is_on_node(group->world_ranks[member])) {
-            neighbours.first = member;
-            neighbours.count++;
+    for (int member = 0; member < node->size; member++) {
+        if (memory->length - file_start >= smallest_file) {
+            file_start = memory->length = arx_round_up(memory->length, arx_huge_page_size());
+            memory->file_ends[memory->file_count++] = file_start;
         }
-    return neighbours;
+        if (member == node->rank)
+            own_offset = memory->length;
+        memory->length += lengths[member];
+    }
+    memory->file_ends[memory->file_count++] = memory->length;
+    return own_offset;
 }
 
-/* Collective. Gives the neighbours one empty file, or returns false on every member. */
-static bool share_by_socket(const struct neighbours *neighbours, int *descriptor)
+/* The first proposal is `free_address`, a range that the kernel found free in the caller. A
+ * neighbour may be using that range, most likely when address randomisation is off. Linux fills the
+ * address space in one direction, so little is mapped far below such a range. Later proposals are
+ * therefore drawn at random from an ever wider stretch below it. */
+static char *propose_address(char *free_address, size_t length, int attempt)
 {
-    const struct arx_group *group = neighbours->group;
-    const bool is_first = group->rank == neighbours->first;
+    static uint64_t random;
+    const size_t stretch = arx_min((length + 1024 * ARX_MIB) << arx_min((size_t)attempt + 3, 12),
+                                   (uintptr_t)free_address / 2);
+
+    if (attempt == 0 || free_address == NULL)
+        return free_address;
+    random = arx_hash_step(random, 1);
+    return free_address - ((random >> 8) % stretch & ~(arx_huge_page_size() - 1));
+}
+
+/* In each round the members say how the last proposal went, and the first member makes the next. */
+static bool reserve_agreed_range(struct arx_node_memory *memory, const struct arx_group *node,
+                                 struct arx_reason *why)
+{
+    struct report {
+        enum { RESERVED, NOT_YET, FAILED } outcome;
+        char *proposal;
+    } *reports = arx_new((size_t)node->size + 1, sizeof *reports), *mine = &reports[node->size];
+    char *free_address = NULL;
+
+    mine->outcome = NOT_YET;
+    if (node->rank == 0 && (free_address = arx_mapping_reserve(NULL, memory->length)) == NULL) {
+        mine->outcome = FAILED;
+        explain_mapping_error(memory->length, true, why);
+    }
+    if (free_address != NULL)
+        munmap(free_address, memory->length);
+    for (int attempt = 0;; attempt++) {
+        unsigned worst = RESERVED;
+
+        mine->proposal = propose_address(free_address, memory->length, attempt);
+        arx_node_allgather(node, mine, sizeof *mine, reports);
+        for (int member = 0; member < node->size; member++)
+            worst = (unsigned)arx_max(worst, reports[member].outcome);
+        if (worst == RESERVED)
+            break;
+        if (memory->start != NULL)
+            munmap(memory->start, memory->length);
+        memory->start = NULL;
+        if (worst == FAILED)
+            break;
+        if (attempt == MAX_ADDRESS_ATTEMPTS) {
+            arx_explain(why,
+                        "the ranks on the node of rank %d have no free range of %zu bytes at one "
+                        "address; set ARMCI_SHM=0",
+                        arx_world.rank, memory->length);
+            break;
+        }
+        memory->start = arx_mapping_reserve(reports[0].proposal, memory->length);
+        mine->outcome = memory->start != NULL ? RESERVED : errno == EEXIST ? NOT_YET : FAILED;
+        if (mine->outcome == FAILED)
+            explain_mapping_error(memory->length, true, why);
+    }
+    free(reports);
+    return memory->start != NULL;
+}
+
+/* Gives the members one empty file over Unix sockets. All return false if sockets do not work. */
+static bool share_by_socket(const struct arx_group *node, int *descriptor, struct arx_reason *why)
+{
     struct arx_descriptor_socket_address *addresses =
-        arx_new((size_t)group->size, sizeof *addresses);
-    struct arx_descriptor_socket descriptor_socket = {.socket = -1};
-    bool well = true;
+        arx_new((size_t)node->size, sizeof *addresses);
+    struct arx_descriptor_socket own_socket = {.socket = -1};
+    bool works = node->rank == 0 ? (*descriptor = new_anonymous_file()) >= 0
+                                 : arx_descriptor_socket_open(&own_socket);
 
-    if (!is_first)
-        well = arx_descriptor_socket_open(&descriptor_socket);
-    else if (neighbours->count > 1)
-        well = (*descriptor = new_anonymous_file()) >= 0;
-    ARX_MPI_COLLECTIVE(MPI_Allgather, &descriptor_socket.address, sizeof *addresses, MPI_BYTE,
-                       addresses, sizeof *addresses, MPI_BYTE, group->comm);
-    for (int member = group->rank + 1; is_first && well && member < group->size; member++)
-        if (arx_world_is_on_node(group->world_ranks[member]))
-            well = arx_descriptor_send(&addresses[member], *descriptor, NULL, 0);
-    well = arx_mpi_all(well, group->comm);
-    if (well && !is_first)
-        *descriptor = arx_descriptor_receive(&descriptor_socket, NULL, 0, false);
-    arx_descriptor_socket_close(&descriptor_socket);
+    arx_node_allgather(node, &own_socket.address, sizeof *addresses, addresses);
+    for (int member = 1; node->rank == 0 && works && member < node->size; member++)
+        works = arx_descriptor_send(&addresses[member], *descriptor, NULL, 0);
+    works = arx_node_all(node, works);
+    if (works && node->rank != 0 &&
+        (*descriptor = arx_descriptor_receive(&own_socket, NULL, 0, false)) < 0)
+        explain_file_error("receive", why);
+    arx_descriptor_socket_close(&own_socket);
     free(addresses);
-    return well;
+    return works;
 }
 
-/* Collective. For ranks in different network namespaces: a file in /dev/shm, which has a name only
- * until all have opened it. */
-static void share_by_name(const struct neighbours *neighbours, int *descriptor,
-                          struct arx_reason *why)
+/* Ranks in different network namespaces cannot reach each other's sockets. They share a file in
+ * /dev/shm, which has a name only until all have opened it. */
+static int share_by_name(const struct arx_group *node, struct arx_reason *why)
 {
-    const struct arx_group *group = neighbours->group;
-    const bool creates = group->rank == neighbours->first && neighbours->count > 1;
     struct path {
         char text[24];
-    } mine = {"/dev/shm/armci.XXXXXX"}, *paths = arx_new((size_t)group->size, sizeof *paths);
+    } mine = {"/dev/shm/armci.XXXXXX"}, *paths = arx_new((size_t)node->size, sizeof *paths);
+    int descriptor = -1;
 
-    if (creates && (*descriptor = mkostemp(mine.text, O_CLOEXEC)) < 0)
+    if (node->rank == 0 && (descriptor = mkostemp(mine.text, O_CLOEXEC)) < 0)
         explain_file_error("create", why);
-    ARX_MPI_COLLECTIVE(MPI_Allgather, &mine, sizeof mine, MPI_BYTE, paths, sizeof mine, MPI_BYTE,
-                       group->comm);
-    if (group->rank != neighbours->first &&
-        (*descriptor = open(paths[neighbours->first].text, O_RDWR | O_CLOEXEC | O_NOFOLLOW)) < 0)
+    arx_node_allgather(node, &mine, sizeof mine, paths);
+    if (node->rank != 0 && (descriptor = open(paths[0].text, O_RDWR | O_CLOEXEC | O_NOFOLLOW)) < 0)
         explain_file_error("open", why);
-    ARX_MPI_COLLECTIVE(MPI_Barrier, group->comm);
-    if (creates && *descriptor >= 0)
+    arx_node_all(node, true);
+    if (node->rank == 0 && descriptor >= 0)
         unlink(mine.text);
     free(paths);
+    return descriptor;
 }
 
-bool arx_node_memory_open_shared(struct arx_node_memory *memory, const struct arx_group *group,
-                                 size_t length, bool needs_file, struct arx_reason *why)
+/* Makes the file for the bytes of the range from `start` up to `end`, and maps it there. */
+static bool map_new_file(struct arx_node_memory *memory, const struct arx_group *node, size_t start,
+                         size_t end, struct arx_reason *why)
 {
-    const struct neighbours neighbours = neighbours_in(group);
+    const size_t own_offset = (size_t)(memory->own_part - memory->start);
+    int descriptor = -1;
 
-    *memory = ARX_NO_NODE_MEMORY;
-    if (group->size > 1 && !share_by_socket(&neighbours, &memory->descriptor)) {
-        arx_node_memory_close_file(memory);
-        share_by_name(&neighbours, &memory->descriptor, why);
+    if (!share_by_socket(node, &descriptor, why)) {
+        if (descriptor >= 0)
+            close(descriptor);
+        descriptor = share_by_name(node, why);
         /* A full /dev/shm, even for a moment, gives MPI a SIGBUS at its next new page. */
-        if (neighbours.count > 1 && !arx_folder_can_hold("/dev/shm", length))
-            return arx_explain_shortage(why,
-                                        "rank %d needs %zu bytes of shared memory, and /dev/shm is "
-                                        "full; enlarge it, or let a node's ranks share a network "
-                                        "namespace",
-                                        arx_world.rank, length);
+        if (!arx_folder_can_hold("/dev/shm", memory->length))
+            arx_explain_shortage(why,
+                                 "rank %d needs %zu bytes of shared memory, and /dev/shm is full; "
+                                 "enlarge it, or let a node's ranks share a network namespace",
+                                 arx_world.rank, memory->length);
     }
-    if (neighbours.count == 1)
-        return arx_node_memory_open_alone(memory, length, needs_file, why);
-    if (memory->descriptor < 0)
-        return explain_file_error("receive", why);
-    /* Each sets the same length, so that none has to wait for another before using the file. */
-    return set_length(memory->descriptor, length, why) && map(memory, length, why);
+    /* Every member sets the same length, so that none has to wait for another to do it. */
+    if (!arx_reason_is_set(why) && set_length(descriptor, end - start, why) &&
+        !arx_mapping_open_at(memory->start + start, descriptor, end - start))
+        explain_mapping_error(end - start, true, why);
+    if (start <= own_offset && own_offset < end) {
+        memory->descriptor = descriptor;
+        memory->offset_in_file = own_offset - start;
+        memory->file_length = end - start;
+    } else if (descriptor >= 0) {
+        close(descriptor);
+    }
+    /* This also keeps a server thread from mapping the file before its host has. */
+    return arx_node_all(node, !arx_reason_is_set(why));
+}
+
+static bool alias_parts(const struct arx_node_memory *memory, const struct arx_group *node,
+                        const size_t *lengths, char *const *existing, struct arx_reason *why)
+{
+    char *part = memory->start;
+
+    for (int member = 0; member < node->size; part += lengths[member++]) {
+        /* The alias inherits this. Otherwise every core dump would hold the node's arrays. */
+        madvise(existing[member], lengths[member], MADV_DONTDUMP);
+        if (!arx_mapping_alias(part, existing[member], lengths[member]))
+            arx_explain(why, "rank %d cannot map MPI's shared memory a second time (%s)",
+                        arx_world.rank, strerror(errno));
+    }
+    return arx_node_all(node, !arx_reason_is_set(why));
+}
+
+bool arx_node_memory_open_shared(struct arx_node_memory *memory, const struct arx_group *node,
+                                 const size_t *lengths, char *const *existing,
+                                 struct arx_reason *why)
+{
+    size_t total = 0;
+
+    for (int member = 0; member < node->size; member++)
+        total += lengths[member];
+    *memory = ARX_NO_NODE_MEMORY;
+    const size_t own_offset = lay_out(
+        memory, node, lengths,
+        existing != NULL ? SIZE_MAX : arx_max(SMALLEST_FILE, total / ARX_MAX_NODE_FILES + 1));
+
+    if (!reserve_agreed_range(memory, node, why))
+        return false;
+    memory->own_part = memory->start + own_offset;
+    if (existing != NULL)
+        return alias_parts(memory, node, lengths, existing, why);
+    for (int file = 0; file < memory->file_count; file++)
+        if (!map_new_file(memory, node, file > 0 ? memory->file_ends[file - 1] : 0,
+                          memory->file_ends[file], why))
+            return false;
+    return true;
 }
 
 void arx_node_memory_close_file(struct arx_node_memory *memory)
@@ -179,8 +285,12 @@ void arx_node_memory_close_file(struct arx_node_memory *memory)
 
 void arx_node_memory_close(struct arx_node_memory *memory)
 {
+    size_t start = 0;
+
     arx_node_memory_close_file(memory);
-    if (memory->mapping != NULL)
-        arx_mapping_close(memory->mapping, memory->length);
+    for (int file = 0; memory->start != NULL && file < memory->file_count; file++) {
+        arx_mapping_close(memory->start + start, memory->file_ends[file] - start);
+        start = memory->file_ends[file];
+    }
     *memory = ARX_NO_NODE_MEMORY;
 }

@@ -1,36 +1,38 @@
-/* A group's pools: finding space in them, adding one, and giving memory back. */
+/* A group's pools: finding room in them, adding one, and destroying those that are empty.
+ *
+ * All members of a group have the same pools under the same ids, but each member chooses the size
+ * of its own part of a pool. */
 #pragma once
 
 #include "memory/arena.h"
 
-/* All zeros but for `group` is a group without pools. */
+/* A group without pools has zeros in all fields but `group`. */
 struct arx_pools {
     struct arx_group *group;
-    struct arx_arena *first; /* oldest first */
-    bool is_out_of_step;     /* the caller has trimmed them by itself; see sparse.h */
+    struct arx_arena *oldest;
+    struct arx_arena **by_id; /* NULL for an unused id */
+    size_t id_count;
+
+    /* Whether some member had too many windows at the group's last Malloc. */
+    bool windows_are_scarce;
 };
 
-/* The oldest pool of that use in which a listed `member` has space for a slice, or NULL. */
-struct arx_arena *arx_pools_find(const struct arx_pools *pools, enum arx_arena_use use, int member,
-                                 size_t length);
+/* Returns the oldest pool in which the caller's part has room for a slice, or NULL. */
+struct arx_arena *arx_pools_find(const struct arx_pools *pools, size_t length);
 
-int arx_pools_count(const struct arx_pools *pools);
+/* Adds a pool. If the caller has a slice of `needed` bytes that found no room, the new pool has
+ * room for it; otherwise `needed` is 0. The rest of the pool is cut to fit slices of `typical`
+ * bytes. This call is collective, and returns NULL on all members if it fails. */
+struct arx_arena *arx_pools_grow(struct arx_pools *pools, size_t needed, size_t typical,
+                                 struct arx_reason *why);
 
-/* Collective. Adds a pool, after which there is space for a slice of lengths[i] on each member i;
- * for a common pool, of lengths[0]. */
-bool arx_pools_grow(struct arx_pools *pools, enum arx_arena_use use, const size_t *lengths,
-                    bool windows_are_scarce, struct arx_reason *why);
-
-/* Collective. Destroys the empty pools that are not worth keeping, or all of them. */
+/* Destroys the empty pools that are not worth keeping, or all empty pools. This call is collective.
+ */
 void arx_pools_shrink(struct arx_pools *pools, bool may_keep_some);
 
-/* Local. Releases idle pages. */
-void arx_pools_trim(const struct arx_pools *pools);
-
-/* Local, for a group that is being freed, whose pools are all empty. Closing an RMA window would
- * wait for the other members, so those stay behind as orphans, with no group. Returns whether any
- * do. */
-bool arx_pools_abandon(struct arx_pools *pools);
-
-/* Destroys a pool. Collective if its window has RMA. */
+/* Destroys one pool. This call is collective if the pool's window has RMA, and local otherwise. */
 void arx_pools_remove(struct arx_pools *pools, struct arx_arena *pool);
+
+/* Gives up the pools of a group that is being destroyed, which must all be empty. This call is
+ * local, so those with an MPI window stay behind as idle windows that have no group. */
+void arx_pools_abandon(struct arx_pools *pools);

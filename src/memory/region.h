@@ -1,23 +1,23 @@
-/* Regions: what transfers know of the memory that they name. */
+/* A region is one rank's slice of one allocation, with all that a transfer needs to know about it.
+ * It is a plain value that may be copied, and it is valid until the allocation is freed. */
 #pragma once
 
 #include "memory/allocation.h"
 #include "shape/shape.h"
 
-/* One rank's part of an allocation, as the caller sees it. The caller's own private memory is a
- * region too: it starts at address 0, and has no allocation. */
+/* The caller's private memory is a region too, which starts at address 0 and has no allocation. */
 struct arx_region {
     uint64_t key; /* the rank, and the generation in which this was looked up */
     uintptr_t base;
     size_t size;
-    uintptr_t mapped;
+    uintptr_t mapped; /* the same as `base`; use it only if `is_mapped` */
     const struct arx_allocation *allocation;
     const struct arx_window *window;
     int proc;
     int member;
-    uint32_t start; /* in its owner's part of the window */
-    bool is_mapped;
-    bool has_rma; /* others may reach it through MPI */
+    uint32_t start; /* the offset in its owner's part of the window */
+    bool is_mapped; /* the caller can load and store in it */
+    bool has_rma;   /* others may reach it through MPI */
 };
 
 ARX_INLINE uint64_t arx_region_key(int proc)
@@ -25,7 +25,7 @@ ARX_INLINE uint64_t arx_region_key(int proc)
     return atomic_load_explicit(&arx_arenas.generation, memory_order_relaxed) | (unsigned)proc;
 }
 
-/* These three need a region that has an allocation. */
+/* The next three functions need a region that has an allocation. */
 ARX_INLINE const struct arx_member *arx_region_owner(const struct arx_region *region)
 {
     return arx_window_member(region->window, (size_t)region->member);
@@ -37,7 +37,7 @@ ARX_INLINE MPI_Aint arx_region_displacement(const struct arx_region *region)
     return (MPI_Aint)arx_region_owner(region)->displacement + region->start;
 }
 
-/* The stripe locks in the tail of the owner's part; needs a mapped region. */
+/* The stripe locks, which lie in the tail of the owner's part. The region must be mapped. */
 ARX_INLINE void *arx_region_locks(const struct arx_region *region)
 {
     return (void *)(region->mapped - region->start + arx_region_owner(region)->size);
@@ -62,39 +62,30 @@ ARX_INLINE bool arx_region_holds(const struct arx_region *region, const void *ad
            -(size_t)reach.low <= offset;
 }
 
-/* Whether `region` can be reused for another address without a lookup. Never for private memory,
- * whose range includes the allocations' addresses. */
+/* Whether `region` can be reused for another address without a lookup. Private memory never can,
+ * because its range includes the addresses of allocations. */
 ARX_INLINE bool arx_region_covers(const struct arx_region *region, const void *address,
                                   struct arx_reach reach)
 {
     return region->allocation != NULL && arx_region_holds(region, address, reach);
 }
 
-ARX_INLINE void arx_region_describe(struct arx_region *region,
-                                    const struct arx_allocation *allocation,
-                                    struct arx_location location, size_t member, int proc)
-{
-    const struct arx_window *window = &location.arena->window;
-    const char *mapped = arx_window_mapped(window, proc);
-
-    region->base = arx_window_base(window, member, proc) + location.start;
-    region->size = arx_allocation_size(allocation, member);
-    region->mapped = (uintptr_t)mapped + location.start;
-    region->allocation = allocation;
-    region->window = window;
-    region->start = (uint32_t)location.start;
-    region->proc = proc;
-    region->member = (int)member;
-    region->is_mapped = mapped != NULL;
-    region->has_rma = window->rma != MPI_WIN_NULL;
-}
-
-/* A member's part of an allocation that is already known. */
+/* A member's slice of an allocation that is already known. */
 static inline struct arx_region arx_region_of(const struct arx_allocation *allocation, int member)
 {
-    struct arx_region region = {.key = 0};
+    const struct arx_location location = arx_allocation_location(allocation, (size_t)member);
+    const struct arx_window *window = &location.arena->window;
+    const uintptr_t base = arx_window_member(window, (size_t)member)->base + location.start;
+    const int proc = allocation->group->world_ranks[member];
 
-    arx_region_describe(&region, allocation, arx_allocation_location(allocation, (size_t)member),
-                        (size_t)member, arx_allocation_group(allocation)->world_ranks[member]);
-    return region;
+    return (struct arx_region){.base = base,
+                               .size = arx_allocation_size(allocation, (size_t)member),
+                               .mapped = base,
+                               .allocation = allocation,
+                               .window = window,
+                               .proc = proc,
+                               .member = member,
+                               .start = (uint32_t)location.start,
+                               .is_mapped = arx_window_is_mapped(window, proc),
+                               .has_rma = window->rma != MPI_WIN_NULL};
 }

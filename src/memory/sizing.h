@@ -1,26 +1,14 @@
-/* How large slices and pools are. Every member computes the same from the same sizes.
+/* The rules for the sizes of slices and pools.
  *
- * The promise is 1.25 times what is alive, plus 16 MiB a rank. The factor goes to padding (1/16)
- * and to spare or idle pages (1/8). The constant goes to the world's first pool (4 MiB), padding
- * (2 MiB), and either idle pages (8 MiB) or the spare space of a pool with member slice lists (2
- * MiB).
- */
+ * The library promises to hold at most 1.25 times the memory that is allocated, plus 16 MiB a rank.
+ * These rules keep that promise. A new pool adds at most an eighth of what is in use, plus 4 MiB.
+ * Sparse pools keep idle pages of at most an eighth of what is in use, plus 8 MiB. The world's
+ * first pool takes 4 MiB. */
 #pragma once
 
 #include "base/compiler.h"
 
-/* In a large group, each member keeps only its own slice lists, and a node has one table of each
- * window's members. In a huge one, it also has one of each ragged allocation's parts, which makes
- * Malloc slower. The first branch lets a test run all that on a few ranks. */
-#ifdef ARX_SMALL_GROUPS_ARE_HUGE
-#define ARX_LARGE_GROUP 2
-#define ARX_HUGE_GROUP 3
-#else
-#define ARX_LARGE_GROUP 64
-#define ARX_HUGE_GROUP 2048
-#endif
-
-/* Follows each slice, so that an address just past its end is not mistaken for the next. */
+/* A guard follows each slice, so that an address just past its end is not taken for the next. */
 #define ARX_GUARD_BYTES ARX_CACHE_LINE
 
 static inline size_t arx_slice_length(size_t bytes)
@@ -28,40 +16,29 @@ static inline size_t arx_slice_length(size_t bytes)
     return arx_round_up(bytes, ARX_CACHE_LINE) + ARX_GUARD_BYTES;
 }
 
-/* A window of its own is the only way for an allocation to give pinned memory back when it is
- * freed. */
-static inline bool arx_needs_own_window(size_t largest, bool windows_are_scarce)
-{
-    return largest >= (windows_are_scarce ? 1024 : 8) * ARX_MIB;
-}
-
-/* MPICH has about 2,000 contexts for communicators and windows together. */
+/* Windows count as scarce once a process has this many. MPICH has about 2,000 contexts for
+ * communicators and windows together. */
 #define ARX_PLENTIFUL_WINDOWS 768
 
-/* A common slice list gives every member as much as the largest request. That `padding`, the mean
- * over the members, is free of charge if it is slight, or less than member slice lists would take
- * in tables.
+/* A large allocation gets a window of its own, since only then can Free give pinned memory back. */
+static inline bool arx_needs_own_window(size_t bytes, bool windows_are_scarce)
+{
+    return bytes >= (windows_are_scarce ? 1024 : 8) * ARX_MIB;
+}
+
+/* For a pooled allocation of unequal sizes, every member keeps a table with an entry for each
+ * member. In a group larger than this, the table would take about 100 KB on each rank. Such an
+ * allocation gets a window of its own instead, because a node has only one copy of a window's
+ * table.
  */
-static inline bool arx_padding_is_slight(size_t padding, size_t mean, size_t table_bytes)
-{
-    return padding <= mean / 16 || padding <= table_bytes;
-}
+#define ARX_MAX_UNEVENLY_POOLED_MEMBERS 8192
 
-/* What all other padding of a group may add up to. */
-static inline size_t arx_padding_budget(bool is_world)
+/* How much of a member's pools may be unused once a new pool has been added. Subgroups come and go,
+ * so their pools start small. A pool must stay below 4 GiB, because offsets in it have 32 bits. */
+static inline size_t arx_growth_budget(size_t used, bool is_world)
 {
-    return is_world ? 2 * ARX_MIB : 32 * ARX_KIB;
-}
-
-/* How much may be unused in a member's pools of one kind, once a new pool has been added. Subgroups
- * come and go, so they start small. */
-static inline size_t arx_growth_budget(size_t used, bool is_world, bool is_common)
-{
-    const size_t of_world = is_common ? 4 * ARX_MIB : 2 * ARX_MIB;
-
-    /* A pool must stay below 4 GiB; see union arx_part. */
     return arx_min(used / 8, 2048 * ARX_MIB) +
-           (is_world ? of_world : arx_min(arx_max(used, 128 * ARX_KIB), 512 * ARX_KIB));
+           (is_world ? 4 * ARX_MIB : arx_min(arx_max(used, 128 * ARX_KIB), 512 * ARX_KIB));
 }
 
 /* How large a group's empty pools may be in all. A sparse one holds address space, not memory. */
@@ -70,8 +47,8 @@ static inline size_t arx_empty_pool_budget(size_t used, bool is_world, bool is_s
     return used / 4 + (is_sparse ? 16 : is_world ? 8 : 1) * ARX_MIB;
 }
 
-/* Empty RMA pools that a process keeps for all its subgroups together. */
-#define ARX_MAX_SUBGROUP_SPARES 8
+/* How many idle windows (see arena.h) a process keeps for all its subgroups together. */
+#define ARX_MAX_IDLE_WINDOWS 8
 
 /* Whether a process's sparse pools hold so many idle pages that it should release them. */
 static inline bool arx_should_trim(size_t committed, size_t needed)
@@ -79,8 +56,8 @@ static inline bool arx_should_trim(size_t committed, size_t needed)
     return committed > needed + needed / 8 + 8 * ARX_MIB;
 }
 
-/* Accumulates lock stripes of 2^shift bytes: about sixteen to an allocation, within limits that
- * keep both the locking and the waiting small. */
+/* An accumulate locks its target in stripes of 2^shift bytes. An allocation has about sixteen.
+ * Shorter stripes would cost too much locking, and longer ones too much waiting. */
 static inline int arx_stripe_shift(size_t bytes)
 {
     int shift = 16;

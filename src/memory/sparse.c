@@ -1,18 +1,12 @@
 #include "memory/sparse.h"
 
-#include "memory/sizing.h"
 #include "os/pages.h"
-#include "procs/group.h"
+#include "procs/registrations.h"
 
-/* Slices smaller than a page commit this much at once, to share the system call and the collective.
- */
+/* A slice smaller than a page commits this much at once, so that many share one system call. */
 #define COMMIT_AHEAD (64 * ARX_KIB)
 
-/* In the caller's parts of all sparse arenas: bytes with memory behind them, and the sizes of the
- * slices in whole pages. */
-static size_t committed_bytes, needed_bytes;
-
-/* Pages from `first` up to but not including `end`. */
+/* The pages from `first` up to but not including `end`. */
 struct run {
     size_t first, end;
 };
@@ -32,24 +26,20 @@ static size_t bytes_of(struct run run)
     return (run.end - run.first) * arx_page_size();
 }
 
-static char *address_of(const struct arx_arena *arena, int member, struct run run)
+static char *address_of(const struct arx_member *part, struct run run)
 {
-    return arx_window_mapped(&arena->window, arena->window.group->world_ranks[member]) +
-           run.first * arx_page_size();
+    return (char *)part->base + run.first * arx_page_size();
 }
 
-/* The guard is never touched, so it needs no memory. */
-static size_t data_length(const struct arx_extent *extent)
+/* The pages that hold a slice's data. Its guard is never touched, and so needs no memory. */
+static struct run pages_of(const struct arx_extent *slice)
 {
-    return extent->length > 0 ? extent->length - ARX_GUARD_BYTES : 0;
+    const size_t data = slice->length > 0 ? slice->length - ARX_GUARD_BYTES : 0;
+
+    return (struct run){page_of(slice->start), pages_for(slice->start + data)};
 }
 
-static bool is_mine(const struct arx_arena *arena, int member)
-{
-    return arena->use == ARX_COMMON_POOL || member == arena->window.group->rank;
-}
-
-/* The first page of `within` whose bit is `value`, or its end. */
+/* Returns the first page of `within` whose bit is `value`, or the end of `within`. */
 static size_t find_bit(const uint64_t *bits, struct run within, bool value)
 {
     for (size_t page = within.first; page < within.end; page = (page | 63) + 1) {
@@ -61,7 +51,8 @@ static size_t find_bit(const uint64_t *bits, struct run within, bool value)
     return within.end;
 }
 
-/* Takes the first run of pages whose bit is `value` off the front of `rest`, and flips its bits. */
+/* Finds the first run of pages in `rest` whose bits are `value`, flips those bits, and moves the
+ * start of `rest` behind the run. Returns false if there is no such run. */
 static bool flip_next_run(uint64_t *bits, struct run *rest, bool value, struct run *run)
 {
     run->first = find_bit(bits, *rest, value);
@@ -72,104 +63,74 @@ static bool flip_next_run(uint64_t *bits, struct run *rest, bool value, struct r
     return run->first < run->end;
 }
 
-static void commit(struct arx_arena *arena, struct run run, struct arx_reason *why)
+bool arx_sparse_add(struct arx_arena *arena, const struct arx_extent *slice, struct arx_reason *why)
 {
-    /* Counted even on failure, because the trim that follows subtracts it. */
-    committed_bytes += bytes_of(run);
-    arx_arena_set_held(arena, arena->held + bytes_of(run));
-    if (!arx_reason_is_set(why))
-        arx_pages_commit(address_of(arena, arena->window.group->rank, run), bytes_of(run),
-                         arx_world.node_size, why);
-}
-
-/* A neighbour's memory may have served as a buffer for MPI, whose registration cache would still
- * point to the pages that the neighbour has since released. */
-static void unmap_neighbours_pages(const struct arx_arena *arena, int member, struct run run)
-{
-    const struct arx_group *group = arena->window.group;
-    const bool is_common = arena->use == ARX_COMMON_POOL;
-
-    if (!arena->was_trimmed || arx_world.is_alone_on_one_node)
-        return;
-    for (int i = is_common ? 0 : member; i < (is_common ? group->size : member + 1); i++)
-        if (i != group->rank && arx_window_mapped(&arena->window, group->world_ranks[i]) != NULL)
-            arx_pages_unmap_shared(address_of(arena, i, run), bytes_of(run));
-}
-
-bool arx_sparse_add(const struct arx_slice *slice, int member, struct arx_reason *why)
-{
-    struct arx_arena *arena = slice->arena;
-    const struct arx_extent *extent = &slice->extent;
-    uint64_t *bits = arx_arena_slices(arena, member)->committed;
-
     if (!arena->window.is_sparse)
         return false;
-    struct run rest = {page_of(extent->start), pages_for(extent->start + data_length(extent))};
+    struct run rest = pages_of(slice);
 
-    if (is_mine(arena, member))
-        needed_bytes += bytes_of(rest);
-    if (find_bit(bits, rest, false) == rest.end)
+    arx_arenas.sparse_needed += bytes_of(rest);
+    if (find_bit(arena->committed, rest, false) == rest.end)
         return false;
-    if (extent->length <= arx_page_size())
-        rest.end = pages_for(arx_min(extent->start + COMMIT_AHEAD, extent->gap_end));
-    for (struct run run; flip_next_run(bits, &rest, false, &run);) {
-        if (is_mine(arena, member))
-            commit(arena, run, why);
-        unmap_neighbours_pages(arena, member, run);
+    if (slice->length <= arx_page_size())
+        rest.end = pages_for(arx_min(slice->start + COMMIT_AHEAD, slice->gap_end));
+    for (struct run run; flip_next_run(arena->committed, &rest, false, &run);) {
+        /* The pages are counted even after a failure, because the next trim subtracts them. */
+        arx_arena_set_held(arena, arena->held + bytes_of(run));
+        if (!arx_reason_is_set(why))
+            arx_pages_commit(address_of(&arena->window.own, run), bytes_of(run),
+                             arx_world.node_size, why);
     }
     return true;
 }
 
-void arx_sparse_add_unlisted(const struct arx_arena *arena, int member, size_t start, size_t bytes)
+void arx_sparse_remove(const struct arx_arena *arena, const struct arx_extent *slice)
 {
-    unmap_neighbours_pages(arena, member, (struct run){page_of(start), pages_for(start + bytes)});
+    if (arena->window.is_sparse)
+        arx_arenas.sparse_needed -= bytes_of(pages_of(slice));
 }
 
-void arx_sparse_remove(const struct arx_slice *slice, int member)
+/* Releases the committed pages between `slice` and the next slice, with one system call. */
+static void trim_gap_behind(struct arx_arena *arena, const struct arx_extent *slice)
 {
-    if (slice->arena->window.is_sparse && is_mine(slice->arena, member))
-        needed_bytes -= arx_whole_pages(data_length(&slice->extent));
-}
-
-bool arx_sparse_should_trim(void)
-{
-    return arx_should_trim(committed_bytes, needed_bytes);
-}
-
-static void trim_gap(struct arx_arena *arena, int member, const struct arx_extent *extent)
-{
-    uint64_t *bits = arx_arena_slices(arena, member)->committed;
-    struct run rest = {pages_for(extent->start + data_length(extent)), page_of(extent->gap_end)};
+    struct run rest = {pages_of(slice).end, page_of(slice->gap_end)};
     struct run idle = {SIZE_MAX, 0};
     size_t released = 0;
 
-    for (struct run run; flip_next_run(bits, &rest, true, &run); released += bytes_of(run))
+    for (struct run run; flip_next_run(arena->committed, &rest, true, &run);) {
         idle = (struct run){arx_min(idle.first, run.first), run.end};
-    if (released == 0 || !is_mine(arena, member))
+        released += bytes_of(run);
+    }
+    if (released == 0)
         return;
-    arx_pages_release(address_of(arena, arena->window.group->rank, idle), bytes_of(idle));
-    committed_bytes -= released;
+    arx_pages_release(address_of(&arena->window.own, idle), bytes_of(idle));
     arx_arena_set_held(arena, arena->held - released);
+    arena->has_released_pages = true;
 }
 
 void arx_sparse_trim(struct arx_arena *arena)
 {
     if (!arena->window.is_sparse)
         return;
-    arena->was_trimmed = true;
-    for (int member = arena->listed.first; member < arena->listed.end; member++)
-        for (const struct arx_extent *extent = &arx_arena_slices(arena, member)->extents.head;
-             extent != NULL; extent = arx_extents_next(extent))
-            trim_gap(arena, member, extent);
+    for (const struct arx_extent *slice = &arena->slices.head; slice != NULL;
+         slice = arx_extents_next(slice))
+        trim_gap_behind(arena, slice);
 }
 
-void arx_sparse_forget(const struct arx_arena *arena)
+void arx_sparse_trim_all(void)
 {
-    if (arena->window.is_sparse)
-        committed_bytes -= arena->held;
+    for (struct arx_arena *arena = arx_arenas.oldest; arena != NULL; arena = arena->newer)
+        arx_sparse_trim(arena);
+    arx_registrations_drop_stale(arx_world.comm);
 }
 
-void arx_sparse_reset(void)
+void arx_sparse_forget_old_pages(const struct arx_arena *arena, int member, size_t start,
+                                 size_t bytes)
 {
-    committed_bytes = needed_bytes = 0;
+    const struct arx_member *part = &arena->window.members[member];
+    const size_t end = arx_min(start + arx_max(bytes, COMMIT_AHEAD), part->size);
+    const struct run run = {page_of(start), pages_for(end)};
+
+    /* MPI intercepts this call, and drops its registrations of the range. */
+    arx_pages_unmap_shared(address_of(part, run), bytes_of(run));
 }

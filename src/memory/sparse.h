@@ -1,30 +1,25 @@
-/* Which pages of sparse pools have memory behind them.
+/* Keeps track of which pages of the caller's sparse pools have memory behind them.
  *
- * Each slice list has a bitmap, so all who keep it know without communicating whether a new slice
- * needs pages, and hence whether anybody can fail to get them. A process trims by itself, which
- * puts its bitmaps out of step; the other members must trim too before the next insertion. */
+ * A new slice gets memory for all its pages at once. When the slice is freed its pages stay, idle,
+ * for the next one. Trimming releases the idle pages. Every function here is local, and does
+ * nothing in an arena that is not sparse. */
 #pragma once
 
 #include "memory/arena.h"
 
-/* For a new slice in the slice list of `member`, in any arena. Returns whether it needed pages. Its
- * owners commit them, and fill in `why` if they cannot; then all members must trim the arena. */
-bool arx_sparse_add(const struct arx_slice *slice, int member, struct arx_reason *why);
+/* Commits the pages of a new slice, and returns whether any of them had no memory yet. If memory is
+ * short it fills in `why`. The caller must then remove the slice and trim the arena. */
+bool arx_sparse_add(struct arx_arena *arena, const struct arx_extent *slice,
+                    struct arx_reason *why);
 
-/* For a new slice in a list that the caller does not keep. */
-void arx_sparse_add_unlisted(const struct arx_arena *arena, int member, size_t start, size_t bytes);
+void arx_sparse_remove(const struct arx_arena *arena, const struct arx_extent *slice);
 
-/* For a slice that is going away. Its pages stay, idle, for the next one. */
-void arx_sparse_remove(const struct arx_slice *slice, int member);
-
-/* Whether the caller holds more idle pages than it should. */
-bool arx_sparse_should_trim(void);
-
-/* Local. Releases the idle pages of an arena. */
+/* Releases the idle pages of one arena, or of all. */
 void arx_sparse_trim(struct arx_arena *arena);
+void arx_sparse_trim_all(void);
 
-/* Before an arena is destroyed. */
-void arx_sparse_forget(const struct arx_arena *arena);
-
-/* After all have been destroyed with their slices in them. */
-void arx_sparse_reset(void);
+/* Call this when a neighbour has committed pages for a slice in a pool that it has trimmed before.
+ * The caller may have passed the old pages to MPI as a buffer. MPI's registration cache would then
+ * still point to those pages, because it sees only what its own process does. */
+void arx_sparse_forget_old_pages(const struct arx_arena *arena, int member, size_t start,
+                                 size_t bytes);

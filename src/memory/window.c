@@ -1,13 +1,9 @@
 #include "memory/window.h"
 
 #include "base/locks.h"
-#include "base/settings.h"
 #include "memory/admission.h"
-#include "memory/sizing.h"
 #include "os/limits.h"
 #include "os/pages.h"
-#include "procs/group.h"
-#include "procs/hosts_lock.h"
 #include "procs/quirks.h"
 #include "procs/registrations.h"
 #include "procs/shared_files.h"
@@ -16,6 +12,9 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+
+/* No machine has this much. Larger requests are cut down to it, so that sums cannot overflow. */
+#define IMPOSSIBLE_SIZE ((size_t)1 << 50)
 
 const char *arx_window_kind_name(struct arx_window_kind kind)
 {
@@ -28,305 +27,53 @@ const char *arx_window_kind_name(struct arx_window_kind kind)
     return "shared";
 }
 
-/* One attempt at a window. */
+/* The state of one call of arx_window_open.
+ *
+ * Each member provides memory for its part and its tail. The last of the members that share memory
+ * also provides the pages for their table of members, behind its tail. */
 struct opening {
     struct arx_window *window;
-    struct arx_group *group;
-    const size_t *sizes;
-    struct arx_member *mine;
-    char **my_pages;
-    struct arx_reason *why;
     struct arx_window_kind kind;
+    struct arx_group *group;
+    const struct arx_group *node; /* the members on the caller's node */
+    size_t *lengths;              /* the memory that each of those provides */
+    size_t own_length, node_length, table_length;
     struct arx_host_lock memory_lock;
+    struct arx_reason *why;
 };
 
-static size_t with_tail(size_t size)
+static char *own_part(const struct arx_window *window)
 {
-    return size + arx_whole_pages(ARX_WINDOW_TAIL);
+    return (char *)window->own.base;
 }
 
-static size_t length_of(const struct arx_member *member)
+static size_t part_and_tail(const struct arx_window *window)
 {
-    return with_tail(member->size);
+    return window->own.size + arx_whole_pages(ARX_WINDOW_TAIL);
 }
 
-static bool is_neighbour(const struct arx_group *group, int member)
+static void exchange_lengths(struct opening *opening)
 {
-    return arx_world_is_on_node(group->world_ranks[member]);
+    const struct arx_group *node = opening->node;
+    const bool holds_table = !opening->window->is_shared || node->rank == node->size - 1;
+
+    opening->table_length =
+        arx_whole_pages((size_t)opening->group->size * sizeof(struct arx_member));
+    opening->own_length =
+        part_and_tail(opening->window) + (holds_table ? opening->table_length : 0);
+    opening->lengths = arx_new((size_t)node->size, sizeof *opening->lengths);
+    arx_node_allgather(node, &opening->own_length, sizeof(size_t), opening->lengths);
+    for (int member = 0; member < node->size; member++)
+        opening->node_length += opening->lengths[member];
 }
 
-static char **mapping_of(const struct opening *opening, int neighbour)
-{
-    return &opening->window->mapped[arx_world.node_ranks[opening->group->world_ranks[neighbour]]];
-}
-
-/* Of the parts on the caller's node. Saturates far enough below SIZE_MAX to be rounded up. */
-static size_t node_length(const struct opening *opening)
-{
-    size_t length = 0;
-
-    for (int member = 0; member < opening->group->size; member++)
-        if (is_neighbour(opening->group, member))
-            length = arx_min(length + arx_min(with_tail(opening->sizes[member]), PTRDIFF_MAX),
-                             PTRDIFF_MAX);
-    return length;
-}
-
-/* Collective. For MPIs that confuse windows which are made at the same time. */
-static struct arx_host_lock lock_window_creation(const struct arx_group *group)
-{
-    return arx_quirks.windows_collide ? arx_hosts_lock(group, "window", INFINITY)
-                                      : ARX_NO_HOST_LOCK;
-}
-
-static void commit_own_part(const struct opening *opening)
-{
-    const struct arx_member *mine = opening->mine;
-    const size_t skipped = opening->window->is_sparse ? mine->size : 0;
-
-    if (arx_pages_commit_huge(*opening->my_pages + skipped, length_of(mine) - skipped,
-                              arx_world.node_size, opening->why))
-        memset(*opening->my_pages + mine->size, 0, ARX_WINDOW_TAIL);
-}
-
-/* Otherwise every rank's core file would hold the whole node's arrays. */
-static void keep_out_of_core_dumps(const char *start, size_t bytes)
-{
-    const uintptr_t first_page = (uintptr_t)start & ~(arx_page_size() - 1);
-
-    madvise((void *)first_page, (uintptr_t)start + bytes - first_page, MADV_DONTDUMP);
-}
-
-static bool name_begins_with(MPI_Win rma, const char *prefix)
-{
-    char name[MPI_MAX_OBJECT_NAME];
-    int length;
-
-    ARX_MPI(MPI_Win_get_name, rma, name, &length);
-    return prefix != NULL && strncmp(name, prefix, strlen(prefix)) == 0;
-}
-
-/* Collective. Takes over the new RMA window if every member has got it. */
-static bool adopt(const struct opening *opening, MPI_Win rma, int code, const char *function)
-{
-    char text[MPI_MAX_ERROR_STRING] = "";
-    int *model;
-    int found;
-
-    arx_counter_add(ARX_COLLECTIVES, 1);
-    if (code != MPI_SUCCESS) {
-        int length;
-
-        if (arx_quirks.threads_stop_windows && arx_threaded && !arx_world.all_are_threaded)
-            arx_fail("%s failed, since only some ranks have MPI_THREAD_MULTIPLE; give "
-                     "ARMCI_PROGRESS_THREAD to every node (mpiexec -x ARMCI_PROGRESS_THREAD)",
-                     function);
-        ARX_MPI(MPI_Error_string, code, text, &length);
-        arx_explain(opening->why, "%s failed on rank %d: %.*s", function, arx_world.rank,
-                    (int)arx_min(strcspn(text, "\n"), 160), text);
-    }
-    /* A window that only some ranks have can never be freed. */
-    if (!arx_all_succeeded(opening->group, opening->why))
-        return false;
-    opening->window->rma = rma;
-    opening->window->comm = arx_counted_comm_hold(opening->group->comm_owner);
-    opening->window->defers_operations = name_begins_with(rma, arx_quirks.deferring_windows);
-    opening->window->connects_lazily = name_begins_with(rma, arx_quirks.lazy_windows);
-    for (size_t i = 0; i < ARX_COUNT_OF(arx_quirks.blocking_windows); i++)
-        opening->window->accumulate_blocks |= name_begins_with(rma, arx_quirks.blocking_windows[i]);
-    ARX_MPI(MPI_Win_set_errhandler, rma, MPI_ERRORS_RETURN);
-    ARX_MPI_WITH(ARX_NO_PEER, MPI_Win_lock_all, MPI_MODE_NOCHECK, rma);
-    ARX_MPI(MPI_Win_get_attr, rma, MPI_WIN_MODEL, &model, &found);
-    if (!found || *model != MPI_WIN_UNIFIED)
-        arx_explain(opening->why,
-                    "%s gives MPI_WIN_SEPARATE, but ARMCI needs the unified memory model",
-                    function);
-    return true;
-}
-
-/* We order operations by flushing, so MPI need not order accumulates. */
-static MPI_Info new_hints(void)
-{
-    MPI_Info hints;
-
-    ARX_MPI(MPI_Info_create, &hints);
-    ARX_MPI(MPI_Info_set, hints, "accumulate_ordering", "none");
-    return hints;
-}
-
-static char *align_to_page(void *base)
-{
-    return (char *)arx_whole_pages((uintptr_t)base);
-}
-
-static void map_neighbours_of_allocated(const struct opening *opening)
-{
-    for (int member = 0; member < opening->group->size; member++) {
-        MPI_Aint size = 0;
-        int unit;
-        void *base = NULL;
-
-        if (member == opening->group->rank || !is_neighbour(opening->group, member))
-            continue;
-        if (MPI_Win_shared_query(opening->window->rma, member, &size, &unit, &base) !=
-                MPI_SUCCESS ||
-            size <= 0 || base == NULL) {
-            arx_explain(opening->why,
-                        "MPI_Win_shared_query does not map a window from MPI_Win_allocate");
-            return;
-        }
-        *mapping_of(opening, member) = align_to_page(base);
-        keep_out_of_core_dumps(base, (size_t)size);
-    }
-}
-
-/* Collective. Without one, MPICH's MPI_Win_allocate crashes where MPI_Win_create fails. */
-static bool has_spare_communicator(MPI_Comm comm)
-{
-    MPI_Comm spare;
-    const bool has_one = ARX_MPI_TRY(ARX_NO_PEER, MPI_Comm_dup, comm, &spare) == MPI_SUCCESS;
-
-    arx_counter_add(ARX_COLLECTIVES, 1);
-    if (has_one)
-        ARX_MPI(MPI_Comm_free, &spare);
-    return has_one;
-}
-
-/* Collective. MPI_Win_allocate puts the parts of a node's ranks in one file that all of them map.
- */
-static bool can_allocate(const struct opening *opening)
-{
-    if (!opening->kind.is_allocated)
-        return false;
-    const size_t on_node = node_length(opening);
-    const bool is_shared = on_node > length_of(opening->mine);
-    /* MPI adds its own state to the file, and hangs or crashes if that does not fit. */
-    bool fits = (!is_shared || on_node <= arx_largest_file() / 2) && arx_can_map(on_node);
-
-    for (int i = 0; is_shared && i < ARX_SHARED_FILE_FOLDERS; i++)
-        fits = fits && arx_folder_can_hold(arx_shared_file_folder(i), on_node);
-    return arx_mpi_all(has_spare_communicator(opening->group->comm) && fits, opening->group->comm);
-}
-
-static bool open_allocated(const struct opening *opening)
-{
-    struct arx_member *mine = opening->mine;
-    /* MPI promises no alignment, hence the page. If the size were whole pages, or with the hint
-     * alloc_shared_noncontig, MPICH would call msync for each page of the node's window. */
-    const size_t bytes = length_of(mine) + arx_page_size() + ARX_CACHE_LINE;
-    MPI_Info hints = new_hints();
-    MPI_Win rma = MPI_WIN_NULL;
-    char *base = NULL;
-    struct arx_host_lock lock = lock_window_creation(opening->group);
-    const int code = ARX_MPI_TRY(ARX_NO_PEER, MPI_Win_allocate, (MPI_Aint)bytes, 1, hints,
-                                 opening->group->comm, &base, &rma);
-
-    ARX_MPI(MPI_Info_free, &hints);
-    const bool adopted = adopt(opening, rma, code, "MPI_Win_allocate");
-    arx_host_unlock(&lock);
-    if (!adopted)
-        return false;
-    *opening->my_pages = align_to_page(base);
-    mine->displacement = (uint32_t)(*opening->my_pages - base);
-    if (opening->kind.is_shared)
-        map_neighbours_of_allocated(opening);
-    if (opening->window->is_sparse)
-        arx_pages_keep_small(*opening->my_pages, length_of(mine));
-    /* MPI has backed what it has pinned. */
-    if (arx_pages_are_backed(*opening->my_pages, length_of(mine)))
-        memset(*opening->my_pages + mine->size, 0, ARX_WINDOW_TAIL);
-    else
-        commit_own_part(opening);
-    return arx_all_succeeded(opening->group, opening->why);
-}
-
-static void map_whole_node(const struct opening *opening)
-{
-    const struct arx_group *group = opening->group;
-    struct arx_node_memory *memory = &opening->window->node_memory;
-
-    if (!arx_node_memory_open_shared(memory, group, node_length(opening), opening->kind.is_served,
-                                     opening->why))
-        return;
-    char *next = memory->mapping;
-    for (int member = 0; member < group->size; member++)
-        if (is_neighbour(group, member)) {
-            *mapping_of(opening, member) = next;
-            next += with_tail(opening->sizes[member]);
-        }
-}
-
-static void attach(const struct opening *opening)
-{
-    struct arx_window *window = opening->window;
-    const struct arx_window_part part = {window->node_memory.descriptor,
-                                         (size_t)(*opening->my_pages - window->node_memory.mapping),
-                                         length_of(opening->mine), window->node_memory.length};
-
-    if (window->server->attach(part, &window->own_key, opening->why))
-        window->attached_to = window->server;
-    else
-        arx_explain(opening->why, "the server of rank %d cannot map its memory", arx_world.rank);
-}
-
-static bool open_node_memory(const struct opening *opening)
-{
-    struct arx_node_memory *memory = &opening->window->node_memory;
-
-    if (opening->kind.is_shared)
-        map_whole_node(opening);
-    else if (arx_node_memory_open_alone(memory, length_of(opening->mine), opening->kind.is_served,
-                                        opening->why))
-        *opening->my_pages = memory->mapping;
-    if (!arx_reason_is_set(opening->why) && opening->window->is_sparse)
-        arx_pages_keep_small(memory->mapping, memory->length);
-    if (!arx_reason_is_set(opening->why)) {
-        madvise(*opening->my_pages, length_of(opening->mine), MADV_DODUMP);
-        commit_own_part(opening);
-    }
-    if (!arx_reason_is_set(opening->why) && opening->kind.is_served)
-        attach(opening);
-    arx_node_memory_close_file(memory);
-    return arx_all_succeeded(opening->group, opening->why);
-}
-
-static bool create_rma_window(const struct opening *opening)
-{
-    MPI_Info hints = new_hints();
-    MPI_Win rma = MPI_WIN_NULL;
-    struct arx_host_lock lock = lock_window_creation(opening->group);
-    const int code =
-        ARX_MPI_TRY(ARX_NO_PEER, MPI_Win_create, *opening->my_pages,
-                    (MPI_Aint)length_of(opening->mine), 1, hints, opening->group->comm, &rma);
-
-    ARX_MPI(MPI_Info_free, &hints);
-    const bool adopted = adopt(opening, rma, code, "MPI_Win_create");
-    arx_host_unlock(&lock);
-    return adopted && arx_all_succeeded(opening->group, opening->why);
-}
-
-static void exchange_addresses(const struct opening *opening)
-{
-    const struct arx_group *group = opening->group;
-    struct arx_member *all = arx_new((size_t)group->size, sizeof *all);
-
-    opening->mine->owners_base = (uintptr_t)*opening->my_pages;
-    opening->mine->key = opening->window->own_key;
-    /* The exchange is also a barrier: after it, every member has zeroed its tail. */
-    atomic_thread_fence(memory_order_seq_cst);
-    ARX_MPI_COLLECTIVE(MPI_Allgather, opening->mine, sizeof *all, MPI_BYTE, all, sizeof *all,
-                       MPI_BYTE, group->comm);
-    opening->window->member_table =
-        arx_member_table_create(group, all, sizeof *all, group->size >= ARX_LARGE_GROUP);
-    free(all);
-}
-
-/* Collective. What cannot be pinned goes through the servers, if there are any. */
+/* Checks that the window fits the limits. If the network card cannot pin it, the window does
+ * without RMA where there are servers. This call is collective. */
 static bool admit(struct opening *opening)
 {
     static bool has_warned;
-    const struct arx_group *group = opening->group;
-    const size_t bytes = length_of(opening->mine);
+    struct arx_group *group = opening->group;
+    const size_t bytes = opening->own_length;
 
     if (opening->kind.has_rma && !arx_admit_pinning(group, bytes, opening->why)) {
         if (!opening->kind.is_served && !arx_quirks.survives_pin_limit)
@@ -340,77 +87,329 @@ static bool admit(struct opening *opening)
         if (opening->kind.is_served)
             opening->kind.has_rma = false;
     }
-    const size_t of_neighbours =
-        opening->kind.is_shared ? node_length(opening) - arx_min(bytes, PTRDIFF_MAX) : 0;
+    const size_t of_neighbours = opening->window->is_shared ? opening->node_length - bytes : 0;
 
     return opening->window->is_sparse ||
            arx_admit_memory(group, bytes, of_neighbours, &opening->memory_lock, opening->why);
 }
 
-static bool open_memory(const struct opening *opening)
+/* Puts memory behind what the caller provides, except for the part itself if that is sparse. */
+static void commit_own_memory(const struct opening *opening)
 {
-    if (can_allocate(opening))
-        return open_allocated(opening);
-    return open_node_memory(opening) && (!opening->kind.has_rma || create_rma_window(opening));
+    const struct arx_window *window = opening->window;
+    const size_t skipped = window->is_sparse ? window->own.size : 0;
+
+    if (window->is_sparse)
+        arx_pages_keep_small(own_part(window), opening->own_length);
+    if (window->is_sparse && window->is_shared)
+        arx_pages_keep_small(window->node_memory.start, window->node_memory.length);
+    madvise(own_part(window), opening->own_length, MADV_DODUMP);
+    /* If MPI has pinned the memory it is there already, and must not count against limits twice. */
+    if ((window->rma != MPI_WIN_NULL &&
+         arx_pages_are_backed(own_part(window), opening->own_length)) ||
+        arx_pages_commit_huge(own_part(window) + skipped, opening->own_length - skipped,
+                              arx_world.node_size, opening->why))
+        memset(own_part(window) + window->own.size, 0, ARX_WINDOW_TAIL);
 }
 
-/* Collective. Pinned pages must stay, and an MPI that pins a window backs all of it. */
-static bool fill_if_pinned(const struct opening *opening)
+static bool name_begins_with(MPI_Win rma, const char *prefix)
+{
+    char name[MPI_MAX_OBJECT_NAME];
+    int length;
+
+    ARX_MPI(MPI_Win_get_name, rma, name, &length);
+    return prefix != NULL && strncmp(name, prefix, strlen(prefix)) == 0;
+}
+
+static void explain_mpi_failure(int code, const char *function, struct arx_reason *why)
+{
+    char text[MPI_MAX_ERROR_STRING] = "";
+    int length;
+
+    if (arx_quirks.threads_stop_windows && arx_threaded && !arx_world.all_are_threaded)
+        arx_fail("%s failed, since only some ranks have MPI_THREAD_MULTIPLE; give "
+                 "ARMCI_PROGRESS_THREAD to every node (mpiexec -x ARMCI_PROGRESS_THREAD)",
+                 function);
+    ARX_MPI(MPI_Error_string, code, text, &length);
+    arx_explain(why, "%s failed on rank %d: %.*s", function, arx_world.rank,
+                (int)arx_min(strcspn(text, "\n"), 160), text);
+}
+
+/* Stores a new MPI window in ours, and begins the epoch that lasts for its life. */
+static void adopt_mpi_window(struct arx_window *window, MPI_Win rma, const char *function,
+                             struct arx_reason *why)
+{
+    int *model;
+    int found;
+
+    window->rma = rma;
+    window->comm = arx_counted_comm_hold(window->group->comm_owner);
+    window->defers_operations = name_begins_with(rma, arx_quirks.deferring_windows);
+    window->connects_lazily = name_begins_with(rma, arx_quirks.lazy_windows);
+    for (size_t i = 0; i < ARX_COUNT_OF(arx_quirks.blocking_windows); i++)
+        window->accumulate_blocks |= name_begins_with(rma, arx_quirks.blocking_windows[i]);
+    ARX_MPI(MPI_Win_set_errhandler, rma, MPI_ERRORS_RETURN);
+    ARX_MPI_WITH(ARX_NO_PEER, MPI_Win_lock_all, MPI_MODE_NOCHECK, rma);
+    ARX_MPI(MPI_Win_get_attr, rma, MPI_WIN_MODEL, &model, &found);
+    if (!found || *model != MPI_WIN_UNIFIED)
+        arx_explain(why, "%s gives MPI_WIN_SEPARATE, but ARMCI needs the unified memory model",
+                    function);
+}
+
+/* Makes the MPI window over the caller's part. If there is no part yet, MPI allocates one. This
+ * call is collective, and all members return the same. */
+static bool make_mpi_window(const struct opening *opening)
 {
     struct arx_window *window = opening->window;
-    const size_t size = opening->mine->size;
+    const bool allocates = own_part(window) == NULL;
+    const char *function = allocates ? "MPI_Win_allocate" : "MPI_Win_create";
+    /* MPI promises no alignment, hence the extra page. The cache line keeps the size from being
+     * whole pages, for which MPICH would call msync on each page of the node's window. */
+    const size_t allocated_bytes = opening->own_length + arx_page_size() + ARX_CACHE_LINE;
+    struct arx_host_lock lock = arx_quirks.windows_collide
+                                    ? arx_hosts_lock(opening->group, "window", INFINITY)
+                                    : ARX_NO_HOST_LOCK;
+    MPI_Info hints;
+    MPI_Win rma = MPI_WIN_NULL;
+    char *base = own_part(window);
 
-    if (!window->is_sparse || window->rma == MPI_WIN_NULL ||
-        arx_mpi_all(size == 0 || !arx_pages_are_backed(*opening->my_pages, size),
-                    opening->group->comm))
-        return true;
-    window->is_sparse = false;
-    commit_own_part(opening);
-    return arx_all_succeeded(opening->group, opening->why);
+    /* We order operations by flushing, so MPI need not order accumulates. */
+    ARX_MPI(MPI_Info_create, &hints);
+    ARX_MPI(MPI_Info_set, hints, "accumulate_ordering", "none");
+    const int code =
+        allocates ? ARX_MPI_TRY(ARX_NO_PEER, MPI_Win_allocate, (MPI_Aint)allocated_bytes, 1, hints,
+                                opening->group->comm, &base, &rma)
+                  : ARX_MPI_TRY(ARX_NO_PEER, MPI_Win_create, base, (MPI_Aint)part_and_tail(window),
+                                1, hints, opening->group->comm, &rma);
+
+    ARX_MPI(MPI_Info_free, &hints);
+    arx_counter_add(ARX_COLLECTIVES, 1);
+    if (code != MPI_SUCCESS)
+        explain_mpi_failure(code, function, opening->why);
+    /* A window that only some members have got is dropped, because it can never be freed. */
+    const bool all_have_it = arx_all_succeeded(opening->group, opening->why);
+
+    arx_host_unlock(&lock);
+    if (!all_have_it)
+        return false;
+    adopt_mpi_window(window, rma, function, opening->why);
+    window->own.base = arx_whole_pages((uintptr_t)base);
+    window->own.displacement = (uint16_t)(own_part(window) - base);
+    return true;
 }
 
-bool arx_window_open(struct arx_window *window, struct arx_window_kind kind, const size_t *sizes,
+/* This call is collective. */
+static bool can_duplicate(MPI_Comm comm)
+{
+    MPI_Comm copy;
+    const bool can = ARX_MPI_TRY(ARX_NO_PEER, MPI_Comm_dup, comm, &copy) == MPI_SUCCESS;
+
+    arx_counter_add(ARX_COLLECTIVES, 1);
+    if (can)
+        ARX_MPI(MPI_Comm_free, &copy);
+    return can;
+}
+
+/* MPI_Win_allocate puts the parts of a node's ranks in one file that all of them map. It adds its
+ * own state to that file, and hangs or crashes if the file does not fit. This call is collective.
+ */
+static bool can_use_win_allocate(const struct opening *opening)
+{
+    const size_t length = opening->node_length;
+    const bool needs_file = opening->node->size > 1;
+    bool fits = (!needs_file || length <= arx_largest_file() / 2) &&
+                arx_can_map(opening->window->is_shared ? 2 * length : length);
+
+    for (int i = 0; needs_file && i < ARX_SHARED_FILE_FOLDERS; i++)
+        fits = fits && arx_folder_can_hold(arx_shared_file_folder(i), length);
+    fits &= can_duplicate(opening->group->comm);
+    return arx_mpi_all(fits, opening->group->comm);
+}
+
+/* MPI maps the node's parts at a different address in each rank. So we map the same pages again, at
+ * an address that the ranks agree on, and use only that mapping. */
+static bool map_allocated_parts_again(const struct opening *opening)
+{
+    struct arx_window *window = opening->window;
+    const struct arx_group *node = opening->node;
+    char **parts = arx_new((size_t)node->size, sizeof *parts);
+
+    for (int neighbour = 0; neighbour < node->size; neighbour++) {
+        const int member = arx_group_rank_of(opening->group, node->world_ranks[neighbour]);
+        MPI_Aint size = 0;
+        int unit;
+        void *base = NULL;
+
+        if (MPI_Win_shared_query(window->rma, member, &size, &unit, &base) != MPI_SUCCESS ||
+            size <= 0 || base == NULL)
+            arx_explain(opening->why,
+                        "MPI_Win_shared_query does not map a window from MPI_Win_allocate");
+        parts[neighbour] = (char *)arx_whole_pages((uintptr_t)base);
+    }
+    const bool is_mapped = arx_node_all(node, !arx_reason_is_set(opening->why)) &&
+                           arx_node_memory_open_shared(&window->node_memory, node, opening->lengths,
+                                                       parts, opening->why);
+
+    window->own.base = (uintptr_t)window->node_memory.own_part;
+    free(parts);
+    return is_mapped;
+}
+
+/* Opens a window whose memory comes from MPI. */
+static void open_allocated(const struct opening *opening)
+{
+    struct arx_window *window = opening->window;
+
+    if (!make_mpi_window(opening) || (window->is_shared && !map_allocated_parts_again(opening)))
+        return;
+    /* MPI might reuse this memory, and must then know that its pages have been replaced. */
+    window->releases_own_part = opening->node->size > 1 && arx_quirks.notices_madvise;
+    commit_own_memory(opening);
+}
+
+static void attach_to_server(struct arx_window *window, struct arx_reason *why)
+{
+    const struct arx_node_memory *memory = &window->node_memory;
+    const struct arx_window_part part = {memory->descriptor, memory->offset_in_file,
+                                         part_and_tail(window), memory->file_length};
+
+    window->is_attached = window->server->attach(part, &window->own.key, why);
+    if (!window->is_attached)
+        arx_explain(why, "the server of rank %d cannot map its memory", arx_world.rank);
+}
+
+/* Opens a window whose memory the library maps itself. */
+static void open_mapped(const struct opening *opening)
+{
+    struct arx_window *window = opening->window;
+    struct arx_node_memory *memory = &window->node_memory;
+    const bool is_mapped = window->is_shared
+                               ? arx_node_memory_open_shared(memory, opening->node,
+                                                             opening->lengths, NULL, opening->why)
+                               : arx_node_memory_open_alone(memory, opening->own_length,
+                                                            opening->kind.is_served, opening->why);
+
+    if (is_mapped) {
+        window->own.base = (uintptr_t)memory->own_part;
+        window->releases_own_part = memory->descriptor >= 0;
+        commit_own_memory(opening);
+    }
+    if (is_mapped && !arx_reason_is_set(opening->why) && opening->kind.is_served)
+        attach_to_server(window, opening->why);
+    arx_node_memory_close_file(memory);
+    if (opening->kind.has_rma && arx_all_succeeded(opening->group, opening->why))
+        make_mpi_window(opening);
+}
+
+/* An MPI that pins a window puts memory behind all of it. Pinned pages must never be released, so
+ * such a window cannot be sparse on any member. This call is collective. */
+static void fill_if_pinned(const struct opening *opening)
+{
+    struct arx_window *window = opening->window;
+    const bool is_pinned = own_part(window) != NULL && window->own.size > 0 &&
+                           arx_pages_are_backed(own_part(window), window->own.size);
+
+    if (arx_mpi_all(!is_pinned, opening->group->comm))
+        return;
+    window->is_sparse = false;
+    if (own_part(window) != NULL && !arx_reason_is_set(opening->why))
+        commit_own_memory(opening);
+}
+
+/* Neighbours write the same bytes into their common table, so none has to wait for another.
+ * Comparing first keeps them from fighting over its cache lines. */
+static void store_members(const struct opening *opening, const char *members, size_t bytes)
+{
+    struct arx_window *window = opening->window;
+    char *end = window->is_shared ? window->node_memory.start + window->node_memory.length
+                                  : own_part(window) + opening->own_length;
+    char *table = end - opening->table_length;
+
+    for (size_t at = 0; at < bytes; at += arx_page_size()) {
+        const size_t length = arx_min(bytes - at, arx_page_size());
+
+        if (memcmp(table + at, members + at, length) != 0)
+            memcpy(table + at, members + at, length);
+    }
+    window->members = (const struct arx_member *)table;
+}
+
+/* Gathers the table of members, in which a member that has failed has no base. The gather is also
+ * the barrier after which every tail is zeroed and every part attached. */
+static bool exchange_members(const struct opening *opening)
+{
+    const struct arx_group *group = opening->group;
+    struct arx_member *members = arx_new((size_t)group->size, sizeof *members);
+    bool all_succeeded = true;
+
+    if (!arx_reason_is_set(opening->why))
+        members[group->rank] = opening->window->own;
+    atomic_thread_fence(memory_order_seq_cst);
+    ARX_MPI_COLLECTIVE(MPI_Allgather, MPI_IN_PLACE, 0, MPI_BYTE, members, sizeof *members, MPI_BYTE,
+                       group->comm);
+    for (int member = 0; member < group->size; member++)
+        all_succeeded &= members[member].base != 0;
+    if (all_succeeded)
+        store_members(opening, (const char *)members, (size_t)group->size * sizeof *members);
+    else
+        arx_all_succeeded(group, opening->why);
+    free(members);
+    return all_succeeded;
+}
+
+static bool open_admitted(const struct opening *opening)
+{
+    if (opening->kind.is_allocated && can_use_win_allocate(opening))
+        open_allocated(opening);
+    else
+        open_mapped(opening);
+    if (opening->window->is_sparse && opening->window->rma != MPI_WIN_NULL)
+        fill_if_pinned(opening);
+    return exchange_members(opening);
+}
+
+bool arx_window_open(struct arx_window *window, struct arx_window_kind kind, size_t bytes,
                      struct arx_reason *why)
 {
-    *window =
-        (struct arx_window){.group = window->group,
-                            .mapped = arx_table_new((size_t)arx_world.node_size, sizeof(char *)),
-                            .server = window->server,
-                            .is_sparse = window->is_sparse,
-                            .rma = MPI_WIN_NULL,
-                            .node_memory = ARX_NO_NODE_MEMORY};
-    struct arx_member mine = {.size = sizes[window->group->rank]};
     struct opening opening = {.window = window,
-                              .group = window->group,
-                              .sizes = sizes,
-                              .mine = &mine,
-                              .my_pages = &window->mapped[arx_world.node_ranks[arx_world.rank]],
-                              .why = why,
                               .kind = kind,
-                              .memory_lock = ARX_NO_HOST_LOCK};
+                              .group = window->group,
+                              .node = arx_group_on_node(window->group),
+                              .memory_lock = ARX_NO_HOST_LOCK,
+                              .why = why};
 
+    bytes = arx_min(bytes, IMPOSSIBLE_SIZE);
+    *window = (struct arx_window){.group = window->group,
+                                  .own = {.size = arx_whole_pages(bytes),
+                                          .padding = (uint16_t)(arx_whole_pages(bytes) - bytes)},
+                                  .server = window->server,
+                                  .is_sparse = window->is_sparse,
+                                  .is_shared = kind.is_shared && opening.node->size > 1,
+                                  .rma = MPI_WIN_NULL,
+                                  .node_memory = ARX_NO_NODE_MEMORY};
     arx_reason_clear(why);
-    const bool opened = admit(&opening) && open_memory(&opening) && fill_if_pinned(&opening);
+    exchange_lengths(&opening);
+    const bool is_open = admit(&opening) && open_admitted(&opening);
 
-    if (opened)
-        exchange_addresses(&opening);
-    else
+    if (!is_open)
         arx_window_close(window);
     arx_host_unlock(&opening.memory_lock);
-    return opened;
+    free(opening.lengths);
+    return is_open;
 }
 
 void arx_window_close(struct arx_window *window)
 {
-    if (window->rma != MPI_WIN_NULL) {
+    if (window->rma != MPI_WIN_NULL)
         ARX_MPI_WITH(ARX_NO_PEER, MPI_Win_unlock_all, window->rma);
+    if (window->is_attached)
+        window->server->detach(window->own.key);
+    if (window->releases_own_part)
+        arx_pages_release(own_part(window), window->own.size);
+    if (window->rma != MPI_WIN_NULL) {
         ARX_MPI_COLLECTIVE(MPI_Win_free, &window->rma);
         arx_counted_comm_release(window->comm);
     }
-    if (window->attached_to != NULL)
-        window->attached_to->detach(window->own_key);
     arx_node_memory_close(&window->node_memory);
-    arx_member_table_destroy(window->member_table);
-    arx_table_free(window->mapped);
     arx_registrations_drop_stale(arx_world.comm);
 }

@@ -1,6 +1,6 @@
 #include "os/shared_mappings.h"
 
-#include "base/alloc.h"
+#include "base/trees.h"
 #include "os/pages.h"
 
 #include <errno.h>
@@ -8,9 +8,11 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 /* ThreadSanitizer cannot see that other processes order a server thread's stores and its host's
- * loads, so there the two keep their own mappings. */
+ * loads, and would report races. Under it, the two therefore map a file separately. */
 #ifdef __SANITIZE_THREAD__
 #define MAY_REUSE false
 #else
@@ -18,93 +20,136 @@
 #endif
 
 struct mapped_file {
-    struct mapped_file *next;
     dev_t device;
     ino_t inode;
     char *mapping;
-    size_t length;
     int users;
 };
 
+/* The lock guards two trees of the same records, and the total. */
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static struct mapped_file *files;
+static void *by_inode, *by_address;
 static size_t bytes_mapped;
 
-/* A huge page needs an address that is aligned as its offset in the file is. */
-static char *map_aligned(size_t length, int flags, int descriptor)
+static int compare_inodes(const void *first, const void *second)
+{
+    const struct mapped_file *a = first;
+    const struct mapped_file *b = second;
+
+    return a->inode != b->inode ? arx_compare(a->inode, b->inode)
+                                : arx_compare(a->device, b->device);
+}
+
+static int compare_addresses(const void *first, const void *second)
+{
+    return arx_compare((uintptr_t)((const struct mapped_file *)first)->mapping,
+                       (uintptr_t)((const struct mapped_file *)second)->mapping);
+}
+
+/* A huge page needs an address that is aligned as its offset in the file is. So when the kernel
+ * chooses, we ask for a huge page more than we need, and cut the range down to an aligned one. */
+char *arx_mapping_reserve(char *address, size_t length)
 {
     const size_t huge = arx_huge_page_size();
-    const size_t slack = length >= huge ? huge : 0;
-    char *range =
-        mmap(NULL, length + slack, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    const size_t slack = address == NULL && length >= huge ? huge : 0;
+    char *range = mmap(address, length + slack, PROT_NONE,
+                       MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
 
     if (range == MAP_FAILED)
         return NULL;
-    const size_t skipped = slack > 0 ? -(uintptr_t)range % huge : 0;
-    char *mapping =
-        mmap(range + skipped, length, PROT_READ | PROT_WRITE, flags | MAP_FIXED, descriptor, 0);
-    const int error = errno;
-
-    if (mapping == MAP_FAILED) {
-        munmap(range, length + slack);
-    } else if (slack > 0) {
-        munmap(range, skipped);
-        munmap(mapping + length, slack - skipped);
+    if (address != NULL && range != address) {
+        munmap(range, length);
+        errno = EEXIST;
+        return NULL;
     }
-    errno = error;
-    return mapping != MAP_FAILED ? mapping : NULL;
+    if (slack == 0)
+        return range;
+    const size_t skipped = -(uintptr_t)range % huge;
+
+    munmap(range, skipped);
+    munmap(range + skipped + length, slack - skipped);
+    return range + skipped;
 }
 
-/* Needs the lock. */
-static char *map_file(int descriptor, size_t length, const struct stat *status)
+bool arx_mapping_open_at(char *reserved, int descriptor, size_t length)
 {
-    struct mapped_file *file = MAY_REUSE ? files : NULL;
+    const int flags = descriptor >= 0 ? MAP_SHARED : MAP_PRIVATE | MAP_ANONYMOUS;
+    struct stat status;
 
-    while (file != NULL && (file->inode != status->st_ino || file->device != status->st_dev ||
-                            file->length != length))
-        file = file->next;
-    if (file == NULL) {
-        char *mapping = map_aligned(length, MAP_SHARED, descriptor);
+    if (mmap(reserved, length, PROT_READ | PROT_WRITE, flags | MAP_FIXED, descriptor, 0) ==
+        MAP_FAILED)
+        return false;
+    if (descriptor < 0)
+        return true;
+    if (fstat(descriptor, &status) != 0)
+        return false;
+    struct mapped_file *file = arx_new(1, sizeof *file);
 
-        if (mapping == NULL)
-            return NULL;
-        /* Otherwise every rank's core file would hold the whole node's arrays. */
-        madvise(mapping, length, MADV_DONTDUMP);
-        file = arx_new(1, sizeof *file);
-        *file = (struct mapped_file){files, status->st_dev, status->st_ino, mapping, length, 0};
-        files = file;
-        bytes_mapped += length;
-    }
-    file->users++;
-    return file->mapping;
+    madvise(reserved, length, MADV_DONTDUMP);
+    *file = (struct mapped_file){status.st_dev, status.st_ino, reserved, .users = 1};
+    pthread_mutex_lock(&lock);
+    arx_tree_insert(&by_address, file, compare_addresses);
+    arx_tree_insert(&by_inode, file, compare_inodes);
+    bytes_mapped += length;
+    pthread_mutex_unlock(&lock);
+    return true;
+}
+
+/* Returns NULL unless this process has mapped the file already. */
+static char *reuse_mapping(int descriptor)
+{
+    struct stat status;
+
+    if (!MAY_REUSE || descriptor < 0 || fstat(descriptor, &status) != 0)
+        return NULL;
+    pthread_mutex_lock(&lock);
+    struct mapped_file *file = arx_tree_find(
+        &by_inode, &(struct mapped_file){.device = status.st_dev, .inode = status.st_ino},
+        compare_inodes);
+
+    if (file != NULL)
+        file->users++;
+    pthread_mutex_unlock(&lock);
+    return file != NULL ? file->mapping : NULL;
 }
 
 char *arx_mapping_open(int descriptor, size_t length)
 {
-    struct stat status;
+    char *mapping = reuse_mapping(descriptor);
 
-    if (descriptor < 0)
-        return map_aligned(length, MAP_PRIVATE | MAP_ANONYMOUS, -1);
-    if (fstat(descriptor, &status) != 0)
-        return NULL;
-    pthread_mutex_lock(&lock);
-    char *mapping = map_file(descriptor, length, &status);
-    pthread_mutex_unlock(&lock);
-    return mapping;
+    if (mapping != NULL)
+        return mapping;
+    mapping = arx_mapping_reserve(NULL, length);
+    if (mapping == NULL || arx_mapping_open_at(mapping, descriptor, length))
+        return mapping;
+    const int error = errno;
+
+    munmap(mapping, length);
+    errno = error;
+    return NULL;
+}
+
+/* With an old length of 0, mremap maps the same pages a second time. We make the system call
+ * directly, because UCX replaces the C library's function, and older releases lose its last
+ * argument. */
+bool arx_mapping_alias(char *reserved, char *original, size_t length)
+{
+    return syscall(SYS_mremap, original, 0L, length, (long)(MREMAP_MAYMOVE | MREMAP_FIXED),
+                   reserved) != -1;
 }
 
 bool arx_mapping_close(char *mapping, size_t length)
 {
-    struct mapped_file **link = &files;
-
     pthread_mutex_lock(&lock);
-    while (*link != NULL && (*link)->mapping != mapping)
-        link = &(*link)->next;
-    struct mapped_file *file = *link;
+    struct mapped_file *file =
+        arx_tree_find(&by_address, &(struct mapped_file){.mapping = mapping}, compare_addresses);
     const bool is_unused = file == NULL || --file->users == 0;
 
     if (file != NULL && is_unused) {
-        *link = file->next;
+        tdelete(file, &by_address, compare_addresses);
+        /* If the file was mapped twice, this tree holds only the first mapping. */
+        if (arx_tree_find(&by_inode, file, compare_inodes) == file)
+            tdelete(file, &by_inode, compare_inodes);
         bytes_mapped -= length;
         free(file);
     }

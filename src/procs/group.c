@@ -1,6 +1,7 @@
 #include "procs/group.h"
 
 #include "base/locks.h"
+#include "base/trees.h"
 
 #include <limits.h>
 #include <stdlib.h>
@@ -8,9 +9,20 @@
 
 #define WORLD_SERIAL 1
 
-/* Newest first. The groups of scopes belong to their parents, and are not listed. */
-static struct arx_group *groups;
+/* The tag of arx_node_allgather's messages in arx_world.node. One tag serves all groups, because
+ * two ranks pass the collectives that they have in common in the same order. */
+#define NODE_GATHER_TAG 7
+
+/* A tree of the groups by serial number, under the tables lock. Scopes and the like belong to their
+ * parent group, and are not in it. */
+static void *groups;
 static uintptr_t last_serial = WORLD_SERIAL;
+
+static int compare_serials(const void *first, const void *second)
+{
+    return arx_compare(((const struct arx_group *)first)->serial,
+                       ((const struct arx_group *)second)->serial);
+}
 
 static int compare_members(const void *first, const void *second, void *world_ranks)
 {
@@ -44,25 +56,20 @@ static struct arx_group *describe(int *world_ranks, int size)
     return group;
 }
 
-static void inherit_error_handler(const struct arx_group *group, MPI_Comm like)
-{
-    MPI_Errhandler handler;
-
-    ARX_MPI(MPI_Comm_get_errhandler, like, &handler);
-    ARX_MPI(MPI_Comm_set_errhandler, group->public_comm, handler);
-    ARX_MPI(MPI_Errhandler_free, &handler);
-}
-
+/* Gives a group its serial number, and the communicator that the program sees. */
 static struct arx_group *enlist(struct arx_group *group, uintptr_t serial, MPI_Comm like)
 {
     group->serial = serial;
     if (group->rank != ARX_NOT_A_MEMBER) {
+        MPI_Errhandler handler;
+
         ARX_MPI_COLLECTIVE(MPI_Comm_dup, group->comm, &group->public_comm);
-        inherit_error_handler(group, like);
+        ARX_MPI(MPI_Comm_get_errhandler, like, &handler);
+        ARX_MPI(MPI_Comm_set_errhandler, group->public_comm, handler);
+        ARX_MPI(MPI_Errhandler_free, &handler);
     }
     arx_tables_write_lock();
-    group->next = groups;
-    groups = group;
+    arx_tree_insert(&groups, group, compare_serials);
     arx_tables_unlock();
     return group;
 }
@@ -79,7 +86,8 @@ void arx_groups_start(MPI_Comm comm)
     arx_world.group = enlist(group, WORLD_SERIAL, comm);
 }
 
-/* The tag keeps a scope's first use apart from the making of a group with the same members. */
+/* Describes a group and gives it a communicator. The tag keeps the first use of a scope apart from
+ * the making of a group with the same members. */
 static struct arx_group *join(int *world_ranks, int size, int tag)
 {
     struct arx_group *group = describe(world_ranks, size);
@@ -103,6 +111,12 @@ static struct arx_group *join(int *world_ranks, int size, int tag)
 
 static void release(struct arx_group *group)
 {
+    if (group == NULL)
+        return;
+    for (int scope = 0; scope < ARX_SCOPES; scope++)
+        release(group->scopes[scope]);
+    release(group->on_node);
+    release(group->node_leaders);
     if (group->public_comm != MPI_COMM_NULL)
         ARX_MPI(MPI_Comm_free, &group->public_comm);
     arx_counted_comm_release(group->comm_owner);
@@ -111,42 +125,10 @@ static void release(struct arx_group *group)
     arx_table_free(group);
 }
 
-/* The newest retired group that has the same members in the same order, and no memory left. */
-static struct arx_group *find_reusable(const struct arx_group *like)
-{
-    arx_tables_read_lock();
-    struct arx_group *group = groups;
-    while (group != NULL &&
-           (group->state != ARX_GROUP_RETIRED || group->allocations_alive > 0 ||
-            group->size != like->size ||
-            memcmp(group->world_ranks, like->world_ranks, (size_t)like->size * sizeof(int)) != 0))
-        group = group->next;
-    arx_tables_unlock();
-    return group;
-}
-
 struct arx_group *arx_group_make(int *world_ranks, int size)
 {
-    struct arx_group *group = join(world_ranks, size, ARX_SCOPE_ALL);
-    MPI_Comm like = arx_world.group->public_comm;
-
-    if (group->rank == ARX_NOT_A_MEMBER)
-        return enlist(group, ++last_serial, like);
-
-    /* Freeing does not synchronise, so the members may not all have retired the same group yet. */
-    struct arx_group *reusable = find_reusable(group);
-    const long offer = reusable != NULL ? (long)reusable->serial : 0;
-    long highest[] = {offer, -offer, (long)last_serial};
-
-    ARX_MPI_COLLECTIVE(MPI_Allreduce, MPI_IN_PLACE, highest, 3, MPI_LONG, MPI_MAX, group->comm);
-    if (reusable == NULL || highest[0] != -highest[1]) {
-        last_serial = (uintptr_t)highest[2] + 1;
-        return enlist(group, last_serial, like);
-    }
-    release(group);
-    reusable->state = ARX_GROUP_KEPT;
-    inherit_error_handler(reusable, like);
-    return reusable;
+    return enlist(join(world_ranks, size, ARX_SCOPE_ALL), ++last_serial,
+                  arx_world.group->public_comm);
 }
 
 struct arx_group *arx_group_split(const struct arx_group *parent, int color, int key)
@@ -165,37 +147,34 @@ struct arx_group *arx_group_split(const struct arx_group *parent, int color, int
     return arx_group_make(ranks, size);
 }
 
-static void destroy(struct arx_group *group)
+void arx_group_free(struct arx_group *group)
 {
-    struct arx_group **link = &groups;
-
     arx_tables_write_lock();
-    while (*link != group)
-        link = &(*link)->next;
-    *link = group->next;
+    tdelete(group, &groups, compare_serials);
     arx_tables_unlock();
-    for (int scope = 0; scope < ARX_SCOPES; scope++)
-        if (group->scopes[scope] != NULL)
-            release(group->scopes[scope]);
-    if (group->on_node != NULL)
-        release(group->on_node);
-    if (group->node_leaders != NULL)
-        release(group->node_leaders);
     release(group);
 }
 
-void arx_group_free(struct arx_group *group)
+static arx_group_visitor *visitor;
+
+static void visit_node(const void *node, VISIT order, int depth)
 {
-    if (group->state == ARX_GROUP_NEW && !arx_group_has_allocations(group))
-        destroy(group);
-    else
-        group->state = ARX_GROUP_RETIRED;
+    (void)depth;
+    if (order == postorder || order == leaf)
+        visitor(*(struct arx_group *const *)node);
+}
+
+void arx_groups_for_each(arx_group_visitor *visit)
+{
+    visitor = visit;
+    twalk(groups, visit_node);
 }
 
 void arx_groups_stop(void)
 {
+    /* A node of the tree begins with the pointer to its record. */
     while (groups != NULL)
-        destroy(groups);
+        arx_group_free(*(struct arx_group **)groups);
 }
 
 struct arx_group *arx_group_find(uintptr_t serial)
@@ -203,9 +182,8 @@ struct arx_group *arx_group_find(uintptr_t serial)
     if (serial == WORLD_SERIAL)
         return arx_world.group;
     arx_tables_read_lock();
-    struct arx_group *group = groups;
-    while (group != NULL && group->serial != serial)
-        group = group->next;
+    struct arx_group *group =
+        arx_tree_find(&groups, &(struct arx_group){.serial = serial}, compare_serials);
     arx_tables_unlock();
     return group;
 }
@@ -275,7 +253,7 @@ struct arx_group *arx_group_on_node(struct arx_group *group)
     return group->on_node;
 }
 
-/* Collective. A rank knows only who shares its own node, so each says whether it is a leader. */
+/* Each member says whether it is the first on its node. This call is collective. */
 static int *list_node_leaders(struct arx_group *group, int *size)
 {
     int *ranks = arx_table_new((size_t)group->size, sizeof *ranks);
@@ -303,6 +281,47 @@ struct arx_group *arx_group_node_leaders(struct arx_group *group)
 
     group->node_leaders = describe(ranks, size);
     return group->node_leaders;
+}
+
+/* The first member collects the items, and sends the whole table back to each of the others. */
+void arx_node_allgather(const struct arx_group *node, const void *mine, size_t bytes, void *all)
+{
+    const int total = (int)bytes * node->size;
+
+    if (node->rank != 0) {
+        const int first = node->world_ranks[0];
+
+        ARX_MPI_WITH(first, MPI_Send, mine, (int)bytes, MPI_BYTE, arx_world.node_ranks[first],
+                     NODE_GATHER_TAG, arx_world.node);
+        ARX_MPI_WITH(first, MPI_Recv, all, total, MPI_BYTE, arx_world.node_ranks[first],
+                     NODE_GATHER_TAG, arx_world.node, MPI_STATUS_IGNORE);
+        return;
+    }
+    memmove(all, mine, bytes);
+    for (int member = 1; member < node->size; member++) {
+        const int proc = node->world_ranks[member];
+
+        ARX_MPI_WITH(proc, MPI_Recv, (char *)all + (size_t)member * bytes, (int)bytes, MPI_BYTE,
+                     arx_world.node_ranks[proc], NODE_GATHER_TAG, arx_world.node,
+                     MPI_STATUS_IGNORE);
+    }
+    for (int member = 1; member < node->size; member++) {
+        const int proc = node->world_ranks[member];
+
+        ARX_MPI_WITH(proc, MPI_Send, all, total, MPI_BYTE, arx_world.node_ranks[proc],
+                     NODE_GATHER_TAG, arx_world.node);
+    }
+}
+
+bool arx_node_all(const struct arx_group *node, bool holds)
+{
+    bool *answers = arx_new((size_t)node->size, sizeof *answers);
+
+    arx_node_allgather(node, &holds, sizeof holds, answers);
+    for (int member = 0; member < node->size; member++)
+        holds &= answers[member];
+    free(answers);
+    return holds;
 }
 
 bool arx_all_succeeded(const struct arx_group *group, struct arx_reason *why)

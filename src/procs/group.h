@@ -1,4 +1,6 @@
-/* Groups of ranks, and the table that finds one from a caller's copy of its handle. */
+/* A group is an ordered list of world ranks, with a communicator for the library and another for
+ * the program. Programs copy group handles by value and keep stale copies. A handle therefore holds
+ * a serial number, which this module turns back into the group if that still exists. */
 #pragma once
 
 #include "base/reason.h"
@@ -8,64 +10,69 @@
 
 enum arx_scope { ARX_SCOPE_ALL, ARX_SCOPE_NODE, ARX_SCOPE_MASTERS, ARX_SCOPES };
 
-/* Global Arrays frees the group of a read-only array before the array, and goes on using it. So a
- * group that is freed while it owns memory is only retired, and its handles work until Finalize.
- * The next group of the same members reuses it, or MPI would run out of communicators. A kept group
- * is in use, and will be retired. */
-enum arx_group_state { ARX_GROUP_NEW, ARX_GROUP_RETIRED, ARX_GROUP_KEPT };
-
 struct arx_group {
-    uintptr_t serial; /* the same on all members; never 0, and only the world's is used twice */
-    enum arx_group_state state;
-    int rank;
+    uintptr_t serial; /* local to this process; never 0, and only the world's is used twice */
+    int rank;         /* the caller's, or ARX_NOT_A_MEMBER */
     int size;
     int *world_ranks;
     int *ascending; /* the members in order of world rank; NULL if they are in that order */
     bool on_one_node;
 
-    /* All MPI_COMM_NULL outside the group. */
+    /* Both are MPI_COMM_NULL on a rank that is no member. */
     MPI_Comm comm;
-    MPI_Comm public_comm; /* the application's */
-    struct arx_counted_comm
-        *comm_owner; /* frees `comm`, with its last window; NULL for the world */
+    MPI_Comm public_comm; /* the program's */
 
-    struct arx_group *scopes[ARX_SCOPES];     /* made on first use */
-    struct arx_group *on_node, *node_leaders; /* likewise; see the functions below */
-    struct arx_group_memory *memory;          /* the allocator's */
+    /* Frees `comm` once neither the group nor a window uses it. It is NULL for the world. */
+    struct arx_counted_comm *comm_owner;
+
+    /* These are made on first use; see the functions below. */
+    struct arx_group *scopes[ARX_SCOPES];
+    struct arx_group *on_node, *node_leaders;
+    enum {
+        ARX_ROLE_UNKNOWN,
+        ARX_FIRST_ON_HOST,
+        ARX_NOT_FIRST_ON_HOST
+    } host_role; /* hosts_lock.c */
+
+    /* These belong to the allocator, and to malloc/freed_groups.c. */
+    struct arx_group_memory *memory;
     long allocations_made;
     long allocations_alive;
     long empty_allocations; /* of no bytes on any member; programs may or may not free them */
-    struct arx_group *next;
+    bool is_freed;          /* the program has freed the group, but it is not yet destroyed */
+    unsigned long last_use; /* counts the uses since then */
 };
 
-/* Collective. The first makes the world's group, with the error handler of `comm`. */
+/* Makes the world's group, with the error handler of `comm`, or destroys all groups. Both calls are
+ * collective. */
 void arx_groups_start(MPI_Comm comm);
 void arx_groups_stop(void);
 
-/* Collective over the members only. Takes ownership of `world_ranks`, from arx_table_new. */
+/* This call is collective over the members only. The group takes over `world_ranks`, which must
+ * come from arx_table_new. */
 struct arx_group *arx_group_make(int *world_ranks, int size);
 
-/* As MPI_Comm_split; the colour MPI_UNDEFINED gives an empty group. */
+/* Splits a group as MPI_Comm_split does. The colour MPI_UNDEFINED gives an empty group. */
 struct arx_group *arx_group_split(const struct arx_group *parent, int color, int key);
 
-static inline bool arx_group_has_allocations(const struct arx_group *group)
-{
-    return group->allocations_alive > 0 || group->empty_allocations > 0;
-}
-
-/* Destroys the group, or retires it. */
+/* Destroys a group that has no memory, without waiting for its other members. */
 void arx_group_free(struct arx_group *group);
 
-/* NULL if there is no such group. */
+/* Calls `visit` for each group that has a serial number. It must not make or destroy a group. */
+typedef void arx_group_visitor(struct arx_group *group);
+void arx_groups_for_each(arx_group_visitor *visit);
+
+/* Returns NULL if the group has been destroyed, or never existed. */
 struct arx_group *arx_group_find(uintptr_t serial);
 
 /* The group rank of a world rank, or ARX_NOT_A_MEMBER. */
 int arx_group_rank_of(const struct arx_group *group, int world_rank);
 
-/* The world ranks of the members in the caller's scope, from arx_table_new. Not collective. */
+/* Lists the world ranks of the members in the caller's scope, in a table from arx_table_new. This
+ * call is local. */
 int *arx_group_list_scope(const struct arx_group *group, enum arx_scope scope, int *size);
 
-/* Those members as a group, which the caller may lie outside. The first call is collective over
+/* The same members as a group, which the caller may lie outside. The first call is collective over
  * them. */
 struct arx_group *arx_group_scope(struct arx_group *group, enum arx_scope scope);
 
@@ -80,5 +87,13 @@ struct arx_group *arx_group_on_node(struct arx_group *group);
  * collective over all of `group`, and gathers one byte from each member. */
 struct arx_group *arx_group_node_leaders(struct arx_group *group);
 
-/* Collective. True if no member failed; otherwise every member gets the first failure's reason. */
+/* An all-gather of `bytes` from each member of `node`, which comes from arx_group_on_node. It sends
+ * nothing to other nodes, and needs no communicator of its own. `mine` may lie inside `all`. */
+void arx_node_allgather(const struct arx_group *node, const void *mine, size_t bytes, void *all);
+
+/* Whether `holds` is true on every member of `node`. This is a barrier among them too. */
+bool arx_node_all(const struct arx_group *node, bool holds);
+
+/* Returns true if no member has a reason for a failure. Otherwise every member receives the reason
+ * of the first that has one. This call is collective. */
 bool arx_all_succeeded(const struct arx_group *group, struct arx_reason *why);

@@ -17,9 +17,12 @@ static uint64_t this_host(void)
     return arx_hash_text(name);
 }
 
-/* By host and not by node, or a group's simulated nodes would keep each other waiting. */
-static bool is_first_on_host(const struct arx_group *group, uint64_t host)
+/* The lock is for a host and not for an MPI node. Several simulated nodes can lie on one host, and
+ * their first members would wait for each other for ever. The first call is collective. */
+static bool is_first_on_host(struct arx_group *group, uint64_t host)
 {
+    if (group->host_role != ARX_ROLE_UNKNOWN)
+        return group->host_role == ARX_FIRST_ON_HOST;
     uint64_t *hosts = arx_new((size_t)group->size, sizeof *hosts);
     int first = 0;
 
@@ -27,6 +30,7 @@ static bool is_first_on_host(const struct arx_group *group, uint64_t host)
     while (hosts[first] != host)
         first++;
     free(hosts);
+    group->host_role = first == group->rank ? ARX_FIRST_ON_HOST : ARX_NOT_FIRST_ON_HOST;
     return first == group->rank;
 }
 
@@ -48,8 +52,7 @@ static bool is_whole_job(const struct arx_group *group)
     return group->size == job_size;
 }
 
-struct arx_host_lock arx_hosts_lock(const struct arx_group *group, const char *name,
-                                    double patience)
+struct arx_host_lock arx_hosts_lock(struct arx_group *group, const char *name, double patience)
 {
     struct arx_host_lock lock = ARX_NO_HOST_LOCK;
     struct arx_wait wait;

@@ -1,6 +1,27 @@
 /* Groups, and memory that belongs to them. */
 #include "job.h"
 
+/* The communicators that were made by the two calls below, less all that were freed. */
+static int live_communicators;
+
+int MPI_Comm_dup(MPI_Comm comm, MPI_Comm *newcomm)
+{
+    live_communicators++;
+    return PMPI_Comm_dup(comm, newcomm);
+}
+
+int MPI_Comm_create_group(MPI_Comm comm, MPI_Group group, int tag, MPI_Comm *newcomm)
+{
+    live_communicators++;
+    return PMPI_Comm_create_group(comm, group, tag, newcomm);
+}
+
+int MPI_Comm_free(MPI_Comm *comm)
+{
+    live_communicators--;
+    return PMPI_Comm_free(comm);
+}
+
 static int size_of(ARMCI_Group *group)
 {
     int size = -1;
@@ -134,106 +155,112 @@ static void test_disjoint_groups_get_memory_of_their_own(void)
     ARMCI_Group_free(&pair);
 }
 
-/* The order in which Global Arrays destroys a read-only array. Returns the freed handle. */
-static ARMCI_Group free_group_before_its_memory(ARMCI_Group *parent)
+/* The order in which Global Arrays destroys a read-only array. Ranks for which `is_late` is true
+ * free the group only afterwards. */
+static void free_group_before_its_memory(ARMCI_Group group, bool is_late)
 {
     void **bases = new_array(nproc, sizeof *bases);
-    ARMCI_Group group;
 
-    ARMCIX_Group_dup(parent, &group);
     EXPECT_EQ(ARMCI_Malloc_group(bases, 8, &group), 0);
-    ARMCI_Group_free(&group);
+    if (!is_late)
+        ARMCI_Group_free(&group);
     EXPECT_EQ(ARMCI_Free_group(bases[rank_in(&group)], &group), 0);
     armci_msg_group_barrier(&group);
+    if (is_late)
+        ARMCI_Group_free(&group);
     free(bases);
+}
+
+/* All ranks of the world, in one of many orders. */
+static ARMCI_Group shuffled_world(int order)
+{
+    int *ranks = new_array(nproc, sizeof *ranks);
+    ARMCI_Group group;
+
+    for (int i = 0; i < nproc; order /= ++i) {
+        const int other = i - order % (i + 1);
+
+        ranks[i] = ranks[other];
+        ranks[other] = i;
+    }
+    ARMCI_Group_create(nproc, ranks, &group);
+    free(ranks);
     return group;
 }
 
-/* MPICH has about 2,000 communicators, and a group takes at least two. */
-static void test_freed_groups_are_reused(ARMCI_Group *parent, int rounds)
+static void test_freed_groups_return_their_communicators(void)
 {
-    const ARMCI_Group first = free_group_before_its_memory(parent);
-    ARMCI_Group group;
+    const int before = live_communicators;
 
-    for (int round = 1; round < rounds; round++)
-        EXPECT(free_group_before_its_memory(parent).comm == first.comm);
-    ARMCIX_Group_dup(parent, &group);
-    ARMCI_Group_free(&group);
-    EXPECT(group.comm == MPI_COMM_NULL);
-    exercise(first);
+    for (int round = 0; round < 24; round++)
+        free_group_before_its_memory(shuffled_world(round), false);
+    EXPECT(live_communicators <= before + 16);
+    for (int round = 0; round < 24; round++)
+        free_group_before_its_memory(shuffled_world(round), me == round % nproc);
+    EXPECT(live_communicators <= before + 16);
 }
 
-/* Only rank 0 frees the group before its memory. */
-static void test_group_is_reused_whatever_the_order_of_freeing(ARMCI_Group *world)
+/* Rank 0 frees each group one round later than the others, so no two ranks have the same groups. */
+static void test_ranks_free_groups_at_different_times(void)
 {
+    const int before = live_communicators;
     void **bases = new_array(nproc, sizeof *bases);
-    MPI_Comm first = MPI_COMM_NULL;
-    int *ranks = new_array(nproc, sizeof *ranks);
+    ARMCI_Group last = shuffled_world(0);
 
-    /* No other test leaves a group in this order. */
-    for (int i = 0; i < nproc; i++)
-        ranks[i] = (i + nproc - 1) % nproc;
-    for (int round = 0; round < 3; round++) {
-        ARMCI_Group group;
+    if (me != 0)
+        ARMCI_Group_free(&last);
+    for (int round = 0; round < 30; round++) {
+        ARMCI_Group group = shuffled_world(0);
 
-        ARMCI_Group_create_child(nproc, ranks, &group, world);
-        first = round == 0 ? group.comm : first;
-        EXPECT(group.comm == first);
-        EXPECT_EQ(ARMCI_Malloc_group(bases, 8, &group), 0);
         if (me == 0)
-            ARMCI_Group_free(&group);
-        EXPECT_EQ(ARMCI_Free_group(bases[rank_in(&group)], &group), 0);
+            ARMCI_Group_free(&last);
+        EXPECT_EQ(ARMCI_Malloc_group(bases, 64, &group), 0);
         if (me != 0)
             ARMCI_Group_free(&group);
+        EXPECT_EQ(ARMCI_Free_group(bases[me], &group), 0);
+        last = group;
     }
-    free(ranks);
+    if (me == 0)
+        ARMCI_Group_free(&last);
+    EXPECT(live_communicators <= before + 16);
     free(bases);
 }
 
-/* Rank 0 frees the first group before the second is made, and the others only afterwards. */
-static void test_group_is_not_reused_until_all_have_freed_it(ARMCI_Group *world)
+/* However many groups come and go, a freed group works for as long as it owns something. */
+static void test_freed_group_lasts_as_long_as_its_memory(long bytes)
 {
     void **bases = new_array(nproc, sizeof *bases);
-    ARMCI_Group first = free_group_before_its_memory(world);
-    ARMCI_Group second;
-    ARMCI_Group third;
+    ARMCI_Group group = shuffled_world(0);
 
-    ARMCIX_Group_dup(world, &first);
-    MPI_Comm first_comm = first.comm;
-    if (me == 0)
-        ARMCI_Group_free(&first);
-    ARMCIX_Group_dup(world, &second);
-    EXPECT_EQ(second.comm == first_comm, nproc == 1);
-    if (me != 0)
-        ARMCI_Group_free(&first);
-    exercise(second);
-
-    /* Nor is one that still owns memory. */
-    EXPECT_EQ(ARMCI_Malloc_group(bases, 8, &second), 0);
-    ARMCI_Group_free(&second);
-    ARMCIX_Group_dup(world, &third);
-    EXPECT(third.comm != second.comm);
-    exercise(third);
-    EXPECT_EQ(ARMCI_Free_group(bases[me], &second), 0);
-    ARMCI_Group_free(&third);
+    EXPECT_EQ(ARMCI_Malloc_group(bases, bytes, &group), 0);
+    ARMCI_Group_free(&group);
+    for (int round = 0; round < 12; round++)
+        free_group_before_its_memory(shuffled_world(round), false);
+    exercise(group);
+    EXPECT_EQ(ARMCI_Free_group(bases[me], &group), 0);
+    armci_msg_group_barrier(&group);
     free(bases);
 }
 
 static void test_groups_freed_before_their_memory(void)
 {
     ARMCI_Group world;
-    ARMCI_Group alone;
     MPI_Comm comm;
 
     ARMCI_Group_get_world(&world);
     ARMCIX_Get_world_comm(&comm);
     EXPECT(comm == world.comm);
-    test_freed_groups_are_reused(&world, 5);
-    test_group_is_not_reused_until_all_have_freed_it(&world);
-    test_group_is_reused_whatever_the_order_of_freeing(&world);
-    ARMCI_Group_create(1, &me, &alone);
-    test_freed_groups_are_reused(&alone, job_rounds(1100));
-    ARMCI_Group_free(&alone);
+    test_freed_groups_return_their_communicators();
+    test_ranks_free_groups_at_different_times();
+    test_freed_group_lasts_as_long_as_its_memory(8);
+    test_freed_group_lasts_as_long_as_its_memory(0);
+    /* MPICH has about 2,000 communicators, and a group takes at least two. */
+    for (int round = 0; round < job_rounds(1100); round++) {
+        ARMCI_Group alone;
+
+        ARMCI_Group_create(1, &me, &alone);
+        free_group_before_its_memory(alone, false);
+    }
 }
 
 static void test_group_freed_before_its_empty_allocation(void)

@@ -210,9 +210,7 @@ static void test_memget(int step)
                  0, job_world, MPI_STATUS_IGNORE);
     void *address = armci_domain_same_id(ARMCI_DOMAIN_SMP, owner) ? ARMCI_Memat(&theirs, 16)
                                                                   : theirs.armci_addr;
-    /* A neighbour must be able to tell that address from those of its own mappings. */
-    if (address == theirs.armci_addr && owner != me && ARMCI_Same_node(owner) && ARMCI_Uses_shm())
-        EXPECT((uintptr_t)address >> 57 != 0);
+    EXPECT(address == theirs.addr);
     EXPECT_EQ(ARMCI_GetValueLong(mine.armci_addr + 8, me), *LONGS(mine.addr + 8));
     ARMCI_PutValueLong(me + 50, address, theirs.cpid);
     ARMCI_Barrier();

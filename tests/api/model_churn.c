@@ -42,7 +42,7 @@ static long *cell_of(const struct array *array, int member, int cell)
     return LONGS(array->bases[member]) + (array->longs[member] - 1) * cell / (CELLS - 1);
 }
 
-/* Half of the groups have the members of the last, since the library recycles those. */
+/* Half of the groups have the members of the last, as the groups of a loop do. */
 static void create_group(struct group *group)
 {
     if (size == 0 || random_below(2)) {
@@ -99,6 +99,9 @@ static void create_array(struct array *array, struct group *group)
     EXPECT_EQ(ARMCI_Malloc_group(array->bases, 8 * array->longs[group->rank], &group->handle), 0);
     for (int cell = 0; cell < CELLS && array->longs[group->rank] > 0; cell++)
         *cell_of(array, group->rank, cell) = 0;
+    /* From here on, every member uses the addresses that the owners send. */
+    MPI_Allgather(MPI_IN_PLACE, 0, MPI_BYTE, array->bases, sizeof(void *), MPI_BYTE,
+                  group->handle.comm);
 }
 
 static void free_array(struct array *array)

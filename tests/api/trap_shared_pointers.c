@@ -1,5 +1,5 @@
-/* Each process maps shared memory at an address of its own, and most contribute nothing.
- * One rank of each domain writes a matrix, and the rest read it with plain loads. */
+/* One rank of each domain allocates a matrix and writes it. The other ranks contribute no memory,
+ * and read the matrix with plain loads. */
 #include "job.h"
 
 enum { CELLS = 100 * 100 };

@@ -41,11 +41,11 @@ static void test_kind(struct arx_window_kind kind)
     for (int rank = 0; rank < nproc; rank++)
         sizes[rank] = (size_t)(rank + 1) * arx_page_size();
     refuses = me == nproc - 1;
-    EXPECT(!arx_window_open(&window, kind, sizes, &why));
+    EXPECT(!arx_window_open(&window, kind, sizes[me], &why));
     EXPECT(strcmp(why.text, "the server refuses") == 0 && served == NULL);
 
     refuses = false;
-    EXPECT(arx_window_open(&window, kind, sizes, &why));
+    EXPECT(arx_window_open(&window, kind, sizes[me], &why));
     EXPECT_EQ(window.rma != MPI_WIN_NULL, kind.has_rma);
     EXPECT_EQ(served_length, sizes[me] + arx_whole_pages(ARX_WINDOW_TAIL));
     served[sizes[me] - 1] = (char)(me + 1);
@@ -53,13 +53,14 @@ static void test_kind(struct arx_window_kind kind)
     for (int rank = 0; rank < nproc; rank++) {
         const bool is_mapped =
             rank == me || (kind.is_shared && job_node_of(rank) == job_node_of(me));
-        const char *mapped = arx_window_mapped(&window, rank);
+        const char *part = (const char *)arx_window_member(&window, (size_t)rank)->base;
 
         EXPECT_EQ(arx_window_member(&window, (size_t)rank)->key, 100 + rank);
-        EXPECT_EQ(mapped != NULL, is_mapped);
-        if (mapped != NULL)
-            EXPECT_EQ(mapped[sizes[rank] - 1], rank + 1);
+        EXPECT_EQ(arx_window_is_mapped(&window, rank), is_mapped);
+        if (is_mapped)
+            EXPECT_EQ(part[sizes[rank] - 1], rank + 1);
     }
+    ARMCI_Barrier();
     arx_window_close(&window);
     EXPECT(served == NULL);
     free(sizes);

@@ -2,6 +2,7 @@
  */
 #include "simulated_world.h"
 
+#include "base/settings.h"
 #include "channel/client/directory.h"
 #include "channel/router.h"
 #include "expect.h"
@@ -13,9 +14,6 @@
 #include <time.h>
 
 #define ARRAYS 20
-
-/* What an array may cost a rank for the other ranks of its node, and for malloc's rounding. */
-#define COST_OF_NODE (SIMULATED_NODE_SIZE * 64L + 5 * KIB)
 
 static bool attach(struct arx_window_part part, uint32_t *key, struct arx_reason *why)
 {
@@ -67,7 +65,7 @@ static void start(void)
 static void expect_to_find(const struct arx_allocation *array, size_t bytes, int member)
 {
     static const struct arx_role role = {"src", false};
-    const int proc = arx_allocation_group(array)->world_ranks[member];
+    const int proc = array->group->world_ranks[member];
     const char *base = arx_allocation_base(array, member);
 
     EXPECT_EQ(base == NULL, simulated_size(bytes, member) == 0);
@@ -91,21 +89,22 @@ static void test_arrays(struct arx_group *group, enum simulated_sizes sizes, siz
     const double began = processor_seconds();
     struct arx_allocation *arrays[ARRAYS];
     struct arx_reason why;
+    size_t gathered = 0;
 
     simulated_sizes = sizes;
-    for (int i = 0; i < ARRAYS; i++)
+    for (int i = 0; i < ARRAYS; i++) {
+        simulated_gather_bytes = 0;
         EXPECT(arx_allocation_create(group, bytes, &arrays[i], &why));
+        gathered = arx_max(gathered, simulated_gather_bytes);
+    }
     report_time(name, began, ARRAYS);
     const long cost = (arx_counters[ARX_TABLE_BYTES] - before) / ARRAYS;
-    const struct arx_allocation *last = arrays[ARRAYS - 1];
+    const bool has_reports = sizes != SIZES_EVEN && bytes < 8 * MIB && group->size <= 8192;
 
-    printf(
-        "MEASURED %d ranks, %s: %ld bytes on each rank; on each node %zu, and %zu for its window\n",
-        arx_world.size, name, cost, last->parts.shared_length,
-        last->common.arena->window.member_table.shared_length);
-    EXPECT_EQ(last->is_by_member, sizes == SIZES_LOPSIDED);
-    EXPECT(cost <=
-           COST_OF_NODE + (sizes != SIZES_EVEN && group->size < 2048 ? 8L * group->size : 0));
+    printf("MEASURED %d ranks, %s: %ld bytes on each rank; %zu gathered from each\n",
+           arx_world.size, name, cost, gathered);
+    EXPECT(gathered <= 36);
+    EXPECT(cost <= 2 * KIB + (has_reports ? 12L * group->size : 0));
     for (int lookup = 0; lookup < 10000; lookup++)
         expect_to_find(arrays[random_below(ARRAYS)], bytes, (int)random_below(group->size));
     for (int i = 0; i < ARRAYS; i++)
@@ -137,10 +136,10 @@ int main(int argc, char **argv)
     EXPECT_EQ(arx_can_afford_to_connect(&(struct arx_window){.connects_lazily = true}),
               arx_world.size <= 1024);
     test_arrays(arx_world.group, SIZES_EVEN, 8 * MIB, "an even array");
-    test_arrays(arx_world.group, SIZES_RAGGED, 8 * MIB, "a ragged array");
-    test_arrays(arx_world.group, SIZES_RAGGED, MIB, "a small ragged array");
+    test_arrays(arx_world.group, SIZES_UNEVEN, 8 * MIB, "an uneven array");
+    test_arrays(arx_world.group, SIZES_UNEVEN, MIB, "a small uneven array");
     test_arrays(arx_world.group, SIZES_LOPSIDED, MIB, "a small array on every other rank");
-    test_arrays(new_subgroup(), SIZES_RAGGED, 8 * MIB, "a ragged array of half the ranks");
+    test_arrays(new_subgroup(), SIZES_UNEVEN, 8 * MIB, "an uneven array of half the ranks");
     arx_world_stop();
     MPI_Finalize();
     return report_success(expectations_met);

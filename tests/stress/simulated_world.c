@@ -3,14 +3,17 @@
 #include "expect.h"
 #include "memory/allocator.h"
 #include "os/descriptors.h"
+#include "os/pages.h"
 
 #include <string.h>
 #include <unistd.h>
 
 enum simulated_sizes simulated_sizes;
+size_t simulated_gather_bytes;
 
 static int size_key = MPI_KEYVAL_INVALID;
 static int included;
+static size_t last_request;
 static struct arx_descriptor_socket neighbours;
 
 static void set_size(MPI_Comm comm, int size)
@@ -29,7 +32,7 @@ size_t simulated_size(size_t own, int member)
 {
     if (simulated_sizes == SIZES_LOPSIDED)
         return member % 2 == 0 ? own : 0;
-    return own + (simulated_sizes == SIZES_RAGGED ? (size_t)(member % 7) * (own / 128) : 0);
+    return own - (simulated_sizes == SIZES_UNEVEN ? (size_t)(member % 7) * (own / 128) : 0);
 }
 
 size_t simulated_address(size_t own, int member)
@@ -70,25 +73,46 @@ int MPI_Comm_create_group(MPI_Comm comm, MPI_Group group, int tag, MPI_Comm *new
     return code;
 }
 
-/* Turns a copy of rank 0's item into a member's. An item is known by its type and content. */
+/* Turns a copy of rank 0's item into a member's. An item is known by its type and size. */
 static void personalise(void *item, MPI_Datatype type, size_t bytes, int member)
 {
+    struct arx_slice_report *report = item;
     struct arx_member *part = item;
 
     if (type == MPI_INT) {
         *(int *)item += member - member % SIMULATED_NODE_SIZE;
-    } else if (type == MPI_UNSIGNED_LONG) {
-        *(size_t *)item = simulated_size(*(size_t *)item, member);
-    } else if (type == MPI_UINT64_T) {
-        if (simulated_size(1, member) == 0)
-            *(union arx_part *)item = (union arx_part){0};
-    } else if (bytes == sizeof neighbours.address && part->owners_base == 0) {
-        memcpy(item, &neighbours.address, bytes);
+    } else if (bytes == sizeof *report) {
+        report->size = (uint32_t)simulated_size(report->size, member);
+        report->state = report->size > 0 ? report->state : ARX_PLACED;
+        last_request = ((struct arx_slice_report *)item - member)->size;
     } else if (bytes == sizeof *part) {
-        if (part->size >= 8 * MIB)
-            part->size = simulated_size(part->size, member);
-        part->owners_base = simulated_address(part->owners_base, member);
+        /* A part is for a dedicated arena if it was made to fit the request. */
+        if (part->size - part->padding == last_request) {
+            part->size = arx_whole_pages(simulated_size(last_request, member));
+            part->padding = (uint16_t)(part->size - simulated_size(last_request, member));
+        }
+        part->base = simulated_address(part->base, member);
     }
+}
+
+/* The node's first rank receives from each neighbour a copy of the item before it, except that the
+ * neighbours' sockets are all one real socket. Nobody reads what it sends back. */
+int MPI_Recv(void *buf, int count, MPI_Datatype datatype, int source, int tag, MPI_Comm comm,
+             MPI_Status *status)
+{
+    (void)datatype, (void)source, (void)tag, (void)comm, (void)status;
+    memcpy(buf,
+           count == sizeof neighbours.address ? (char *)&neighbours.address : (char *)buf - count,
+           (size_t)count);
+    return MPI_SUCCESS;
+}
+
+int MPI_Send(const void *buf, int count, MPI_Datatype datatype, int dest, int tag, MPI_Comm comm)
+{
+    (void)buf, (void)count, (void)datatype, (void)dest, (void)tag, (void)comm;
+    for (int descriptor; (descriptor = arx_descriptor_receive(&neighbours, NULL, 0, false)) >= 0;)
+        close(descriptor);
+    return MPI_SUCCESS;
 }
 
 int MPI_Allgather(const void *sendbuf, int sendcount, MPI_Datatype sendtype, void *recvbuf,
@@ -99,12 +123,11 @@ int MPI_Allgather(const void *sendbuf, int sendcount, MPI_Datatype sendtype, voi
     int element;
     int size;
 
-    for (int descriptor; (descriptor = arx_descriptor_receive(&neighbours, NULL, 0, false)) >= 0;)
-        close(descriptor);
     MPI_Comm_size(comm, &size);
     PMPI_Type_size(recvtype, &element);
     const size_t bytes = (size_t)element * (size_t)recvcount;
 
+    simulated_gather_bytes += bytes;
     for (int member = 1; member < size; member++)
         personalise(memcpy((char *)recvbuf + (size_t)member * bytes, recvbuf, bytes), recvtype,
                     bytes, member);

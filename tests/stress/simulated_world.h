@@ -6,8 +6,11 @@
 
 #define SIMULATED_NODE_SIZE 128
 
-/* What the members ask for: the same, a little more or less, or every other one nothing. */
-extern enum simulated_sizes { SIZES_EVEN, SIZES_RAGGED, SIZES_LOPSIDED } simulated_sizes;
+/* What the members ask for: the same, a little less, or every other one nothing. */
+extern enum simulated_sizes { SIZES_EVEN, SIZES_UNEVEN, SIZES_LOPSIDED } simulated_sizes;
+
+/* What each rank has contributed to all-gathers. */
+extern size_t simulated_gather_bytes;
 
 /* From here on, MPI_COMM_WORLD has this many ranks. */
 void simulation_start(int size);

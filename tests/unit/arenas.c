@@ -1,8 +1,6 @@
-/* Address lookup, placing slices, and the sizes of arenas. */
-#include "base/counters.h"
+/* Placing and finding slices, and the sizes of arenas. */
 #include "expect.h"
 #include "memory/extents.h"
-#include "memory/intervals.h"
 #include "memory/sizing.h"
 
 enum { SPACE = 500 };
@@ -29,16 +27,14 @@ static void mark(const struct arx_extent *range, struct arx_extent *value)
         model[at] = value;
 }
 
-static void remove_from_both(struct arx_extents *set, struct arx_intervals *intervals,
-                             struct arx_extent *extent)
+static void remove_extent(struct arx_extents *set, struct arx_extent *extent)
 {
     mark(extent, NULL);
-    arx_intervals_remove(intervals, extent->start);
     arx_extents_remove(set, extent);
     free(extent);
 }
 
-static void insert_or_remove(struct arx_extents *set, struct arx_intervals *intervals)
+static void insert_or_remove(struct arx_extents *set)
 {
     struct arx_extent *victim = model[random_below(SPACE)];
     const long length = 1 + random_below(20);
@@ -46,21 +42,18 @@ static void insert_or_remove(struct arx_extents *set, struct arx_intervals *inte
 
     EXPECT_EQ((size_t)length <= arx_extents_largest_fit(set), start >= 0);
     if (victim != NULL && random_below(2)) {
-        remove_from_both(set, intervals, victim);
+        remove_extent(set, victim);
     } else if (start >= 0) {
         struct arx_extent *extent = new_array(1, sizeof *extent);
 
         arx_extents_insert(set, extent, (size_t)length);
         EXPECT_EQ(extent->start, start);
-        arx_intervals_insert(intervals,
-                             (struct arx_interval){extent->start, extent->length, extent, 0});
         mark(extent, extent);
     }
 }
 
 static void test_against_model(size_t boundary)
 {
-    struct arx_intervals intervals = {.items = NULL};
     struct arx_extents set;
 
     arx_extents_init(&set, SPACE, boundary);
@@ -68,20 +61,17 @@ static void test_against_model(size_t boundary)
         size_t used = 0;
 
         for (size_t at = 0; at <= SPACE; at++) {
-            const struct arx_interval *found = arx_intervals_find(&intervals, at);
             const struct arx_extent *wanted = at < SPACE ? model[at] : NULL;
 
-            EXPECT((found != NULL ? found->owner : NULL) == wanted);
             EXPECT(arx_extents_find(&set, at) == wanted);
             used += wanted != NULL;
         }
         EXPECT_EQ(set.used, used);
-        insert_or_remove(&set, &intervals);
+        insert_or_remove(&set);
     }
     for (struct arx_extent *extent; (extent = arx_extents_next(&set.head)) != NULL;)
-        remove_from_both(&set, &intervals, extent);
+        remove_extent(&set, extent);
     EXPECT_EQ(arx_extents_largest_fit(&set), SPACE);
-    EXPECT_EQ(arx_counters[ARX_TABLE_BYTES], 0);
 }
 
 /* Equal lengths in ascending order are the usual case, and would turn a plain tree into a list. */
@@ -108,7 +98,7 @@ static int pools_for(size_t total, bool is_world)
     int pools = 0;
 
     for (size_t used = 0; used < total; pools++)
-        used += arx_growth_budget(used, is_world, true);
+        used += arx_growth_budget(used, is_world);
     return pools;
 }
 
