@@ -97,7 +97,9 @@ EXTRA_DIST += $(script_tests) $(stress_tests) tests/scripts/installed.sh tests/s
 	tests/rdma/guest tests/rdma/launch tests/rdma/node-agent tests/rdma/suite.sh \
 	tests/clients/ga_client.c tests/clients/ga_client.F90 tests/clients/ga_profiled.c
 
-.PHONY: check-servers check-strict check-stress
+.PHONY: check-full check-servers check-strict check-stress
+check-full:
+	$(MAKE) $(AM_MAKEFLAGS) check TEST_FULL=1
 check-servers:
 	$(MAKE) $(AM_MAKEFLAGS) check TESTS='$(api_tests)' TEST_SERVERS=all
 check-strict:

@@ -58,7 +58,7 @@ static const char *cure_for_slow_service(const struct arx_profile_summary *summa
 {
     if (summary->mode == ARX_PURE_RMA)
         return "No servers run, so a rank that computes serves nobody. Set ARMCI_PROGRESS_RANKS=1, "
-               "or start MPI with MPI_THREAD_MULTIPLE and set ARMCI_PROGRESS_THREAD=1.";
+               "or ARMCI_PROGRESS_THREAD=on for server threads.";
     if (summary->mode == ARX_SERVER_THREADS)
         return "The server threads share processors with the ranks. Leave a processor free on each "
                "node and set ARMCI_PROGRESS_CPUS=spare, or set ARMCI_PROGRESS_RANKS=1.";

@@ -54,6 +54,20 @@ check "a stop that needed SIGKILL after the timeout fails" reports 'not ok 1 - a
     'echo message; echo "timeout: sending signal KILL to command"; exit 137'
 check "a stop with another message fails" reports 'not ok 1 - a' "$stopping" 'echo other; exit 1'
 
+check "a slow check is left out" reports 'ok 1 - a' 'TEST_FULL=; check a true; check_full b false'
+check "but not from the full matrix" reports 'ok 1 - a\|not ok 2 - b' 'TEST_FULL=1; check a true; check_full b false'
+
+# share_of SEED: prints which of six layouts run-test takes for a third of them.
+share_of() {
+    TEST_SHARE=3 TEST_SEED=$1 STRICT_MPI='' TEST_LAYOUTS='0x1 0x2 0x3 0x4 0x5 0x6' "$srcdir/tests/support/run-test" program >"$output"
+    printed "^# TEST_SHARE=3 TEST_SEED=$1$" && sed -n 's/^not ok . - //p' "$output" | xargs
+}
+shares_vary_and_cover_everything() {
+    [[ $(share_of 1) == "$(share_of 1)" ]] &&
+        [[ $(for seed in {1..8}; do share_of "$seed"; done | sort -u | xargs) == '0x1 0x4 0x2 0x5 0x3 0x6' ]]
+}
+check "the seed chooses the share" shares_vary_and_cover_everything
+
 # The real launcher.
 starts() {
     # shellcheck disable=SC2016

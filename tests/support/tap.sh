@@ -48,6 +48,19 @@ check() {
     fi
 }
 
+# check_full NAME COMMAND...: a slow check, which only "make check-full" runs.
+check_full() { if [[ -n ${TEST_FULL:-} ]]; then check "$@"; fi; }
+
+# start_share NAME: with TEST_SHARE=N, every Nth call of in_share succeeds from here on. The first
+# call that does depends on NAME and on TEST_SEED, which by default comes from the commit.
+start_share() {
+    [[ ${TEST_SHARE:-1} =~ ^[1-9][0-9]*$ ]] || { fail "TEST_SHARE is \"$TEST_SHARE\", but must be a number above 0" && exit 1; }
+    local seed=${TEST_SEED:-$(git -C "$srcdir" rev-parse --short=8 HEAD 2>/dev/null || echo 0)}
+    share_turn=$((16#$(md5sum <<<"$1 $seed" | cut -c1-8)))
+    if ((${TEST_SHARE:-1} > 1)); then echo "# TEST_SHARE=$TEST_SHARE TEST_SEED=$seed"; fi
+}
+in_share() { ((share_turn++ % ${TEST_SHARE:-1} == 0)); }
+
 printed() { grep -qE -- "$1" "$output"; }
 found_fault() { printed '^FAILED|^strict MPI:|runtime error|Sanitizer'; }
 
