@@ -3,8 +3,8 @@
 #include "malloc/freed_groups.h"
 #include "runtime/lifecycle.h"
 
-/* Clients copy handles by value and keep stale copies, so a handle holds the group's serial number,
- * in `abs_to_grp`, and not its address. */
+/* Programs copy handles by value and keep stale copies. So `abs_to_grp` holds the group's serial
+ * number, which can be checked, and not a pointer to the group. */
 static void hand_out(const struct arx_group *group, ARMCI_Group *out)
 {
     arx_require_pointer(out, "out");

@@ -3,11 +3,11 @@
 
 #include "base/fail.h"
 
-/* As calloc and reallocarray; release with free. */
+/* These work as calloc and reallocarray do, but never return NULL. Release the memory with free. */
 void *arx_new(size_t count, size_t size);
 void *arx_resize(void *array, size_t count, size_t size);
 
-/* The same for long-lived tables, which ARX_TABLE_BYTES counts. */
+/* The same for long-lived tables, whose total size the counter ARX_TABLE_BYTES reports. */
 void *arx_table_new(size_t count, size_t size);
 void *arx_table_resize(void *table, size_t count, size_t size);
 void arx_table_free(void *table);

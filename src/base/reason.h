@@ -1,4 +1,6 @@
-/* Why memory could not be had. */
+/* A reason says why memory could not be had, in words for the user. It is plain data, so the rank
+ * that failed can send it to the others. The first failure is kept, since later ones follow from
+ * it. */
 #pragma once
 
 #include "base/compiler.h"
@@ -20,7 +22,8 @@ static inline bool arx_reason_is_set(const struct arx_reason *why)
     return why->text[0] != '\0';
 }
 
-/* Each records a failure unless one is recorded already, and returns false. */
+/* Both record a failure, unless one is recorded already. They return false, for the caller to
+ * return. */
 ARX_COLD ARX_PRINTF(2, 3) bool arx_explain(struct arx_reason *why, const char *format, ...);
 ARX_COLD ARX_PRINTF(2, 3) bool arx_explain_shortage(struct arx_reason *why, const char *format,
                                                     ...);

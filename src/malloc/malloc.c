@@ -80,7 +80,8 @@ struct arx_allocation *arx_memory_require(size_t bytes, const char *purpose)
 
 void arx_memory_release(struct arx_group *group, struct arx_allocation *allocation)
 {
-    /* A rank that passes NULL does not know yet which of its operations must not outlive this. */
+    /* Complete all operations, because a rank that passes NULL does not yet know what is being
+     * freed. */
     ARX_CHARGED(arx_fence_all());
     arx_allocation_destroy(group, allocation);
     if (group->is_freed)

@@ -1,19 +1,23 @@
-/* Allocating and freeing, with the completion that goes with them. All are collective. */
+/* Malloc and Free for the program, and for the library's own shared data. On top of the allocator,
+ * this layer completes the caller's operations before memory goes, and tells the router about new
+ * windows. Every function is collective, and succeeds on all members or fails on all. */
 #pragma once
 
 #include "memory/region.h"
 
-/* Fills `bases` by group rank. When memory is short it says so, and returns false everywhere. */
+/* Fills in `bases` by group rank. If memory is short, it prints why and returns false. */
 bool arx_memory_allocate(struct arx_group *group, size_t bytes, void **bases);
 
-/* Takes the caller's own base, or NULL. */
+/* `base` is the address of the caller's own slice, or NULL if it has none. */
 void arx_memory_free(struct arx_group *group, void *base);
 
-/* Zeroed memory for the library itself; it is ready on all members on return. `*result` is NULL
- * if nobody asks for anything. */
+/* Allocates memory for the library itself. On return, every member has zeroed its slice. `*result`
+ * is NULL if nobody asks for anything. */
 bool arx_memory_reserve(struct arx_group *group, size_t bytes, struct arx_allocation **result);
 
-/* The same in the world, for something that the library cannot start without. */
+/* The same in the world, for memory that the library cannot start without. A failure ends the job.
+ */
 struct arx_allocation *arx_memory_require(size_t bytes, const char *purpose);
 
+/* Frees an allocation. A member that has no slice of it may pass NULL. */
 void arx_memory_release(struct arx_group *group, struct arx_allocation *allocation);

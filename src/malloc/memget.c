@@ -82,7 +82,6 @@ void arx_heap_free(const armci_meminfo_t *info)
 
 void *arx_heap_translate(const armci_meminfo_t *info)
 {
-    const size_t offset = offset_of(info);
-
-    return arx_allocation_base(heap, info->cpid) + offset;
+    offset_of(info);
+    return info->addr;
 }

@@ -1,13 +1,16 @@
-/* The heap behind ARMCI_Memget: one allocation of the world, which each rank divides by itself. */
+/* The heap behind ARMCI_Memget. It is one allocation of the world, made at start-up, and each rank
+ * cuts segments from its own slice without communicating. Any thread may do so. */
 #pragma once
 
 #include "armci.h"
 
+/* Starting is collective. Stopping is local, and leaves the allocation to arx_arenas_stop. */
 void arx_heap_start(void);
 void arx_heap_stop(void);
 
 void arx_heap_alloc(size_t bytes, armci_meminfo_t *info);
 void arx_heap_free(const armci_meminfo_t *info);
 
-/* The caller's address for the byte that is `info->addr` on its owner. */
+/* Checks that `info` describes a segment, and returns its address, which is the same on all ranks.
+ */
 void *arx_heap_translate(const armci_meminfo_t *info);

@@ -293,7 +293,7 @@ static void destroy_idle_windows(void)
     arx_arenas.has_outlived_group = false;
 }
 
-/* This call is collective. */
+/* Releases idle pages and empty pools, to make room for a Malloc. This call is collective. */
 static void give_back_unused_memory(struct arx_group *group)
 {
     arx_sparse_trim_all();

@@ -45,7 +45,7 @@ struct arx_arenas {
      * not wait for the other members, but MPI_Win_free would. So an idle window outlives its group,
      * until a Free in the world, which has the members of all groups together, destroys it. */
     size_t idle_windows;
-    bool has_outlived_group; /* true if some idle window has */
+    bool has_outlived_group; /* some idle window has no group any more */
 
     /* For the caller's parts of all sparse pools: the bytes that have memory behind them, and the
      * bytes of the pages that slices need. */

@@ -1,4 +1,6 @@
-/* A treap: a search tree by start, and a heap by a hash of the start, which keeps it balanced. */
+/* The extents form a treap: a binary search tree by start that is also a heap by priority. The
+ * priority is a hash of the start, which keeps the tree balanced. Each extent owns the gap behind
+ * it, and knows the largest gap in its subtree, so first fit is a single descent. */
 #include "memory/extents.h"
 
 #include <assert.h>
@@ -20,6 +22,8 @@ static size_t first_boundary_in_gap(const struct arx_extents *set, const struct 
     return arx_min(arx_round_up(end_of(extent), set->boundary), extent->gap_end);
 }
 
+/* The longest extent that fits in the gap behind this one: before the first boundary, or from it
+ * on. */
 static size_t fit_behind(const struct arx_extents *set, const struct arx_extent *extent)
 {
     const size_t boundary = first_boundary_in_gap(set, extent);
@@ -39,7 +43,8 @@ static void update(const struct arx_extents *set, struct arx_extent *extent)
                                                  largest_fit_in(extent->children[RIGHT])));
 }
 
-/* Stops at the first unchanged node, which avoids cache misses nearer the root. */
+/* Updates an extent and its ancestors. It stops at the first that does not change, which avoids
+ * cache misses nearer the root. */
 static void update_upwards(const struct arx_extents *set, struct arx_extent *extent)
 {
     for (; extent != NULL; extent = extent->parent) {

@@ -1,19 +1,20 @@
-/* The used ranges of a space, with first-fit allocation. Every operation takes logarithmic time. */
+/* A first-fit allocator of ranges, called extents, in a space of a given length. It touches no
+ * memory in that space. Every operation takes logarithmic time. The caller does any locking. */
 #pragma once
 
 #include "base/compiler.h"
 
-/* The caller provides the storage, and reads only `start`, `length` and `gap_end`. */
+/* The caller provides the storage for an extent, and may read `start`, `length` and `gap_end`. */
 struct arx_extent {
     size_t start;
     size_t length;
-    struct arx_extent *children[2]; /* next to those two, since a search reads nothing else */
+    struct arx_extent *children[2]; /* a search reads only the fields up to here */
     size_t gap_end;                 /* the start of the next extent, or the end of the space */
-    size_t largest_fit;             /* in the gaps of this subtree */
+    size_t largest_fit;             /* the longest extent that fits in a gap of this subtree */
     struct arx_extent *parent;
 };
 
-/* Must not move once initialised. */
+/* The tree points to `head`, so this struct must not be moved or copied once it is initialised. */
 struct arx_extents {
     struct arx_extent head; /* of length 0; holds the gap before the first extent */
     struct arx_extent *root;
@@ -21,7 +22,7 @@ struct arx_extents {
     size_t used; /* the sum of the lengths */
 };
 
-/* An extent will cross a multiple of `boundary`, a power of two, only if it starts at one. */
+/* `boundary` is a power of two. An extent will cross a multiple of it only if it starts at one. */
 void arx_extents_init(struct arx_extents *set, size_t capacity, size_t boundary);
 
 /* The greatest length that can be inserted. */
@@ -37,5 +38,5 @@ void arx_extents_remove(struct arx_extents *set, struct arx_extent *extent);
 /* The extent that holds `point`, or NULL. */
 struct arx_extent *arx_extents_find(const struct arx_extents *set, size_t point);
 
-/* In order of address, starting from `head`; NULL after the last. */
+/* Returns the next extent in order of address, or NULL after the last. Start from `head`. */
 struct arx_extent *arx_extents_next(const struct arx_extent *extent);

@@ -9,11 +9,11 @@
 
 ARX_THREAD_LOCAL struct arx_region_cache *arx_region_cache;
 
-/* Frees a thread's cache when it ends. The cache is too large for thread-local storage, of which a
- * library that is loaded by dlopen gets little. */
+/* This key's destructor frees a thread's cache when the thread ends. The cache is on the heap
+ * because a library that is loaded by dlopen gets very little thread-local storage. */
 static pthread_key_t cleanup;
 
-/* Another key's destructor may still call the library, and then makes a new cache. */
+/* The destructor of another key may still call the library afterwards. It then gets a new cache. */
 static void free_cache(void *block)
 {
     arx_region_cache = NULL;

@@ -1,9 +1,11 @@
-/* Each thread's cache of the regions that it has looked up, by rank and address. It takes no lock.
+/* Each thread's cache of the regions that it has looked up, by rank and address. It takes no lock,
+ * and every Free outdates all its entries.
  *
- * A region is filed under the aligned block of addresses that was accessed. Its blocks are the
- * largest, of a few sizes, that are no larger than the region. So a region spans few blocks, and a
- * block meets at most two such regions: one that covers its start, and one that starts inside it.
- */
+ * The cache is a hash table whose key is the rank and the aligned block of addresses that was
+ * accessed. Blocks come in a few sizes, and a region uses the largest that is no larger than
+ * itself. A region therefore spans few blocks, and a block meets at most two regions that use its
+ * size: one that covers its start, and one that starts inside it. A set has an entry for each of
+ * the two. */
 #pragma once
 
 #include "memory/region.h"
@@ -12,8 +14,8 @@
 
 struct arx_region_cache {
     _Alignas(ARX_CACHE_LINE) struct arx_region sets[ARX_REGION_CACHE_SETS][2];
-    uint64_t shifts_in_use; /* bit i: there may be entries for blocks of 2^i bytes */
-    int last_shift;
+    uint64_t shifts_in_use; /* bit i is set if there may be entries for blocks of 2^i bytes */
+    int last_shift;         /* the block size of the last hit or insertion */
 };
 
 /* NULL until the thread's first insertion. */
@@ -26,7 +28,8 @@ ARX_INLINE struct arx_region *arx_region_cache_set(struct arx_region_cache *cach
                        ARX_REGION_CACHE_SETS];
 }
 
-/* The valid entry that holds the reach, among those for one size of block, or NULL. */
+/* Returns the region that holds all of the transfer, or NULL. It tries only blocks of 2^shift
+ * bytes. */
 ARX_INLINE const struct arx_region *arx_region_cache_find_at(struct arx_region_cache *cache,
                                                              int shift, int proc,
                                                              const void *address,
@@ -35,14 +38,14 @@ ARX_INLINE const struct arx_region *arx_region_cache_find_at(struct arx_region_c
     const uint64_t key = arx_region_key(proc);
     const struct arx_region *region = arx_region_cache_set(cache, shift, proc, address);
 
-    /* Without a branch, which random accesses would mispredict. */
+    /* Choose between the two entries without a branch, which random accesses would mispredict. */
     region += (region[1].key == key) & (arx_region_offset(&region[1], address) < region[1].size);
     return region->key == key && arx_region_holds(region, address, reach) ? region : NULL;
 }
 
-/* The same for any size of block. */
+/* The same, but it tries every size of block that is in use. */
 const struct arx_region *arx_region_cache_find(int proc, const void *address,
                                                struct arx_reach reach);
 
-/* `region` holds `address`. */
+/* Files a region under the block of `address`, which must lie in the region. */
 void arx_region_cache_insert(const struct arx_region *region, const void *address);

@@ -1,6 +1,5 @@
 #include "memory/window.h"
 
-#include "base/locks.h"
 #include "memory/admission.h"
 #include "os/limits.h"
 #include "os/pages.h"
@@ -99,10 +98,10 @@ static void commit_own_memory(const struct opening *opening)
     const struct arx_window *window = opening->window;
     const size_t skipped = window->is_sparse ? window->own.size : 0;
 
-    if (window->is_sparse)
-        arx_pages_keep_small(own_part(window), opening->own_length);
     if (window->is_sparse && window->is_shared)
         arx_pages_keep_small(window->node_memory.start, window->node_memory.length);
+    else if (window->is_sparse)
+        arx_pages_keep_small(own_part(window), opening->own_length);
     madvise(own_part(window), opening->own_length, MADV_DODUMP);
     /* If MPI has pinned the memory it is there already, and must not count against limits twice. */
     if ((window->rma != MPI_WIN_NULL &&
@@ -126,7 +125,8 @@ static void explain_mpi_failure(int code, const char *function, struct arx_reaso
     char text[MPI_MAX_ERROR_STRING] = "";
     int length;
 
-    if (arx_quirks.threads_stop_windows && arx_threaded && !arx_world.all_are_threaded)
+    if (arx_quirks.threads_stop_windows && arx_world.is_thread_multiple &&
+        !arx_world.all_are_threaded)
         arx_fail("%s failed, since only some ranks have MPI_THREAD_MULTIPLE; give "
                  "ARMCI_PROGRESS_THREAD to every node (mpiexec -x ARMCI_PROGRESS_THREAD)",
                  function);
@@ -198,7 +198,7 @@ static bool make_mpi_window(const struct opening *opening)
     return true;
 }
 
-/* This call is collective. */
+/* Whether MPI has a communicator left. This call is collective. */
 static bool can_duplicate(MPI_Comm comm)
 {
     MPI_Comm copy;
@@ -222,7 +222,8 @@ static bool can_use_win_allocate(const struct opening *opening)
 
     for (int i = 0; needs_file && i < ARX_SHARED_FILE_FOLDERS; i++)
         fits = fits && arx_folder_can_hold(arx_shared_file_folder(i), length);
-    fits &= can_duplicate(opening->group->comm);
+    if (arx_quirks.allocate_needs_communicator)
+        fits &= can_duplicate(opening->group->comm);
     return arx_mpi_all(fits, opening->group->comm);
 }
 

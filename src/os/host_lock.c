@@ -1,9 +1,10 @@
-/* Disjoint groups have no communicator in common, and may not even share an ARMCI world, so the
- * lock is a name among the kernel's abstract sockets. That leaves no file behind, and is released
- * when its holder dies.
+/* Disjoint groups have no communicator in common, and may not even share an ARMCI world. The lock
+ * is therefore the name of an abstract Unix socket, which the kernel gives to one process at a
+ * time.
  *
- * Any user can take any name. So there are several: a process listens on the first that is free,
- * and has the lock if it then finds nobody of its own user on the others. */
+ * Any user of the host can take any name, and must not be able to block us that way. So a lock has
+ * several names. A process listens on the first that is free. It has the lock if it then finds no
+ * process of its own user listening on any of the others. */
 #include "os/host_lock.h"
 
 #include "base/clock.h"
@@ -19,7 +20,8 @@
 
 #define NAMES 4
 
-/* A full backlog hides whose socket it is. None of ours stays that long. */
+/* We cannot connect to a socket whose backlog is full, and so cannot tell whose it is. None of ours
+ * stays full for this many seconds, so after that time it counts as another user's. */
 #define LONGEST_FULL 120.0
 
 static struct sockaddr_un address_of(const char *name, uint64_t host, int number)
@@ -32,6 +34,8 @@ static struct sockaddr_un address_of(const char *name, uint64_t host, int number
     return address;
 }
 
+/* Whether a process of this user listens at the address. `full_since` remembers when its backlog
+ * was first found full. */
 static bool is_ours(const struct sockaddr_un *address, double *full_since)
 {
     const int connection = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);

@@ -16,18 +16,20 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+/* The id of a limit says what kind it is. */
 #define NODE_ID 1
 #define CONTROL_GROUP_BIT (UINT32_C(1) << 31)
 #define NUMA_BIT (UINT32_C(1) << 30)
 
 #define MAX_NUMA_NODES 1024
 
+/* Where version 1 or 2 of control groups keeps its figures for memory. */
 struct controller {
     const char *marker; /* precedes the path in /proc/self/cgroup */
     const char *root;
-    const char *limits[2]; /* beyond the first a process is killed, beyond the second stalled */
+    const char *limits[2]; /* a process is killed above the first, and stalled above the second */
     const char *usage;
-    const char *cache[2]; /* in memory.stat: what the kernel can take back */
+    const char *cache[2]; /* lines of memory.stat that count pages which the kernel can reclaim */
 };
 
 static const struct controller controllers[] = {
@@ -56,7 +58,8 @@ static void add_control_group(struct arx_limits *limits, const struct controller
     const size_t cache = arx_read_number(folder, "memory.stat", controller->cache[0], 0) +
                          arx_read_number(folder, "memory.stat", controller->cache[1], 0);
 
-    /* By inode, because ranks in different namespaces know one group by different paths. */
+    /* The id is the inode, because ranks in different namespaces see one group at different paths.
+     */
     limits->ids[limits->count] = (uint32_t)status.st_ino | CONTROL_GROUP_BIT;
     limits->available[limits->count++] = limit + cache - arx_min(usage, limit + cache);
 }
@@ -98,7 +101,8 @@ static size_t available_on_numa_node(size_t node)
                       arx_read_number(folder, "meminfo", "SReclaimable:", 0));
 }
 
-/* A strict policy or a cpuset confines the caller's pages, and the OOM killer enforces that. */
+/* A strict memory policy or a cpuset confines the caller's pages to some NUMA nodes. When those are
+ * full the kernel kills the process, however much memory the other NUMA nodes have free. */
 static void add_numa_binding(struct arx_limits *limits, size_t swap)
 {
     uint64_t allowed[MAX_NUMA_NODES / 64] = {0};

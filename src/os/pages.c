@@ -10,7 +10,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-/* Linux 5.14's and 6.1's; the headers may be older than the kernel. */
+/* These came with Linux 5.14 and 6.1, and the headers may be older than the running kernel. */
 #ifndef MADV_POPULATE_WRITE
 #define MADV_POPULATE_WRITE 23
 #endif
@@ -22,9 +22,10 @@
 #define LARGEST_STEP (64 * ARX_MIB)
 #define ALLOWANCE_SECONDS 0.05
 
-/* Others take memory while we do, so we commit in steps and read the limits in between. A step is
- * small enough for every rank of the node to take one at once. Small requests share a step, because
- * reading the limits takes far longer than they do. */
+/* Other processes take memory while we do, so we commit in steps and read the limits in between.
+ * The allowance is what we may commit before we read them again. It is small enough for every rank
+ * of the node to use its own at once. Small requests share one allowance, because reading the
+ * limits takes far longer than committing a few pages. */
 static struct {
     size_t bytes;
     double expiry;
@@ -55,7 +56,8 @@ static bool renew_allowance(size_t still_needed, int sharers, struct arx_reason 
     return true;
 }
 
-/* For older kernels. A fault inside a system call gives EFAULT, where a store would get SIGBUS. */
+/* Commits pages on kernels without MADV_POPULATE_WRITE. A page fault that fails inside a system
+ * call returns EFAULT, whereas a plain store would raise SIGBUS. */
 static bool fill_with_zeros(char *pages, size_t bytes)
 {
     const int zeros = open("/dev/zero", O_RDONLY | O_CLOEXEC);
@@ -84,7 +86,8 @@ bool arx_pages_are_backed(char *pages, size_t bytes)
     return true;
 }
 
-/* Some vendors' older kernels accept this advice, but mean something else by its number. */
+/* Some vendors' older kernels use the number of MADV_POPULATE_WRITE for other advice, and so report
+ * success. We therefore check once that it really commits a page. */
 static bool can_populate(void)
 {
     static enum { UNTRIED, YES, NO } answer;
@@ -110,8 +113,9 @@ static bool populate(char *pages, size_t bytes)
            (errno == EINVAL && fill_with_zeros(pages, bytes));
 }
 
-/* Most systems give shared memory no huge page on a fault, but do when told to collapse a range
- * that has a page in it. That is five times as quick as faulting in the small pages. */
+/* Most systems give shared memory no huge page on a page fault. They do give one when told to
+ * collapse a range that already has a small page in it. That is five times as quick as faulting in
+ * all the small pages. */
 static bool collapse(const char *pages, size_t bytes)
 {
     const size_t huge = arx_huge_page_size();
@@ -124,7 +128,7 @@ static bool collapse(const char *pages, size_t bytes)
     return true;
 }
 
-/* Ends where a huge page does, if that is in reach. */
+/* How much to commit next. A step ends on a huge page boundary if the allowance reaches one. */
 static size_t next_step(const char *pages, size_t bytes)
 {
     const size_t overhang = ((uintptr_t)pages + allowance.bytes) & (arx_huge_page_size() - 1);
@@ -142,7 +146,7 @@ static bool commit(char *pages, size_t bytes, bool tries_huge, int sharers, stru
             return false;
         const size_t step = next_step(pages, bytes);
 
-        /* One failure means that the system has none, and each further try would stall. */
+        /* After one failure the system has no huge pages left, and each further try would stall. */
         tries_huge = tries_huge && collapse(pages, step);
         if (!populate(pages, step))
             return arx_explain_shortage(why,
@@ -176,7 +180,7 @@ void arx_pages_keep_small(char *pages, size_t bytes)
 
 void arx_pages_release(char *pages, size_t bytes)
 {
-    /* MADV_REMOVE frees shared memory; on private memory it fails, and MADV_DONTNEED does. */
+    /* MADV_REMOVE frees shared memory. It fails on private memory, which MADV_DONTNEED frees. */
     if (madvise(pages, bytes, MADV_REMOVE) != 0)
         madvise(pages, bytes, MADV_DONTNEED);
 }

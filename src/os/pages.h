@@ -1,11 +1,13 @@
-/* Backing mapped pages with memory, and giving it back. Ranges are in whole pages. */
+/* Puts memory behind mapped pages, which is called committing them, and releases it again. A commit
+ * fails cleanly where touching the pages would have raised SIGBUS or woken the OOM killer. All
+ * ranges are in whole pages. */
 #pragma once
 
 #include "base/reason.h"
 
 size_t arx_page_size(void);
 
-/* What one page of page table maps. */
+/* A huge page is as large as the range that one page of the page table maps. */
 static inline size_t arx_huge_page_size(void)
 {
     return arx_page_size() * (arx_page_size() / sizeof(void *));
@@ -16,20 +18,23 @@ static inline size_t arx_whole_pages(size_t bytes)
     return arx_round_up(bytes, arx_page_size());
 }
 
-/* Backs pages that hold no data yet, from the caller's NUMA node. Returns false where touching them
- * would have raised SIGBUS or called the OOM killer. `sharers` processes may be doing the same. */
+/* Commits pages that hold no data yet, from the caller's NUMA node. Up to `sharers` processes may
+ * be doing the same on this node. */
 bool arx_pages_commit(char *pages, size_t bytes, int sharers, struct arx_reason *why);
 
-/* The same, by huge pages where the system has them, for pages that will not be released singly. */
+/* The same, but with huge pages where the system has them. Use it only for pages that will be
+ * released all together. */
 bool arx_pages_commit_huge(char *pages, size_t bytes, int sharers, struct arx_reason *why);
 
+/* Whether every page of the range has memory behind it. */
 bool arx_pages_are_backed(char *pages, size_t bytes);
 
-/* Keeps huge pages away, which would fill the holes of a sparse range. */
+/* Tells the kernel not to use huge pages, which would fill the holes of a sparse range. */
 void arx_pages_keep_small(char *pages, size_t bytes);
 
-/* Frees the memory behind pages, for every process that maps them. They stay mapped. */
+/* Frees the memory behind pages, for every process that maps them. The range stays mapped. */
 void arx_pages_release(char *pages, size_t bytes);
 
-/* Drops shared pages from the caller's page table. Their contents stay. */
+/* Drops shared pages from the caller's page table. Their contents stay, and can still be accessed.
+ */
 void arx_pages_unmap_shared(char *pages, size_t bytes);

@@ -34,7 +34,7 @@ static bool is_first_on_host(struct arx_group *group, uint64_t host)
     return first == group->rank;
 }
 
-/* Random backoff, so that two groups that each locked some of the hosts stop colliding. */
+/* Waits for a random time, so that two groups that have each locked some hosts stop colliding. */
 static void back_off(const struct arx_group *group, size_t longest_ns)
 {
     const size_t now_ns = (size_t)(arx_clock_now() * 1e9);
@@ -44,27 +44,21 @@ static void back_off(const struct arx_group *group, size_t longest_ns)
     ARX_MPI_COLLECTIVE(MPI_Barrier, group->comm);
 }
 
-static bool is_whole_job(const struct arx_group *group)
-{
-    int job_size;
-
-    ARX_MPI(MPI_Comm_size, MPI_COMM_WORLD, &job_size);
-    return group->size == job_size;
-}
-
 struct arx_host_lock arx_hosts_lock(struct arx_group *group, const char *name, double patience)
 {
     struct arx_host_lock lock = ARX_NO_HOST_LOCK;
     struct arx_wait wait;
 
-    if (is_whole_job(group))
+    /* No other group can be at work while the whole job is here. */
+    if (group->size == arx_world.job_size)
         return lock;
     const uint64_t host = this_host();
     const bool is_first = is_first_on_host(group, host);
     const double deadline = arx_clock_now() + patience;
 
     arx_wait_begin(&wait, "another group to finish making its window", ARX_NO_PEER);
-    /* Lock all hosts or none: holding some while waiting for the rest could deadlock. */
+    /* The group locks all its hosts or none. Holding some while it waits for the rest could
+     * deadlock. */
     for (size_t backoff = FIRST_BACKOFF_NS; !arx_mpi_all(
              !is_first || arx_host_try_lock(&lock, name, host) || arx_clock_now() > deadline,
              group->comm);

@@ -6,10 +6,10 @@
 
 #include <sys/mman.h>
 
-/* Apart from those that make groups. */
+/* This tag differs from those that procs/group.c passes to MPI_Comm_create_group. */
 #define TAG 100
 
-/* MPI_COMM_NULL if MPI has run out of communicators. */
+/* Returns a communicator of the caller alone, or MPI_COMM_NULL if MPI has run out of them. */
 static MPI_Comm caller_alone(MPI_Comm comm)
 {
     MPI_Group everybody;
@@ -29,7 +29,8 @@ static MPI_Comm caller_alone(MPI_Comm comm)
     return alone;
 }
 
-/* UCX and libfabric both clean their caches when they next register something new. */
+/* UCX and libfabric both clean their caches when they next register something new. So we make a
+ * window over a fresh page, and free it at once. */
 void arx_registrations_drop_stale(MPI_Comm comm)
 {
     static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
@@ -46,7 +47,7 @@ void arx_registrations_drop_stale(MPI_Comm comm)
     MPI_Comm alone = caller_alone(comm);
 
     if (alone != MPI_COMM_NULL) {
-        /* With servers, MPI may have no windows at all. */
+        /* This may fail, because a job with servers can run on an MPI that makes no windows. */
         if (MPI_Win_create(page, (MPI_Aint)bytes, 1, MPI_INFO_NULL, alone, &window) == MPI_SUCCESS)
             ARX_MPI(MPI_Win_free, &window);
         ARX_MPI(MPI_Comm_free, &alone);

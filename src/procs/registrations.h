@@ -1,8 +1,9 @@
-/* What MPI registers with the network card stays pinned, in a cache, after it has been unmapped. */
+/* MPI keeps a cache of the memory that it has registered with the network card. That memory stays
+ * pinned, and so is not really free, even after the process has unmapped it. */
 #pragma once
 
 #include "procs/mpi_calls.h"
 
-/* Local; `comm` is any of the library's. Makes MPI let go of the memory that the caller has just
- * unmapped or released. */
+/* Makes MPI unpin the memory that the caller has just unmapped or released. This call is local, and
+ * `comm` may be any of the library's communicators. */
 void arx_registrations_drop_stale(MPI_Comm comm);

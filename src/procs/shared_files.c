@@ -5,7 +5,8 @@
 
 #include <limits.h>
 
-/* Open MPI's control variables. Asking MPI, not the environment, covers its parameter files too. */
+/* These are Open MPI's control variables. We ask MPI for them, and not the environment, because
+ * they may also be set in its parameter files. */
 static const char *const variables[ARX_SHARED_FILE_FOLDERS] = {"osc_sm_backing_directory",
                                                                "osc_rdma_backing_directory"};
 
@@ -35,7 +36,8 @@ static void read_folders(void)
     int level;
     int provided;
 
-    /* Open MPI 4 applies the level of the tool interface to all of MPI. */
+    /* Open MPI 4 applies the thread level of the tool interface to all of MPI, so keep the level.
+     */
     ARX_MPI(MPI_Query_thread, &level);
     if (MPI_T_init_thread(level, &provided) != MPI_SUCCESS)
         return;

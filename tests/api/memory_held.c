@@ -116,7 +116,7 @@ static long on_ranks_in_rotation(int rank, long bytes)
 }
 
 /* All ranks draw the same numbers. */
-static long ragged(int rank, long bytes)
+static long uneven(int rank, long bytes)
 {
     (void)rank;
     return random_below(4) == 0 ? 0 : 1 + random_below(bytes);
@@ -130,7 +130,7 @@ static long nearly_even(int rank, long bytes)
 
 static void make_at_random(struct slot *slot)
 {
-    static long (*const shapes[])(int, long) = {even, ragged, nearly_even, on_last_rank};
+    static long (*const shapes[])(int, long) = {even, uneven, nearly_even, on_last_rank};
     const long bytes = 1 + random_below(1L << (random_below(40) > 0 ? random_below(21) : 24));
 
     make(slot, shapes[random_below(COUNT_OF(shapes))], bytes);
@@ -200,10 +200,10 @@ static void test_scattered_survivors(void)
     free_all();
 }
 
-static void test_ragged_survivors(void)
+static void test_uneven_survivors(void)
 {
     for (int i = 0; i < 160; i++)
-        make(&slots[i], ragged, MIB);
+        make(&slots[i], uneven, MIB);
     ARMCI_Barrier();
     for (int i = 0; i < 160; i++)
         if (i % 4 != 0)
@@ -258,7 +258,7 @@ int main(int argc, char **argv)
     test_many_groups();
     if (!is_pinned) {
         test_scattered_survivors();
-        test_ragged_survivors();
+        test_uneven_survivors();
     }
     test_random_lifetimes(!is_pinned);
     return job_finish();

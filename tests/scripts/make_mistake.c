@@ -19,7 +19,10 @@ static int stride[] = {16, INT_MAX, INT_MAX, INT_MAX, INT_MAX, INT_MAX, INT_MAX,
 static void in_transfers(char *remote)
 {
     static int tiny[] = {8, 8, 8};
-    armci_giov_t two = {(void *[]){local, local}, (void *[]){remote, remote + 60}, 8, 2};
+    armci_giov_t two = {.src_ptr_array = (void *[]){local, local},
+                        .dst_ptr_array = (void *[]){remote, remote + 60},
+                        .bytes = 8,
+                        .ptr_array_len = 2};
 
     MISTAKE("rank", ARMCI_Put(local, remote, 8, nproc));
     MISTAKE("negative-rank", ARMCI_Get(remote, local, 0, -1));

@@ -9,7 +9,7 @@
 #include "memory/allocator.h"
 #include "memory/lookup.h"
 #include "procs/quirks.h"
-#include "runtime/probe.h"
+#include "runtime/hardware_rma.h"
 
 #include <time.h>
 
