@@ -1,7 +1,9 @@
-examples = examples/halo examples/node_matrix examples/put_get examples/task_counter
+examples = examples/halo examples/node_matrix examples/prefetch_tasks examples/put_get \
+	examples/task_counter
 noinst_PROGRAMS = $(examples)
 examples_halo_LDADD = libarmci.la
 examples_node_matrix_LDADD = libarmci.la
+examples_prefetch_tasks_LDADD = libarmci.la
 examples_put_get_LDADD = libarmci.la
 examples_task_counter_LDADD = libarmci.la
 

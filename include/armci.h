@@ -11,6 +11,15 @@
 #include <stddef.h>
 #include <stdlib.h>
 
+#if defined(__has_attribute) && !defined(__cplusplus)
+#if __has_attribute(designated_init)
+#define ARMCI_RMA_NAMED_MEMBERS __attribute__((designated_init))
+#endif
+#endif
+#ifndef ARMCI_RMA_NAMED_MEMBERS
+#define ARMCI_RMA_NAMED_MEMBERS
+#endif
+
 #ifdef __cplusplus
 extern "C" {
 #endif
@@ -52,8 +61,8 @@ typedef long armci_size_t;
 typedef int armci_domain_t;
 
 /* `ptr_array_len` segments of `bytes` each. Set the members by name: legacy ARMCI and ComEx have
- * the last two the other way round. */
-typedef struct {
+ * the last two the other way round. GCC warns of an initialiser in C that does not name them. */
+typedef struct ARMCI_RMA_NAMED_MEMBERS {
     void **src_ptr_array;
     void **dst_ptr_array;
     int bytes;

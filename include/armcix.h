@@ -20,6 +20,22 @@ void ARMCIX_Get_world_comm(MPI_Comm *out);
 /* Let MPI serve the operations that other ranks have aimed at the caller. */
 void ARMCIX_Progress(void);
 
+/* Complete all of the caller's operations at their targets, and wait until every member of the
+ * group has done the same. This is ARMCI_Barrier for a group. */
+void ARMCIX_Group_barrier(ARMCI_Group *group);
+
+/* Compare and swap: store `desired` in the word `*prem` of rank `proc` if that holds `expected`,
+ * and return what it held before. This is atomic against other compare-and-swaps of the same type.
+ * With servers, and within a group on one node, it is also atomic against ARMCI_Rmw and
+ * accumulates. */
+int ARMCIX_Compare_swap_int(int *prem, int expected, int desired, int proc);
+long ARMCIX_Compare_swap_long(long *prem, long expected, long desired, int proc);
+
+/* Start adding `value` to the word `*prem` of rank `proc`. The word's old value is in `*ploc` once
+ * the operation is complete locally. It is as atomic as ARMCI_FETCH_AND_ADD_LONG, and `handle` is
+ * as for ARMCI_NbGet. */
+int ARMCIX_NbFetch_add_long(long *ploc, long *prem, long value, int proc, armci_hdl_t *handle);
+
 /* A set of mutexes; any number of sets may exist. */
 typedef struct armcix_mutex_hdl_s *armcix_mutex_hdl_t;
 
@@ -90,6 +106,10 @@ int PARMCIX_Group_split(ARMCI_Group *parent, int color, int key, ARMCI_Group *ou
 int PARMCIX_Group_dup(ARMCI_Group *parent, ARMCI_Group *out);
 void PARMCIX_Get_world_comm(MPI_Comm *out);
 void PARMCIX_Progress(void);
+void PARMCIX_Group_barrier(ARMCI_Group *group);
+int PARMCIX_Compare_swap_int(int *prem, int expected, int desired, int proc);
+long PARMCIX_Compare_swap_long(long *prem, long expected, long desired, int proc);
+int PARMCIX_NbFetch_add_long(long *ploc, long *prem, long value, int proc, armci_hdl_t *handle);
 armcix_mutex_hdl_t PARMCIX_Create_mutexes_hdl(int count, ARMCI_Group *group);
 int PARMCIX_Destroy_mutexes_hdl(armcix_mutex_hdl_t set);
 void PARMCIX_Lock_hdl(armcix_mutex_hdl_t set, int mutex, int proc);

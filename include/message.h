@@ -1,6 +1,7 @@
 /* ARMCI's messages and collectives. Peers and roots are world ranks, and a collective without a
- * group spans the world. After armci_msg_init they also work while ARMCI itself is not running.
- */
+ * group spans the world. While Global Arrays is running, armci_msg_dgop, its kin for other types
+ * and the selections span the default group instead, as they do in ComEx. After armci_msg_init the
+ * calls also work while ARMCI itself is not running. */
 #include "armci.h"
 
 #ifndef ARMCI_RMA_MESSAGE_H
@@ -53,7 +54,9 @@ int armci_msg_rcvany(int tag, void *buf, int capacity, int *len);
 
 /* == Collectives == */
 
-/* Barriers, and memory barriers for plain loads and stores. They complete no transfer. */
+/* Barriers. Like every collective here, they first complete the caller's operations at their
+ * targets, and no rank leaves before all have done so. They are memory barriers for plain loads and
+ * stores. */
 void armci_msg_barrier(void);
 void armci_msg_group_barrier(ARMCI_Group *group);
 

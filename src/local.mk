@@ -20,47 +20,39 @@ src_libinternal_la_SOURCES = \
 	src/base/locks.c src/base/locks.h \
 	src/base/ticker.c src/base/ticker.h \
 	src/base/waits.c src/base/waits.h \
-	src/channel/bundles.c src/channel/bundles.h \
-	src/channel/channel.c src/channel/channel.h \
 	src/channel/client/client.c src/channel/client/client.h \
 	src/channel/client/commands.c src/channel/client/commands.h \
 	src/channel/client/connection.c src/channel/client/connection.h \
 	src/channel/client/directory.c src/channel/client/directory.h \
-	src/channel/client/exchange.c src/channel/client/exchange.h \
-	src/channel/client/flow_control.h \
-	src/channel/client/messages.h \
-	src/channel/client/outbox.c src/channel/client/outbox.h \
+	src/channel/client/message.c src/channel/client/message.h \
 	src/channel/client/protocol.h \
 	src/channel/handle.c src/channel/handle.h \
-	src/channel/move.h \
-	src/channel/packing.c src/channel/packing.h \
-	src/channel/rma/contacts.c src/channel/rma/contacts.h \
+	src/channel/rma/aggregate.c \
 	src/channel/rma/datatypes.c src/channel/rma/datatypes.h \
 	src/channel/rma/flush.c \
 	src/channel/rma/internal.h \
 	src/channel/rma/issue.c \
-	src/channel/rma/probe.c \
 	src/channel/rma/rma.c src/channel/rma/rma.h \
 	src/channel/rma/segments.c \
 	src/channel/rma/shapes.c \
 	src/channel/rma/submit.c \
 	src/channel/rma/tracking.c \
+	src/channel/rma/warm_up.c src/channel/rma/warm_up.h \
 	src/channel/router.c src/channel/router.h \
 	src/channel/shm/shm.c src/channel/shm/shm.h \
 	src/channel/staging.c src/channel/staging.h \
 	src/channel/ticket.h \
-	src/procs/collectives.c src/procs/collectives.h \
+	src/channel/transfer.h \
 	src/procs/messages.c src/procs/messages.h \
 	src/procs/polling.c src/procs/polling.h \
 	src/server/attachments.c src/server/attachments.h \
 	src/server/bulk.c src/server/bulk.h \
 	src/server/execute.c src/server/execute.h \
-	src/server/outboxes.c src/server/outboxes.h \
 	src/server/pacing.h \
+	src/server/pending.c src/server/pending.h \
+	src/server/receive_ring.c src/server/receive_ring.h \
 	src/server/server.c src/server/server.h \
-	src/server/slots.c src/server/slots.h \
 	src/server/thread.c src/server/thread.h \
-	src/server/underway.c src/server/underway.h \
 	src/server/waiters.c src/server/waiters.h \
 	src/shape/cache.c src/shape/cache.h \
 	src/shape/kernel_set.h \
@@ -72,6 +64,7 @@ src_libinternal_la_SOURCES = \
 	src/sync/barrier.c src/sync/barrier.h \
 	src/sync/mutex.c src/sync/mutex.h \
 	src/sync/notify.c src/sync/notify.h \
+	src/sync/reductions.c src/sync/reductions.h \
 	src/transfer/atomics.c src/transfer/atomics.h \
 	src/transfer/fence.h \
 	src/transfer/progress.c src/transfer/progress.h \
@@ -90,7 +83,7 @@ EXTRA_libarmci_la_DEPENDENCIES = libarmci.sym
 
 CLEANFILES += libarmci.sym
 libarmci.sym: src/api/calls.h
-	$(AM_V_GEN){ echo ARMCI_COMM_WORLD; tr ' ' '\n' <$(srcdir)/src/api/calls.h | \
+	$(AM_V_GEN){ printf '%s\n' ARMCI_COMM_WORLD MPI_Finalize PMPI_Finalize; tr ' ' '\n' <$(srcdir)/src/api/calls.h | \
 	    sed -n -e 's/^U(\(.*\))$$/\1 P\1/p' -e 's/^L(\(.*\))$$/\1 p\1/p' | tr ' ' '\n'; } >$@
 
 # It holds a choice of configure's.

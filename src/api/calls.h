@@ -13,7 +13,7 @@
     L(armci_msg_igop) L(armci_msg_group_igop) L(armci_msg_clus_igop) L(armci_msg_lgop) \
     L(armci_msg_group_lgop) L(armci_msg_clus_lgop) L(armci_msg_llgop) L(armci_msg_group_llgop) \
     L(armci_msg_clus_llgop) L(armci_msg_fgop) L(armci_msg_group_fgop) L(armci_msg_clus_fgop) \
-    L(armci_msg_dgop) L(armci_msg_group_dgop) L(armci_msg_clus_dgop)
+    L(armci_msg_dgop) L(armci_msg_group_dgop) L(armci_msg_clus_dgop) U(ARMCIX_Group_barrier)
 
 #define ARX_COMPLETION_CALLS(U, L) \
     U(ARMCI_INIT_HANDLE) U(ARMCI_SET_AGGREGATE_HANDLE) U(ARMCI_UNSET_AGGREGATE_HANDLE) \
@@ -70,5 +70,6 @@
     L(armci_notify_wait) U(ARMCI_PutValueInt) U(ARMCI_NbPutValueInt) U(ARMCI_GetValueInt) \
     U(ARMCI_PutValueLong) U(ARMCI_NbPutValueLong) U(ARMCI_GetValueLong) U(ARMCI_PutValueFloat) \
     U(ARMCI_NbPutValueFloat) U(ARMCI_GetValueFloat) U(ARMCI_PutValueDouble) \
-    U(ARMCI_NbPutValueDouble) U(ARMCI_GetValueDouble)
+    U(ARMCI_NbPutValueDouble) U(ARMCI_GetValueDouble) \
+    U(ARMCIX_Compare_swap_int) U(ARMCIX_Compare_swap_long) U(ARMCIX_NbFetch_add_long)
 /* clang-format on */

@@ -1,9 +1,16 @@
+/* The collective armci_msg calls. Each first completes the caller's earlier operations at their
+ * targets, and no rank leaves before all have done so. NWChem relies on that: it puts, broadcasts,
+ * and then gets. */
 #include "api/entry.h"
 
-#include "procs/collectives.h"
 #include "runtime/lifecycle.h"
 #include "runtime/profiling.h"
 #include "sync/barrier.h"
+#include "sync/reductions.h"
+#include "transfer/fence.h"
+
+/* Global Arrays defines this. It is NULL in a program that does not link Global Arrays. */
+int global_arrays_is_running(void) __asm__("pnga_initialized") __attribute__((weak));
 
 static enum arx_scope scope_argument(int scope)
 {
@@ -20,40 +27,54 @@ static enum arx_number number_argument(int type)
                                          "ARMCI_INT, _LONG, _LONG_LONG, _FLOAT or _DOUBLE");
 }
 
-/* The ranks of a collective. Outside ARMCI's lifetime there is a communicator but no group. */
-struct party {
-    MPI_Comm comm; /* MPI_COMM_NULL if the caller takes no part */
-    const struct arx_group *group;
-};
-
-static struct party party_of(struct arx_group *group, int scope)
+static struct arx_participants participants_of(struct arx_group *group, int scope)
 {
-    const struct arx_group *part = arx_group_scope(group, scope_argument(scope));
+    struct arx_group *part = arx_group_scope(group, scope_argument(scope));
 
-    return (struct party){part->comm, part};
+    return (struct arx_participants){part->comm, part};
 }
 
-static struct party in_world(int scope)
+static struct arx_participants in_world(int scope)
 {
     if (!arx_world.running && scope_argument(scope) == ARX_SCOPE_ALL)
-        return (struct party){arx_message_world(true), NULL};
+        return (struct arx_participants){arx_message_world(true), NULL};
     arx_world_require_running();
-    return party_of(arx_world.group, scope);
+    return participants_of(arx_world.group, scope);
 }
 
-static struct party in_group(const ARMCI_Group *group, int scope)
+static struct arx_participants in_group(const ARMCI_Group *group, int scope)
 {
-    return party_of(arx_own_group_argument(group), scope);
+    return participants_of(arx_own_group_argument(group), scope);
 }
 
-static void barrier(struct party party)
+/* Global Arrays calls the typed reductions and the selection for arrays of its default group,
+ * because ComEx runs them in the default group. It uses every other call without a group for arrays
+ * of the world. For a program that uses ARMCI directly, all of them span the world. */
+static struct arx_participants in_world_or_default_group(int scope)
 {
-    if (ARX_UNLIKELY(arx_profile_is_on) && party.group == arx_world.group)
-        arx_profile_world_barrier(false);
-    else if (party.group != NULL)
-        ARX_PROFILED(ARX_BARRIER, arx_barrier(party.group));
+    if (arx_world.running && global_arrays_is_running != NULL && global_arrays_is_running())
+        return participants_of(arx_default_group, scope);
+    return in_world(scope);
+}
+
+static void complete_earlier_operations(void)
+{
+    if (arx_world.running)
+        ARX_CHARGED(arx_fence_all());
+}
+
+/* Runs a collective other than a barrier. */
+#define COLLECTIVE(statement) \
+    ARX_PROFILED(ARX_COLLECTIVE, (complete_earlier_operations(), statement))
+
+static void barrier(struct arx_participants ranks)
+{
+    if (ranks.group == NULL)
+        ARX_MPI_COLLECTIVE(MPI_Barrier, ranks.comm);
+    else if (ARX_UNLIKELY(arx_profile_is_on) && ranks.group == arx_world.group)
+        arx_profile_world_barrier(true);
     else
-        ARX_MPI_COLLECTIVE(MPI_Barrier, party.comm);
+        ARX_PROFILED(ARX_BARRIER, (complete_earlier_operations(), arx_barrier(ranks.group)));
 }
 
 void parmci_msg_barrier(void)
@@ -68,17 +89,16 @@ void parmci_msg_group_barrier(ARMCI_Group *group)
     barrier(in_group(group, SCOPE_ALL));
 }
 
-static void broadcast(struct party party, void *buf, int len, int root)
+static void broadcast(struct arx_participants ranks, void *buf, int len, int root)
 {
     if (arx_require_size(len, "len") > 0)
         arx_require_pointer(buf, "buf");
-    if (party.comm == MPI_COMM_NULL)
+    if (ranks.comm == MPI_COMM_NULL)
         return;
-    const int member = party.group != NULL ? arx_group_rank_of(party.group, root) : root;
+    const int member = ranks.group != NULL ? arx_group_rank_of(ranks.group, root) : root;
     if (member == ARX_NOT_A_MEMBER)
         arx_refuse("root is %d, which is not the world rank of a participant", root);
-    ARX_PROFILED(ARX_COLLECTIVE,
-                 ARX_MPI_COLLECTIVE(MPI_Bcast, buf, len, MPI_BYTE, member, party.comm));
+    COLLECTIVE(arx_collective_broadcast(ranks, buf, len, member));
 }
 
 void parmci_msg_bcast(void *buf, int len, int root)
@@ -123,14 +143,13 @@ void parmci_grp_clus_brdcst(void *buf, int len, int first, int nranks, ARMCI_Gro
     int *ranks = arx_table_new((size_t)nranks, sizeof *ranks);
     memcpy(ranks, whole->world_ranks + first, (size_t)nranks * sizeof *ranks);
     struct arx_group *run = arx_group_make(ranks, nranks);
-    broadcast(party_of(run, SCOPE_ALL), buf, len, whole->world_ranks[first]);
+    broadcast(participants_of(run, SCOPE_ALL), buf, len, whole->world_ranks[first]);
     arx_group_free(run);
 }
 
-static void combine(struct party party, void *x, int n, const char *op, int type)
+static void combine(struct arx_participants ranks, void *x, int n, const char *op, int type)
 {
-    ARX_PROFILED(ARX_COLLECTIVE,
-                 arx_collective_combine(party.comm, x, n, op, number_argument(type)));
+    COLLECTIVE(arx_collective_combine(ranks, x, n, op, number_argument(type)));
 }
 
 void parmci_msg_gop_scope(int scope, void *x, int n, char *op, int type)
@@ -161,7 +180,7 @@ void parmci_msg_reduce_scope(int scope, void *x, int n, char *op, int type)
     void parmci_msg_##letters##gop(T *x, int n, char *op)                           \
     {                                                                               \
         ARX_ENTER();                                                                \
-        combine(in_world(SCOPE_ALL), x, n, op, type);                               \
+        combine(in_world_or_default_group(SCOPE_ALL), x, n, op, type);              \
     }                                                                               \
     void parmci_msg_group_##letters##gop(T *x, int n, char *op, ARMCI_Group *group) \
     {                                                                               \
@@ -180,23 +199,22 @@ TYPED_GOPS(ll, long long, ARMCI_LONG_LONG)
 TYPED_GOPS(f, float, ARMCI_FLOAT)
 TYPED_GOPS(d, double, ARMCI_DOUBLE)
 
-static void select_record(struct party party, void *x, int nbytes, const char *op, int type,
-                          int contribute)
+static void select_record(struct arx_participants ranks, void *x, int nbytes, const char *op,
+                          int type, int contribute)
 {
-    ARX_PROFILED(ARX_COLLECTIVE, arx_collective_select(party.comm, x, nbytes, op,
-                                                       number_argument(type), contribute != 0));
+    COLLECTIVE(arx_collective_select(ranks, x, nbytes, op, number_argument(type), contribute != 0));
 }
 
 void parmci_msg_sel(void *x, int nbytes, char *op, int type, int contribute)
 {
     ARX_ENTER();
-    select_record(in_world(SCOPE_ALL), x, nbytes, op, type, contribute);
+    select_record(in_world_or_default_group(SCOPE_ALL), x, nbytes, op, type, contribute);
 }
 
 void parmci_msg_sel_scope(int scope, void *x, int nbytes, char *op, int type, int contribute)
 {
     ARX_ENTER();
-    select_record(in_world(scope), x, nbytes, op, type, contribute);
+    select_record(in_world_or_default_group(scope), x, nbytes, op, type, contribute);
 }
 
 static void exchange(const struct arx_group *group, void *ptrs[], int n)
@@ -204,9 +222,8 @@ static void exchange(const struct arx_group *group, void *ptrs[], int n)
     arx_require_pointer(ptrs, "ptrs");
     if (n != group->size)
         arx_refuse("n is %d, but there are %d ranks", n, group->size);
-    ARX_PROFILED(ARX_COLLECTIVE,
-                 ARX_MPI_COLLECTIVE(MPI_Allgather, MPI_IN_PLACE, 0, MPI_BYTE, (void *)ptrs,
-                                    sizeof(void *), MPI_BYTE, group->comm));
+    COLLECTIVE(ARX_MPI_COLLECTIVE(MPI_Allgather, MPI_IN_PLACE, 0, MPI_BYTE, (void *)ptrs,
+                                  sizeof(void *), MPI_BYTE, group->comm));
 }
 
 void parmci_exchange_address(void *ptrs[], int n)
@@ -239,6 +256,12 @@ void parmci_msg_bintree(int scope, int *root, int *up, int *left, int *right)
     *left = 2 * me + 1 < size ? ranks[2 * me + 1] : -1;
     *right = 2 * me + 2 < size ? ranks[2 * me + 2] : -1;
     arx_table_free(ranks);
+}
+
+void PARMCIX_Group_barrier(ARMCI_Group *group)
+{
+    ARX_ENTER();
+    barrier(in_group(group, SCOPE_ALL));
 }
 
 ARX_PUBLISH(ARX_COLLECTIVE_CALLS)

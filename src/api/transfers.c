@@ -10,12 +10,13 @@
 
 #define CONTIGUOUS(...) \
     (ARX_ENTER(),       \
-     arx_transfer_bytes((struct arx_transfer){__VA_ARGS__, .src = src, .dst = dst}, bytes))
-#define STRIDED(...)                                                                               \
-    (ARX_ENTER(), arx_transfer_strided((struct arx_transfer){__VA_ARGS__, .src = src, .dst = dst}, \
-                                       src_stride, dst_stride, count, levels))
+     arx_transfer_bytes((struct arx_transfer_args){__VA_ARGS__, .src = src, .dst = dst}, bytes))
+#define STRIDED(...)                                                                       \
+    (ARX_ENTER(),                                                                          \
+     arx_transfer_strided((struct arx_transfer_args){__VA_ARGS__, .src = src, .dst = dst}, \
+                          src_stride, dst_stride, count, levels))
 #define VECTORS(...) \
-    (ARX_ENTER(), arx_transfer_vectors(&(struct arx_transfer){__VA_ARGS__}, v, nv), 0)
+    (ARX_ENTER(), arx_transfer_vectors(&(struct arx_transfer_args){__VA_ARGS__}, v, nv), 0)
 
 int PARMCI_Put(void *src, void *dst, int bytes, int proc)
 {

@@ -6,16 +6,17 @@
 #include "transfer/fence.h"
 #include "transfer/transfer.h"
 
-static int move_value(enum arx_op op, void *src, void *dst, int bytes, int proc)
+static int transfer_value(enum arx_op op, void *src, void *dst, int bytes, int proc)
 {
-    return arx_transfer_bytes((struct arx_transfer){op, proc, src, dst, .handle = NULL}, bytes);
+    return arx_transfer_bytes((struct arx_transfer_args){op, proc, src, dst, .handle = NULL},
+                              bytes);
 }
 
 static int start_value_put(void *value, void *dst, int bytes, int proc, armci_hdl_t *handle)
 {
-    return arx_transfer_bytes((struct arx_transfer){ARX_PUT, proc, value, dst,
-                                                    .is_nonblocking = true, .is_by_value = true,
-                                                    .handle = handle},
+    return arx_transfer_bytes((struct arx_transfer_args){ARX_PUT, proc, value, dst,
+                                                         .is_nonblocking = true,
+                                                         .is_by_value = true, .handle = handle},
                               bytes);
 }
 
@@ -23,7 +24,7 @@ static int start_value_put(void *value, void *dst, int bytes, int proc, armci_hd
     int PARMCI_PutValue##Name(T value, void *dst, int proc)                        \
     {                                                                              \
         ARX_ENTER();                                                               \
-        return move_value(ARX_PUT, &value, dst, sizeof value, proc);               \
+        return transfer_value(ARX_PUT, &value, dst, sizeof value, proc);           \
     }                                                                              \
     int PARMCI_NbPutValue##Name(T value, void *dst, int proc, armci_hdl_t *handle) \
     {                                                                              \
@@ -34,7 +35,7 @@ static int start_value_put(void *value, void *dst, int bytes, int proc, armci_hd
     {                                                                              \
         T value = 0;                                                               \
         ARX_ENTER();                                                               \
-        move_value(ARX_GET, src, &value, sizeof value, proc);                      \
+        transfer_value(ARX_GET, src, &value, sizeof value, proc);                  \
         return value;                                                              \
     }
 
@@ -52,8 +53,8 @@ static int put_with_flag(void *src, const int *src_stride, void *dst, const int 
     arx_shape_describe(&shape, src_stride, dst_stride, count, levels);
     /* A bad flag must stop the job before the data moves. */
     arx_region_find(proc, flag, arx_reach_of_row(sizeof *flag), &role);
-    arx_transfer_shape((struct arx_transfer){ARX_PUT, proc, src, dst, .handle = NULL}, &shape);
-    move_value(ARX_PUT, &value, flag, sizeof value, proc);
+    arx_transfer_shape((struct arx_transfer_args){ARX_PUT, proc, src, dst, .handle = NULL}, &shape);
+    transfer_value(ARX_PUT, &value, flag, sizeof value, proc);
     /* The target may spin on plain loads, and the caller may make no further call. */
     ARX_PROFILED(ARX_FENCING, arx_fence(proc));
     return 0;
@@ -84,7 +85,7 @@ int PARMCI_PutS_flag_dir(void *src, int src_stride[], void *dst, int dst_stride[
 ARX_INLINE void update_word(bool swaps, size_t bytes, void *ploc, void *prem, int value, int proc)
 {
     const struct arx_rmw rmw = {swaps ? ARX_FETCH_SWAP : ARX_FETCH_ADD, bytes,
-                                swaps ? arx_word_load(ploc, bytes) : value};
+                                swaps ? arx_word_load(ploc, bytes) : value, 0};
 
     arx_word_store(ploc, bytes, arx_atomic_update(proc, prem, rmw));
 }
@@ -101,6 +102,29 @@ int PARMCI_Rmw(int op, void *ploc, void *prem, int value, int proc)
         update_word(op == ARMCI_SWAP_LONG, sizeof(long), ploc, prem, value, proc);
     else
         update_word(op == ARMCI_SWAP, sizeof(int), ploc, prem, value, proc);
+    return 0;
+}
+
+int PARMCIX_Compare_swap_int(int *prem, int expected, int desired, int proc)
+{
+    ARX_ENTER();
+    return (int)arx_atomic_update(
+        proc, prem, (struct arx_rmw){ARX_COMPARE_SWAP, sizeof(int), desired, expected});
+}
+
+long PARMCIX_Compare_swap_long(long *prem, long expected, long desired, int proc)
+{
+    ARX_ENTER();
+    return arx_atomic_update(proc, prem,
+                             (struct arx_rmw){ARX_COMPARE_SWAP, sizeof(long), desired, expected});
+}
+
+int PARMCIX_NbFetch_add_long(long *ploc, long *prem, long value, int proc, armci_hdl_t *handle)
+{
+    ARX_ENTER();
+    arx_require_pointer(ploc, "ploc");
+    arx_atomic_start(proc, prem, (struct arx_rmw){ARX_FETCH_ADD, sizeof(long), value, 0}, ploc,
+                     handle);
     return 0;
 }
 

@@ -1,10 +1,12 @@
-/* Lists of records that their `next` links: spares for recycling, and FIFOs. */
+/* Singly linked lists of records that have a `next` field. */
 #pragma once
 
 #include "base/alloc.h"
 
 #include <stdlib.h>
 
+/* A free list keeps records for reuse, which spares a hot path the calls to malloc. Taking from an
+ * empty list gives a new, zeroed record; a reused one has whatever it held before. */
 #define ARX_FREE_LIST_TAKE(list)                                               \
     __extension__({                                                            \
         __typeof__(list) taken = (list) ? (list) : arx_new(1, sizeof *(list)); \
@@ -18,7 +20,8 @@
     while (list)                    \
     free(ARX_FREE_LIST_TAKE(list))
 
-/* `tail` means nothing while `head` is NULL. */
+/* A first-in, first-out queue. To remove the first record, set `head` to its `next`; `tail` means
+ * nothing while `head` is NULL. */
 #define ARX_FIFO(type)     \
     struct {               \
         type *head, *tail; \

@@ -7,12 +7,12 @@
 #pragma once
 
 #include "armci.h"
-#include "channel/move.h"
+#include "channel/transfer.h"
 
 #define ARX_HANDLE_TARGETS ((UINT32_C(1) << ARX_RANK_BITS) - 1)
 #define ARX_HANDLE_IS_MASK (UINT32_C(1) << 28)
 #define ARX_HANDLE_HAS_WRITES (UINT32_C(1) << 29)
-#define ARX_HANDLE_HAS_BUNDLED (UINT32_C(1) << 30) /* calls that have no call id yet */
+#define ARX_HANDLE_HAS_BATCHED (UINT32_C(1) << 30) /* calls that may still wait in a batch */
 #define ARX_HANDLE_AGGREGATES (UINT32_C(1) << 31)
 
 static inline bool arx_handle_has(const armci_hdl_t *handle, uint32_t bits)

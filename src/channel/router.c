@@ -2,112 +2,143 @@
 
 #include "base/clock.h"
 #include "base/locks.h"
-#include "base/settings.h"
-#include "channel/bundles.h"
 #include "channel/client/client.h"
-#include "channel/client/protocol.h"
 #include "channel/rma/rma.h"
 #include "channel/shm/shm.h"
-
-/* In the order in which they are offered a move. */
-enum { RMA, CLIENT, MAX_CHANNELS };
-static arx_channel_create *const constructors[MAX_CHANNELS] = {
-    [RMA] = arx_rma_create, [CLIENT] = arx_client_create};
-
-#define BUNDLED (1U << MAX_CHANNELS)
-
-#define FOR_CHANNELS(channel)                                                                    \
-    for (struct arx_channel *const *link = router.channels, *channel; (channel = *link) != NULL; \
-         link++)
+#include "procs/polling.h"
 
 struct arx_fast_path arx_fast_path;
 
 static struct {
-    /* One thread at a time uses the channels, so none can hide another's write behind its fence. */
-    pthread_mutex_t lock;
+    struct arx_fair_lock lock; /* covers everything here, and both channels */
+    struct arx_rma *rma;       /* NULL if nothing goes by RMA */
+    struct arx_client *client; /* NULL if there are no servers */
     arx_call_id last_call_id;
-    struct arx_bundles *bundles;
-    arx_call_id last_bundle[ARX_RANK_BITS]; /* by the bit of its target */
     bool is_profiled;
 
-    /* In pure RMA. The coarse clock costs next to nothing, and is right on average. */
-    double locked_since, seconds_locked;
-
-    /* Ends with NULL. The first that wants a move gets it, and the last takes any. */
-    struct arx_channel *channels[MAX_CHANNELS + 1];
-    struct arx_channel *named[MAX_CHANNELS]; /* the same; NULL for one that the job lacks */
-} router = {.lock = PTHREAD_MUTEX_INITIALIZER};
-
-static void start_timing(void)
-{
-    if (arx_fast_path.uses_mpi_atomics)
-        router.locked_since = arx_clock_read(CLOCK_MONOTONIC_COARSE);
-}
+    /* For arx_router_seconds_in_rma. The coarse clock costs almost nothing to read, and is right on
+     * average. */
+    double locked_since;
+    _Atomic double seconds_locked;
+} router;
 
 static void lock(void)
 {
-    arx_thread_lock(&router.lock);
-    start_timing();
+    arx_fair_lock(&router.lock);
+    if (arx_fast_path.is_pure_rma)
+        router.locked_since = arx_clock_read(CLOCK_MONOTONIC_COARSE);
 }
 
-/* A fence clears the fast path's flags only after it has finished. */
+/* The fast path's flags change only here, so they show a fence only after it has finished. */
 static void unlock(void)
 {
-    bool is_dirty = false;
+    const bool rma_has_pending = router.rma && arx_rma_has_pending(router.rma, ARX_ALL_RANKS);
 
-    if (arx_fast_path.uses_mpi_atomics)
-        router.seconds_locked += arx_clock_read(CLOCK_MONOTONIC_COARSE) - router.locked_since;
-    FOR_CHANNELS (channel)
-        is_dirty |= channel->targets != NULL;
-    atomic_store_explicit(&arx_fast_path.is_disabled,
-                          router.is_profiled || (is_dirty && arx_fast_path.uses_mpi_atomics),
-                          memory_order_release);
+    if (arx_fast_path.is_pure_rma) {
+        atomic_store_explicit(&router.seconds_locked,
+                              arx_router_seconds_in_rma() +
+                                  (arx_clock_read(CLOCK_MONOTONIC_COARSE) - router.locked_since),
+                              memory_order_relaxed);
+        atomic_store_explicit(&arx_fast_path.is_disabled, router.is_profiled || rma_has_pending,
+                              memory_order_release);
+    }
     atomic_store_explicit(&arx_fast_path.has_pending,
-                          is_dirty || arx_bundles_are_open(router.bundles), memory_order_release);
-    arx_thread_unlock(&router.lock);
+                          rma_has_pending || (router.client != NULL &&
+                                              arx_client_has_pending(router.client, ARX_ALL_RANKS)),
+                          memory_order_release);
+    arx_fair_unlock(&router.lock);
+}
+
+/* One round of a wait that began with the lock held. Other threads get their turn here. */
+static void pause_wait(unsigned long round)
+{
+    arx_help_or_yield(round);
+    if (arx_has_several_threads()) {
+        unlock();
+        lock();
+    }
+}
+
+static void begin_wait_for_servers(struct arx_wait *wait, struct arx_ranks ranks)
+{
+    static ARX_THREAD_LOCAL char what[64];
+    const int proc = ARX_UNLIKELY(arx_waits_recorded)
+                         ? arx_client_describe_wait(router.client, ranks, what, sizeof what)
+                         : ARX_NO_PEER;
+
+    arx_wait_begin(wait, what, proc);
+}
+
+static void wait_for_servers(struct arx_ranks ranks, arx_call_id call_id)
+{
+    struct arx_wait wait;
+
+    begin_wait_for_servers(&wait, ranks);
+    for (unsigned long round = 0; !arx_client_test(router.client, ranks, call_id, true); round++)
+        pause_wait(round);
+    arx_wait_end(&wait);
+}
+
+static void wait_for_server_fence(struct arx_ranks ranks, arx_call_id call_id)
+{
+    struct arx_wait wait;
+
+    begin_wait_for_servers(&wait, ranks);
+    for (unsigned long round = 0;
+         !arx_client_test_fence(router.client, ranks, call_id, router.last_call_id); round++)
+        pause_wait(round);
+    arx_wait_end(&wait);
+}
+
+/* In pure RMA a flush waits inside MPI until the target calls MPI, and the thread that flushes
+ * holds the lock. So a process with several threads first polls until the targets have answered. */
+static bool must_poll_before_flush(void)
+{
+    return arx_fast_path.is_pure_rma && arx_has_several_threads();
+}
+
+static void poll_before_flush(struct arx_ranks ranks, arx_call_id call_id, bool is_fence)
+{
+    if (must_poll_before_flush())
+        ARX_WAIT_BY(pause_wait, arx_rma_has_answered(router.rma, ranks, call_id, is_fence),
+                    "a target to call MPI", ranks.proc);
+}
+
+static void fence_rma(struct arx_ranks ranks)
+{
+    poll_before_flush(ranks, router.last_call_id, true);
+    arx_rma_flush(router.rma, ranks);
 }
 
 void arx_router_start(struct arx_routing routing)
 {
-    struct arx_channel **next = router.channels;
-
     arx_router_stop();
-    lock();
-    for (int name = 0; name < MAX_CHANNELS; name++)
-        if ((router.named[name] = constructors[name](&routing)) != NULL)
-            *next++ = router.named[name];
-    *next = NULL;
-    router.bundles = arx_bundles_create();
+    if (routing.kind.has_rma)
+        router.rma =
+            arx_rma_create(routing.is_hardware, routing.servers != NULL, &router.last_call_id);
+    if (routing.servers != NULL)
+        router.client = arx_client_create(routing.servers);
     router.is_profiled = arx_settings[ARX_PROFILE];
-    arx_fast_path.uses_mpi_atomics = router.named[RMA] != NULL && router.named[CLIENT] == NULL;
     router.seconds_locked = 0;
-    start_timing();
-    unlock();
+    arx_fast_path.is_pure_rma = router.rma != NULL && router.client == NULL;
+    arx_fast_path.is_disabled = router.is_profiled;
 }
 
 void arx_router_stop(void)
 {
-    FOR_CHANNELS (channel)
-        channel->ops->destroy(channel);
-    if (router.bundles != NULL)
-        arx_bundles_destroy(router.bundles);
-    router.channels[0] = NULL;
-    memset((void *)router.named, 0, sizeof router.named);
-    router.bundles = NULL;
-}
-
-static struct arx_channel *attaching_channel(void)
-{
-    FOR_CHANNELS (channel)
-        if (channel->ops->attach != NULL)
-            return channel;
-    return NULL;
+    if (router.rma != NULL)
+        arx_rma_destroy(router.rma);
+    if (router.client != NULL)
+        arx_client_destroy(router.client);
+    router.rma = NULL;
+    router.client = NULL;
 }
 
 static bool attach(struct arx_window_part part, uint32_t *key, struct arx_reason *why)
 {
     lock();
-    const bool is_attached = attaching_channel()->ops->attach(attaching_channel(), part, key, why);
+    const bool is_attached =
+        arx_client_attach(router.client, ++router.last_call_id, part, key, why);
     unlock();
     return is_attached;
 }
@@ -115,7 +146,7 @@ static bool attach(struct arx_window_part part, uint32_t *key, struct arx_reason
 static void detach(uint32_t key)
 {
     lock();
-    attaching_channel()->ops->detach(attaching_channel(), key);
+    arx_client_detach(router.client, ++router.last_call_id, key);
     unlock();
 }
 
@@ -123,7 +154,7 @@ const struct arx_window_server *arx_router_window_server(void)
 {
     static const struct arx_window_server server = {attach, detach};
 
-    return attaching_channel() != NULL ? &server : NULL;
+    return router.client != NULL ? &server : NULL;
 }
 
 void arx_router_connect(const struct arx_window *window)
@@ -134,22 +165,18 @@ void arx_router_connect(const struct arx_window *window)
 
 size_t arx_router_memory_needed(void)
 {
-    return router.named[CLIENT] != NULL ? sizeof(struct arx_outbox) : 0;
+    return router.rma != NULL && router.client != NULL ? 1 : 0;
 }
 
 void arx_router_open(const struct arx_allocation *memory)
 {
-    lock();
-    arx_client_open(router.named[CLIENT], memory);
-    if (router.named[RMA] != NULL)
-        arx_rma_use_contacts(router.named[RMA], memory);
-    unlock();
+    arx_rma_start_warm_up(router.rma, memory);
 }
 
 void arx_router_close(void)
 {
-    if (router.named[RMA] != NULL && router.named[CLIENT] != NULL)
-        arx_rma_use_contacts(router.named[RMA], NULL);
+    if (router.rma != NULL)
+        arx_rma_stop_warm_up(router.rma);
 }
 
 struct arx_server_load arx_router_server_load(void)
@@ -157,172 +184,145 @@ struct arx_server_load arx_router_server_load(void)
     struct arx_server_load load = {0, 0};
 
     lock();
-    if (router.named[CLIENT] != NULL)
-        load = arx_client_ask_for_load(router.named[CLIENT]);
+    if (router.client != NULL)
+        load = arx_client_ask_for_load(router.client, ++router.last_call_id);
     unlock();
     return load;
 }
 
 double arx_router_seconds_in_rma(void)
 {
-    return router.seconds_locked;
-}
-
-bool arx_router_is_dirty(int proc)
-{
-    /* Check the bundles first: another thread only moves work from them to the channels, so none is
-     * missed. */
-    bool is_dirty = arx_bundles_are_open(router.bundles);
-
-    FOR_CHANNELS (channel)
-        is_dirty = is_dirty || arx_channel_target(channel, proc) != NULL;
-    return is_dirty;
-}
-
-static bool is_held_back_by(struct arx_channel *const *others, const struct arx_move *move)
-{
-    while (*others != NULL && !(*others)->ops->must_precede(*others, move))
-        others++;
-    return *others != NULL;
-}
-
-/* A move stays behind its target's writes. It follows them into a later channel, which keeps order
- * without a fence, and fences an earlier one, which needs only the network for that. */
-ARX_INLINE unsigned send_remotely(const struct arx_move *move)
-{
-    struct arx_channel *const *chosen = router.channels;
-
-    for (; chosen[1] != NULL; chosen++) {
-        if (!is_held_back_by(chosen + 1, move) && (*chosen)->ops->takes(*chosen, move))
-            break;
-        if ((*chosen)->ops->must_precede(*chosen, move))
-            (*chosen)->ops->fence(*chosen, arx_one_rank(move->region->proc));
-    }
-    return (unsigned)(*chosen)->ops->move(*chosen, move) << (chosen - router.channels);
-}
-
-/* Without servers, one neighbour can receive both stores and RMA accumulates. */
-ARX_NOINLINE static unsigned send_directly(struct arx_move *move)
-{
-    if (arx_fast_path.uses_mpi_atomics &&
-        router.named[RMA]->ops->must_precede(router.named[RMA], move)) {
-        if (!move->is_blocking) {
-            struct arx_move queued = *move;
-
-            queued.is_direct = true;
-            return send_remotely(&queued);
-        }
-        router.named[RMA]->ops->fence(router.named[RMA], arx_one_rank(move->region->proc));
-    }
-    arx_shm_move(move);
-    return 0;
-}
-
-/* It takes a new call id. Only calls of one move are bundled, so ids still reach a channel in
- * order. */
-static void send_bundle(int position)
-{
-    struct arx_segment_list list;
-    struct arx_move move = arx_bundle_move(router.bundles, position, &list);
-
-    move.call_id = router.last_bundle[move.region->proc % ARX_RANK_BITS] = ++router.last_call_id;
-    send_remotely(&move);
-    arx_bundle_close(router.bundles, position);
-}
-
-static void send_bundles(struct arx_ranks ranks)
-{
-    for (int position; (position = arx_bundles_find(router.bundles, ranks)) >= 0;)
-        send_bundle(position);
-}
-
-ARX_NOINLINE static unsigned bundle(const struct arx_move *move)
-{
-    const int full = arx_bundles_add(router.bundles, move);
-
-    if (full >= 0)
-        send_bundle(full);
-    return BUNDLED;
-}
-
-static void note_in_handle(const struct arx_routed_call *call)
-{
-    const struct arx_ranks earlier = arx_handle_ranks(call->handle);
-
-    arx_handle_add(call->handle, router.last_call_id, call->proc,
-                   (call->op != ARX_GET ? ARX_HANDLE_HAS_WRITES : 0) |
-                       (call->used & BUNDLED ? ARX_HANDLE_HAS_BUNDLED : 0),
-                   earlier.proc >= 0
-                       ? earlier.proc != call->proc && arx_router_is_dirty(earlier.proc)
-                       : earlier.mask != 0);
+    return atomic_load_explicit(&router.seconds_locked, memory_order_relaxed);
 }
 
 void arx_route_begin(struct arx_routed_call *call)
 {
     if (call->is_direct &&
-        !(arx_fast_path.uses_mpi_atomics && arx_rma_has_settled(router.named[RMA], call->proc)))
+        !(arx_fast_path.is_pure_rma && arx_rma_needs_flush_before_next(router.rma, call->proc)))
         return;
     lock();
     call->id = ++router.last_call_id;
 }
 
-void arx_route_next(struct arx_routed_call *call, struct arx_move *move)
+/* Keeps the order of the operations on one target. While the server has unacknowledged writes, the
+ * transfer goes to the server too. The other direction needs no care, because beside servers a put
+ * by RMA completes locally only when it has landed. */
+static bool goes_to_server(const struct arx_transfer *transfer)
 {
-    move->call_id = call->id;
-    if (call->id == 0)
-        arx_shm_move(move);
-    else if (arx_route_is_direct(move->region, move->op))
-        call->used |= send_directly(move);
-    else if (arx_handle_aggregates(call->handle) && arx_bundles_take(move))
-        call->used |= bundle(move);
-    else
-        call->used |= send_remotely(move);
+    return router.client != NULL &&
+           (router.rma == NULL || !arx_rma_suits_hardware(router.rma, transfer) ||
+            arx_client_has_unacknowledged_writes(router.client, transfer->region->proc));
 }
 
-void arx_route_end(struct arx_routed_call *call)
+/* In pure RMA, one neighbour receives both stores and RMA accumulates, which must stay in order. */
+ARX_NOINLINE static void route_in_pure_rma(struct arx_routed_call *call,
+                                           const struct arx_transfer *transfer)
+{
+    const bool is_direct = arx_route_is_direct(transfer->region, transfer->op);
+    struct arx_transfer nonblocking;
+
+    if (is_direct && !arx_rma_must_follow_flush(router.rma, transfer)) {
+        arx_shm_transfer(transfer);
+        return;
+    }
+    /* The RMA channel would flush at once for a blocking transfer; it queues any other. */
+    if (transfer->is_blocking && must_poll_before_flush()) {
+        nonblocking = *transfer;
+        nonblocking.is_blocking = false;
+        transfer = &nonblocking;
+    }
+    call->used_rma = true;
+    if (is_direct)
+        arx_rma_queue_direct(router.rma, transfer);
+    else if (transfer->is_aggregated && arx_rma_aggregate(router.rma, transfer))
+        call->was_aggregated = true;
+    else
+        arx_rma_start(router.rma, transfer);
+}
+
+void arx_route_next(struct arx_routed_call *call, struct arx_transfer *transfer)
+{
+    transfer->call_id = call->id;
+    transfer->is_aggregated = arx_handle_aggregates(call->handle);
+    if (call->id != 0 && arx_fast_path.is_pure_rma) {
+        route_in_pure_rma(call, transfer);
+    } else if (arx_route_is_direct(transfer->region, transfer->op)) {
+        arx_shm_transfer(transfer);
+    } else if (goes_to_server(transfer)) {
+        call->used_server = true;
+        arx_client_add(router.client, transfer);
+    } else {
+        call->used_rma = true;
+        arx_rma_start(router.rma, transfer);
+    }
+}
+
+static bool has_pending(struct arx_ranks ranks)
+{
+    return (router.rma != NULL && arx_rma_has_pending(router.rma, ranks)) ||
+           (router.client != NULL && arx_client_has_pending(router.client, ranks));
+}
+
+/* A handle that names one rank stays precise if nothing is pending at that rank any more. */
+static void note_in_handle(const struct arx_routed_call *call, enum arx_op op)
+{
+    const struct arx_ranks earlier = arx_handle_ranks(call->handle);
+    const bool keeps_ranks =
+        earlier.proc >= 0 ? earlier.proc != call->proc && has_pending(earlier) : earlier.mask != 0;
+
+    arx_handle_add(call->handle, call->id, call->proc,
+                   (op != ARX_GET ? ARX_HANDLE_HAS_WRITES : 0) |
+                       (call->was_aggregated ? ARX_HANDLE_HAS_BATCHED : 0),
+                   keeps_ranks);
+}
+
+void arx_route_end(struct arx_routed_call *call, const struct arx_transfer *transfer)
 {
     if (call->id == 0)
         return;
-    /* A blocking call has no handle, so it is never bundled. */
-    for (unsigned left = call->is_blocking ? call->used : 0; left != 0; left &= left - 1) {
-        struct arx_channel *channel = router.channels[__builtin_ctz(left)];
-
-        channel->ops->finish_call(channel, call->op, call->proc, call->id);
+    if (call->used_server)
+        arx_client_end_call(router.client, transfer);
+    if (transfer->is_blocking && call->used_server)
+        wait_for_servers(arx_one_rank(call->proc), call->id);
+    if (transfer->is_blocking && call->used_rma) {
+        poll_before_flush(arx_one_rank(call->proc), call->id, false);
+        arx_rma_finish_call(router.rma, transfer->op, call->proc, call->id);
     }
-    if (!call->is_blocking && call->handle != NULL && call->used != 0)
-        note_in_handle(call);
+    if (call->handle != NULL && (call->used_server || call->used_rma))
+        note_in_handle(call, transfer->op);
     unlock();
 }
 
-ARX_FLATTEN void arx_route_move(struct arx_move *move, armci_hdl_t *handle)
+ARX_FLATTEN void arx_route_transfer(struct arx_transfer *transfer, armci_hdl_t *handle)
 {
-    struct arx_routed_call call = {move->op, move->region->proc, move->is_blocking,
-                                   arx_route_is_direct(move->region, move->op), .handle = handle};
+    struct arx_routed_call call = {.proc = transfer->region->proc,
+                                   .is_direct = arx_route_is_direct(transfer->region, transfer->op),
+                                   .handle = handle};
 
     arx_route_begin(&call);
-    arx_route_next(&call, move);
-    arx_route_end(&call);
+    arx_route_next(&call, transfer);
+    arx_route_end(&call, transfer);
 }
 
 static bool complete(struct arx_ranks ranks, arx_call_id call_id, bool may_wait, bool has_writes)
 {
     bool done = true;
 
-    FOR_CHANNELS (channel)
-        done &= channel->ops->complete(channel, ranks, call_id, may_wait, has_writes);
+    if (router.client != NULL && may_wait)
+        wait_for_servers(ranks, call_id);
+    else if (router.client != NULL)
+        done = arx_client_test(router.client, ranks, call_id, false);
+    if (may_wait)
+        poll_before_flush(ranks, call_id, false);
+    if (router.rma != NULL)
+        done &= arx_rma_complete(router.rma, ranks, call_id, may_wait, has_writes);
     return done;
 }
 
-/* A handle's bundles have left by now, but it does not know as which calls. */
-static void cover_bundles(armci_hdl_t *handle, struct arx_ranks ranks)
+static void send_batches(struct arx_ranks ranks)
 {
-    arx_call_id call_id = arx_handle_call_id(handle, router.last_call_id);
-
-    for (int bit = 0; bit < ARX_RANK_BITS; bit++)
-        if (ranks.mask >> bit & 1)
-            call_id = arx_max(call_id, router.last_bundle[bit]);
-    arx_handle_set(handle, ARX_HANDLE_HAS_BUNDLED, false);
-    arx_handle_set_call_id(handle, call_id);
+    if (arx_fast_path.is_pure_rma)
+        arx_rma_send_batches(router.rma, ranks);
 }
 
 bool arx_router_complete_handle(armci_hdl_t *handle, bool may_wait)
@@ -330,12 +330,16 @@ bool arx_router_complete_handle(armci_hdl_t *handle, bool may_wait)
     const struct arx_ranks ranks = arx_handle_ranks(handle);
 
     lock();
-    if (arx_handle_has(handle, ARX_HANDLE_HAS_BUNDLED)) {
-        send_bundles(ranks);
-        cover_bundles(handle, ranks);
+    arx_call_id call_id = arx_handle_call_id(handle, router.last_call_id);
+    if (arx_handle_has(handle, ARX_HANDLE_HAS_BATCHED) && arx_fast_path.is_pure_rma) {
+        /* A batch takes a new call id when it is sent, which is later than the handle's. */
+        send_batches(ranks);
+        call_id = arx_max(call_id, arx_rma_last_batch(router.rma, ranks));
+        arx_handle_set(handle, ARX_HANDLE_HAS_BATCHED, false);
+        arx_handle_set_call_id(handle, call_id);
     }
-    const bool done = complete(ranks, arx_handle_call_id(handle, router.last_call_id), may_wait,
-                               arx_handle_has(handle, ARX_HANDLE_HAS_WRITES));
+    const bool done =
+        complete(ranks, call_id, may_wait, arx_handle_has(handle, ARX_HANDLE_HAS_WRITES));
     unlock();
     if (done)
         arx_handle_set(handle, ~ARX_HANDLE_AGGREGATES, false);
@@ -345,30 +349,32 @@ bool arx_router_complete_handle(armci_hdl_t *handle, bool may_wait)
 void arx_router_complete(struct arx_ranks ranks)
 {
     lock();
-    send_bundles(ranks);
-    complete(ranks, ARX_EVERY_CALL, true, true);
+    send_batches(ranks);
+    complete(ranks, router.last_call_id, true, true);
     unlock();
 }
 
+/* Starts the round trips of a fence, so that those to different targets overlap. */
 static void start_fence(struct arx_ranks ranks)
 {
-    send_bundles(ranks);
-    FOR_CHANNELS (channel)
-        if (channel->ops->start_fence != NULL)
-            channel->ops->start_fence(channel, ranks);
+    send_batches(ranks);
+    if (router.client != NULL)
+        arx_client_start_fence(router.client, ranks, router.last_call_id);
 }
 
-static void finish_fence(struct arx_ranks ranks)
+static void finish_fence(struct arx_ranks ranks, arx_call_id call_id)
 {
-    FOR_CHANNELS (channel)
-        channel->ops->fence(channel, ranks);
+    if (router.rma != NULL)
+        fence_rma(ranks);
+    if (router.client != NULL)
+        wait_for_server_fence(ranks, call_id);
 }
 
 void arx_router_fence(struct arx_ranks ranks)
 {
     lock();
     start_fence(ranks);
-    finish_fence(ranks);
+    finish_fence(ranks, router.last_call_id);
     unlock();
 }
 
@@ -377,18 +383,22 @@ void arx_router_fence_group(const struct arx_group *group)
     lock();
     for (int member = 0; member < group->size; member++)
         start_fence(arx_one_rank(group->world_ranks[member]));
+    const arx_call_id call_id = router.last_call_id;
     for (int member = 0; member < group->size; member++)
-        finish_fence(arx_one_rank(group->world_ranks[member]));
+        finish_fence(arx_one_rank(group->world_ranks[member]), call_id);
     unlock();
 }
 
 void arx_router_advance(void)
 {
-    if (arx_threaded && pthread_mutex_trylock(&router.lock) != 0)
+    /* The thread that has the channels may be waiting at a limit, and this one has no need to. */
+    if (arx_fair_lock_is_taken(&router.lock))
         return;
-    start_timing();
-    send_bundles(ARX_ALL_RANKS);
-    FOR_CHANNELS (channel)
-        channel->ops->advance(channel);
+    lock();
+    send_batches(ARX_ALL_RANKS);
+    if (router.rma != NULL)
+        arx_rma_advance(router.rma);
+    if (router.client != NULL)
+        arx_client_advance(router.client);
     unlock();
 }

@@ -1,85 +1,97 @@
-/* The router: which channel a move takes, and what must complete before it. Nothing else knows
- * which channels a job has. */
+/* The router chooses the channel for each transfer, and completes operations in both channels.
+ *
+ * A transfer within the node is a load or a store, and normally never comes here. Any other goes by
+ * RMA or to a server. The router keeps the order of the operations on one target when they take
+ * different ways, and nothing outside it knows which channels a job has.
+ *
+ * Any thread may call it. Threads get the channels in order of arrival, and a thread that waits for
+ * another process lets the others use them meanwhile. */
 #pragma once
 
-#include "channel/channel.h"
+#include "channel/client/directory.h"
 #include "channel/handle.h"
 #include "profile/tallies.h"
 
-/* What the inline fast path reads, without the lock. Only the router writes it. */
-struct arx_fast_path {
-    bool uses_mpi_atomics;
-    atomic_bool is_disabled; /* direct moves need routing too: for order, or for the profile */
-    atomic_bool has_pending;
+/* What start-up has found out. */
+struct arx_routing {
+    struct arx_window_kind kind;
+    struct arx_directory *servers; /* NULL for none */
+    bool is_hardware; /* the network completes contiguous puts and gets without the target */
 };
+
+/* What the inline fast path reads without taking the lock. Only the router writes it. */
+struct arx_fast_path {
+    bool is_pure_rma;        /* accumulates in a window with RMA must go through MPI */
+    atomic_bool is_disabled; /* loads and stores must be routed too, for order or for the profile */
+    atomic_bool has_pending; /* some operation is not yet complete at its target */
+};
+
 ARX_EXTERN struct arx_fast_path arx_fast_path;
 
-/* Starting again replaces the channels. That, and stopping, need everything fenced. */
+/* Starting is collective, and replaces any earlier channels. Both need everything fenced. */
 void arx_router_start(struct arx_routing routing);
 void arx_router_stop(void);
 
-/* What windows have to be handed to, or NULL. */
+/* How an owner hands its part of a window to its server; NULL if there are no servers. */
 const struct arx_window_server *arx_router_window_server(void);
 
-/* Collective, for a new window: does now whatever a first move in it would wait for. */
+/* Collective, for a new window. It does now whatever the first transfer in it would wait for. */
 void arx_router_connect(const struct arx_window *window);
 
-/* The zeroed bytes that the channels need on every rank. If none, they need no opening. */
+/* RMA beside servers needs this many bytes on every rank, for rma/warm_up.h. If that is not 0, pass
+ * them to arx_router_open before any rank goes off to compute. Closing needs all ranks to be in the
+ * library again. The last two are collective. */
 size_t arx_router_memory_needed(void);
-
-/* Collective. Between these, ranks may stay outside MPI. */
 void arx_router_open(const struct arx_allocation *memory);
 void arx_router_close(void);
 
-/* MPI cannot see our locks, so the processor adds only to memory that MPI never adds to. */
+/* Whether an operation is carried out by the caller's own loads and stores. MPI does not know our
+ * locks, so the processor updates only memory that MPI's atomic operations never update. */
 ARX_INLINE bool arx_route_is_direct(const struct arx_region *region, enum arx_op op)
 {
     return region->is_mapped &&
-           !(arx_op_is_atomic(op) && region->has_rma && arx_fast_path.uses_mpi_atomics);
+           !(arx_op_is_atomic(op) && region->has_rma && arx_fast_path.is_pure_rma);
 }
 
-/* One call of the program. It moves data to or from one rank, in one move or several. */
+/* One call of the program, which has one target and one or more transfers. */
 struct arx_routed_call {
-    enum arx_op op;
     int proc;
-    bool is_blocking;
-    bool is_direct;      /* every move is */
+    bool is_direct;      /* all of its transfers are */
     armci_hdl_t *handle; /* may be NULL */
 
-    /* The router's own. */
+    /* The router's own fields. */
     arx_call_id id; /* 0 if the call needs neither a channel nor the lock */
-    unsigned used;  /* a bit for each channel, and one for the bundles */
+    bool used_rma, used_server, was_aggregated;
 };
 
-/* The end completes the call's moves locally, or notes them in its handle. */
+/* A call begins, passes each of its transfers, and ends with the last of them again. The end of a
+ * blocking call completes it locally, and the end of any other notes it in its handle. */
 void arx_route_begin(struct arx_routed_call *call);
-void arx_route_next(struct arx_routed_call *call, struct arx_move *move);
-void arx_route_end(struct arx_routed_call *call);
+void arx_route_next(struct arx_routed_call *call, struct arx_transfer *transfer);
+void arx_route_end(struct arx_routed_call *call, const struct arx_transfer *transfer);
 
-/* All three, for a call of one move. */
-void arx_route_move(struct arx_move *move, armci_hdl_t *handle);
+/* All three steps, for a call that has one transfer. */
+void arx_route_transfer(struct arx_transfer *transfer, armci_hdl_t *handle);
 
-/* These two need no lock. */
-bool arx_router_is_dirty(int proc);
 ARX_INLINE bool arx_router_has_pending(void)
 {
     return atomic_load_explicit(&arx_fast_path.has_pending, memory_order_acquire);
 }
 
-/* Completes a handle locally and empties it. Unless it may wait, it returns false where that needs
- * an answer that has not come. */
+/* Completes a handle's operations locally, and empties the handle. Unless it may wait, it returns
+ * false if that needs an answer which has not come. */
 bool arx_router_complete_handle(armci_hdl_t *handle, bool may_wait);
 
-/* Complete all that is aimed at some ranks: locally, and at the targets. */
+/* The first completes the operations on some ranks locally, and the others at their targets. */
 void arx_router_complete(struct arx_ranks ranks);
 void arx_router_fence(struct arx_ranks ranks);
 void arx_router_fence_group(const struct arx_group *group);
 
-/* Sends what is queued or bundled, unless another thread has the channels. */
+/* Sends whatever has been queued or held back and can leave without waiting. */
 void arx_router_advance(void);
 
-/* Of the caller's own server; zeros if it has none. */
+/* The load on the caller's own server; zeros if it has none. */
 struct arx_server_load arx_router_server_load(void);
 
-/* In pure RMA, the time that calls have spent in the channel. No other thread may be in one. */
+/* In pure RMA, the seconds that this process has spent inside the channel. It needs no lock. */
 double arx_router_seconds_in_rma(void);

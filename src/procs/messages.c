@@ -2,7 +2,9 @@
 
 #include "base/locks.h"
 #include "procs/polling.h"
+#include "procs/world.h"
 
+#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -20,13 +22,12 @@ static struct self_message *self_messages;
 /* Returns the caller's rank. */
 static int check_envelope(MPI_Comm comm, int tag, const void *data, size_t bytes)
 {
-    int *largest_tag;
-    int found;
+    /* MPI itself checks the tag while the library is not running. */
+    const int largest_tag = arx_world.running ? arx_world.largest_tag : INT_MAX;
     int rank;
 
-    ARX_MPI(MPI_Comm_get_attr, MPI_COMM_WORLD, MPI_TAG_UB, &largest_tag, &found);
-    if (tag < 0 || tag > *largest_tag)
-        arx_fail("tag is %d, but must be 0 to %d", tag, *largest_tag);
+    if (tag < 0 || tag > largest_tag)
+        arx_fail("tag is %d, but must be 0 to %d", tag, largest_tag);
     if (bytes > 0)
         arx_require_pointer(data, "buf");
     ARX_MPI(MPI_Comm_rank, comm, &rank);

@@ -6,6 +6,8 @@
 /* A few microseconds: as long as a neighbour with a core of its own takes to answer. */
 #define SPINS 128
 
+#define ROUNDS_PER_HELP 4
+
 /* Polling tests a receive that nothing ever matches, so MPI cannot answer without making progress.
  * MPI_Iprobe will not do: Open MPI on UCX makes progress only in every hundredth. */
 static struct {
@@ -89,9 +91,11 @@ void arx_poll_with_backoff(unsigned long round)
     arx_spin_or_yield(round);
 }
 
+/* The helper polls MPI too, so calling it in every round would double the time that the caller
+ * takes to notice its own reply. */
 void arx_help_or_yield(unsigned long round)
 {
-    if (poller.helper != NULL)
+    if (poller.helper != NULL && round % ROUNDS_PER_HELP == ROUNDS_PER_HELP - 1)
         poller.helper();
     if (round >= SPINS)
         sched_yield();

@@ -37,14 +37,14 @@ static bool write_and_read_back(const struct arx_allocation *slots, int proc)
     long added[2] = {0, 2 * mark};
     long seen[2] = {0, 0};
 
-    arx_transfer_bytes((struct arx_transfer){ARX_PUT, proc, first, slot, .handle = NULL},
+    arx_transfer_bytes((struct arx_transfer_args){ARX_PUT, proc, first, slot, .handle = NULL},
                        SLOT_BYTES);
     arx_transfer_bytes(
-        (struct arx_transfer){ARX_ACC, proc, added, slot, .scale = arx_scale_one(ARX_LONG)},
+        (struct arx_transfer_args){ARX_ACC, proc, added, slot, .scale = arx_scale_one(ARX_LONG)},
         SLOT_BYTES);
     /* Without this, the get would follow the accumulate to a server. */
     arx_fence(proc);
-    arx_transfer_bytes((struct arx_transfer){ARX_GET, proc, slot, seen, .handle = NULL},
+    arx_transfer_bytes((struct arx_transfer_args){ARX_GET, proc, slot, seen, .handle = NULL},
                        SLOT_BYTES);
     return slot_is_right(seen, arx_world.rank);
 }

@@ -1,27 +1,41 @@
-/* A server's bulk requests. Each may stall until its caller next enters MPI, so each moves on by
- * itself, and absent callers cannot take the buffers of those that wait. */
+/* A server's bulk requests.
+ *
+ * A large message cannot finish while its sender is computing, so each bulk request moves on by
+ * itself and the server never waits for one. Most need a buffer, and buffer space is limited. It is
+ * kept apart for each wait state, so that callers who compute cannot block callers who wait. A
+ * request that finds no space is parked until there is some. */
 #pragma once
 
 #include "base/lists.h"
 #include "channel/staging.h"
 #include "server/execute.h"
-#include "server/underway.h"
+#include "server/pending.h"
 
-/* All zeros but `comm` is empty. */
+#include <sys/queue.h>
+
+LIST_HEAD(arx_bulk_jobs, arx_bulk_job);
+
 struct arx_bulk {
     MPI_Comm comm;
-    struct arx_underway jobs;
-    ARX_FIFO(struct arx_bulk_job) queue; /* of waiting callers, for a buffer; then there are jobs */
+    struct arx_pending running;
+    size_t buffered[ARX_WAIT_STATES];                   /* in bytes */
+    TAILQ_HEAD(, arx_bulk_job) parked[ARX_WAIT_STATES]; /* oldest first */
+    struct arx_bulk_jobs *parked_by_caller;
+    size_t parked_count;
     struct arx_bulk_job *free_jobs;
     struct arx_staging staging;
-    size_t buffered[ARX_ATTENTIONS]; /* in bytes */
 };
+
+/* `comm` carries the data and the replies. Freeing needs every request to have finished. */
+void arx_bulk_init(struct arx_bulk *bulk, MPI_Comm comm, int callers);
+void arx_bulk_free(struct arx_bulk *bulk);
 
 void arx_bulk_accept(struct arx_bulk *bulk, struct arx_server_state *state,
                      struct arx_request request);
 
-/* Returns whether any job moved on. */
-bool arx_bulk_poll(struct arx_bulk *bulk, struct arx_server_state *state);
+/* If that request of the caller's is parked, it now competes for the buffers of `wait_state`. */
+void arx_bulk_expedite(struct arx_bulk *bulk, int caller, unsigned sequence,
+                       enum arx_wait_state wait_state);
 
-/* Needs no job left. */
-void arx_bulk_free(struct arx_bulk *bulk);
+/* Returns whether any request moved on. There is work for it only if `running` is not empty. */
+bool arx_bulk_poll(struct arx_bulk *bulk, struct arx_server_state *state);

@@ -1,18 +1,18 @@
-/* Checking and carrying out the commands of a request. A bad one ends the job. */
+/* A server's checking and carrying out of commands. Every command is checked against the memory
+ * that the server has mapped, and a bad one ends the job with a message that names its sender. */
 #pragma once
 
 #include "base/clock.h"
 #include "channel/shm/shm.h"
 #include "profile/tallies.h"
-#include "server/outboxes.h"
+#include "server/attachments.h"
 #include "server/waiters.h"
 
 /* What commands act on. */
 struct arx_server_state {
     struct arx_attachments attachments;
     struct arx_server_load load;
-    bool is_timed; /* once somebody has asked for the load */
-    struct arx_outboxes outboxes;
+    bool is_timed; /* the server reads the clock only once a profile has asked for its load */
     struct arx_waiters waiters;
 };
 
@@ -27,36 +27,37 @@ static inline void arx_server_end_work(struct arx_server_state *state, double be
         state->load.busy_seconds += arx_clock_now() - began;
 }
 
-/* The part of a request that has not been read yet. */
+/* A request that is being read. */
 struct arx_request {
     int caller;
-    const struct arx_request_header *header;
-    char *next, *end;
+    struct arx_request_header header;
+    char *next, *end; /* the part that has not been read yet */
 };
 
-/* A checked ARX_COMMAND_SHAPE. The local side of its shape is packed. */
+/* An ARX_COMMAND_SHAPE that has been checked. The caller's side of its shape is packed. */
 struct arx_shape_command {
     enum arx_op op;
     uint32_t key;
+    bool may_pin;
     struct arx_mapping mapping;
-    size_t offset;
+    size_t position;
     struct arx_shape shape;
     struct arx_saved_scale scale;
 };
 
-/* Its length is ARX_REPLY_IS_HELD if the caller has joined the waiters. */
 struct arx_reply {
     char *bytes;
     size_t length;
+    bool is_delayed; /* the caller waits for a mutex, and gets its reply later */
+    int expedited;   /* the sequence number that an ARX_COMMAND_EXPEDITE named, or -1 */
 };
-#define ARX_REPLY_IS_HELD SIZE_MAX
 
-/* Carries out all commands. The reply is in `buffer`, or else is the very memory that was asked
- * for. */
+/* Carries out all commands of an inline request. The reply lies in `buffer`, or else is the very
+ * memory that a get asked for. */
 struct arx_reply arx_execute(struct arx_server_state *state, struct arx_request request,
                              char *buffer);
 
-/* For a bulk request: reads its one command, and later carries it out. */
+/* For a bulk request: reads its one command, and later carries that out on the packed data. */
 void arx_read_bulk_command(const struct arx_server_state *state, struct arx_request request,
                            struct arx_shape_command *result);
 void arx_execute_shape(const struct arx_shape_command *command, char *packed);

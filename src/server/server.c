@@ -1,43 +1,47 @@
-/* Taking requests in each caller's order, and answering them. */
 #include "server/server.h"
 
 #include "procs/world.h"
 #include "server/bulk.h"
-#include "server/slots.h"
+#include "server/receive_ring.h"
 
-/* Polling every slot takes as long as some twenty polls of one. */
+/* A thorough poll takes as long as some twenty quick ones. */
 #define IDLE_POLLS_BEFORE_THOROUGH 128
 
-#define POLLS_BETWEEN_OUTBOX_SCANS 128
+/* The credits that the server grants to the callers in its backlog add up to about this much. */
+#ifdef ARX_TINY_LIMITS
+#define CREDIT_OF_BACKLOG (32 * ARX_KIB)
+#else
+#define CREDIT_OF_BACKLOG (64 * ARX_MIB)
+#endif
 
-/* A request that has overtaken an earlier one of its caller. It gives up its slot, which the
- * earlier one may need. */
+/* A copy of a request that MPI completed before an earlier one from the same caller. */
 struct early_request {
     struct early_request *next;
-    int caller;
-    int length;
+    struct arx_request request;
     _Alignas(8) char bytes[];
 };
 
-/* A reply or a forwarded request holds its buffer until it has left. */
-struct reply {
-    struct reply *next;
+struct caller {
+    unsigned expected; /* the sequence number of its next request */
+    struct early_request *early;
+};
+
+/* A reply keeps its buffer until MPI has sent it. */
+struct reply_buffer {
+    struct reply_buffer *next;
     _Alignas(8) char bytes[ARX_MESSAGE_BYTES];
 };
 
 struct arx_server {
-    MPI_Comm requests, replies;
+    MPI_Comm replies;
     struct arx_server_state state;
     struct arx_bulk bulk;
-    int callers;
-    uint8_t *expected; /* by caller: the next sequence number */
-    struct early_request *early;
-    struct arx_underway leaving; /* replies */
-    struct reply *free_replies;
-
-    unsigned polls;
-    unsigned idle_polls; /* since a request came, or all slots were polled */
-    struct arx_slots slots;
+    struct caller *callers; /* by MPI rank */
+    struct arx_pending unsent_replies;
+    struct reply_buffer *free_replies;
+    size_t requests_since_idle;
+    unsigned idle_polls; /* since the last request, or the last thorough poll */
+    struct arx_receive_ring ring;
 };
 
 struct arx_server *arx_server_create(const struct arx_directory *directory,
@@ -45,216 +49,188 @@ struct arx_server *arx_server_create(const struct arx_directory *directory,
 {
     struct arx_server *server = arx_new(1, sizeof *server);
 
-    server->requests = directory->requests;
-    server->replies = server->bulk.comm = directory->replies;
-    /* Only a hidden rank has no world. */
+    server->replies = directory->replies;
+    /* The world runs in the host of a server thread, but never in a hidden rank. */
     server->state.attachments.comm = arx_world.running ? MPI_COMM_NULL : directory->replies;
     server->state.attachments.descriptor_socket = descriptor_socket;
-    server->callers = directory->size;
-    server->expected = arx_new((size_t)directory->size, sizeof *server->expected);
-    arx_slots_open(&server->slots, directory->requests);
+    server->callers = arx_new((size_t)directory->size, sizeof *server->callers);
+    arx_bulk_init(&server->bulk, directory->replies, directory->size);
+    arx_receive_ring_open(&server->ring, directory->requests);
     return server;
 }
 
 ARX_NOINLINE static bool poll_replies(struct arx_server *server)
 {
-    void *finished[2 * ARX_UNDERWAY_WINDOW];
-    MPI_Status statuses[2 * ARX_UNDERWAY_WINDOW];
-    const size_t count = arx_underway_poll(&server->leaving, finished, statuses);
+    void *finished[ARX_PENDING_MOST_FINISHED];
+    MPI_Status statuses[ARX_PENDING_MOST_FINISHED];
+    const size_t count = arx_pending_poll(&server->unsent_replies, finished, statuses);
 
     for (size_t i = 0; i < count; i++)
-        ARX_FREE_LIST_PUT(server->free_replies, (struct reply *)finished[i]);
+        ARX_FREE_LIST_PUT(server->free_replies, (struct reply_buffer *)finished[i]);
     return count > 0;
 }
 
-/* Sends `data`, which is in the reply's buffer or outlives the send. */
-static void send_message(struct arx_server *server, struct reply *reply, const char *data,
-                         size_t length, int rank, int tag)
+/* `data` lies in `buffer`, or else outlives the send. The send is tested later, together with
+ * others, because each test is a turn of MPI's progress engine. */
+static void send_reply(struct arx_server *server, struct reply_buffer *buffer, const char *data,
+                       size_t length, int caller, int tag)
 {
     MPI_Request send;
-    int has_left;
 
-    ARX_MPI(MPI_Isend, data, (int)length, MPI_BYTE, rank, tag,
-            tag == ARX_TAG_REQUEST ? server->requests : server->replies, &send);
-    ARX_MPI(MPI_Test, &send, &has_left, MPI_STATUS_IGNORE);
-    if (has_left) {
-        ARX_FREE_LIST_PUT(server->free_replies, reply);
-        return;
-    }
-    arx_underway_add(&server->leaving, send, reply);
-    /* A saturated server has no idle poll to do it in. */
-    if (server->leaving.count > ARX_UNDERWAY_WINDOW)
+    ARX_MPI(MPI_Isend, data, (int)length, MPI_BYTE, caller, tag, server->replies, &send);
+    arx_pending_add(&server->unsent_replies, send, buffer);
+    /* A saturated server has no idle poll in which to take its buffers back. */
+    if (server->unsent_replies.count >= ARX_PENDING_BATCH)
         poll_replies(server);
+}
+
+/* A server that never gets to be idle loses no throughput by granting less, and its callers then
+ * put more commands in each message. */
+static uint32_t credit_to_grant(const struct arx_server *server)
+{
+    const size_t backlog = server->requests_since_idle + server->bulk.parked_count +
+                           server->unsent_replies.count + server->ring.stalled.count;
+
+    return (uint32_t)arx_min(arx_max(CREDIT_OF_BACKLOG / backlog, ARX_MIN_CREDIT), ARX_MAX_CREDIT);
 }
 
 static void execute_and_answer(struct arx_server *server, struct arx_request request)
 {
-    const struct arx_request_header *header = request.header;
-    struct reply *reply = ARX_FREE_LIST_TAKE(server->free_replies);
-    const struct arx_reply result = arx_execute(&server->state, request, reply->bytes);
+    const struct arx_request_header header = request.header;
+    struct reply_buffer *buffer = ARX_FREE_LIST_TAKE(server->free_replies);
+    const struct arx_reply reply = arx_execute(&server->state, request, buffer->bytes);
 
-    /* An owner may load the data as soon as the caller tells it. */
+    /* An owner may load the written data as soon as the caller tells it to. */
     atomic_thread_fence(memory_order_release);
-    const bool is_quick = header->attention == ARX_WAITS && header->answer == ARX_ANSWER_REPLY &&
-                          result.length <= ARX_SURELY_EAGER;
+    if (header.answer == ARX_ANSWER_NONE || reply.is_delayed) {
+        ARX_FREE_LIST_PUT(server->free_replies, buffer);
+    } else if (header.answer == ARX_ANSWER_ACK) {
+        const uint32_t credit = credit_to_grant(server);
 
-    if (is_quick)
-        ARX_MPI(MPI_Send, result.bytes, (int)result.length, MPI_BYTE, request.caller,
-                ARX_TAG_REPLY + header->tag, server->replies);
-    if (is_quick || header->answer == ARX_ANSWER_NONE || result.length == ARX_REPLY_IS_HELD) {
-        ARX_FREE_LIST_PUT(server->free_replies, reply);
-        return;
+        send_reply(server, buffer, memcpy(buffer->bytes, &credit, sizeof credit), sizeof credit,
+                   request.caller, ARX_TAG_ACK);
+    } else {
+        send_reply(server, buffer, reply.bytes, reply.length, request.caller,
+                   ARX_TAG_REPLY + (int)header.sequence);
     }
-    send_message(server, reply, result.bytes, result.length, request.caller,
-                 header->answer == ARX_ANSWER_ACK ? ARX_TAG_ACK : ARX_TAG_REPLY + header->tag);
+    if (ARX_UNLIKELY(reply.expedited >= 0))
+        arx_bulk_expedite(&server->bulk, request.caller, (unsigned)reply.expedited,
+                          header.wait_state);
 }
 
-static bool answer_waiters(struct arx_server *server)
+ARX_NOINLINE static bool answer_waiters(struct arx_server *server)
 {
     const double now = arx_clock_now();
     bool answered = false;
 
     for (struct arx_waiter due; arx_waiters_take_due(&server->state.waiters, now, &due);) {
-        struct reply *reply = ARX_FREE_LIST_TAKE(server->free_replies);
+        struct reply_buffer *buffer = ARX_FREE_LIST_TAKE(server->free_replies);
 
-        memcpy(reply->bytes, &due.reply, sizeof due.reply);
-        send_message(server, reply, reply->bytes, sizeof due.reply, due.caller,
-                     ARX_TAG_REPLY + due.tag);
+        send_reply(server, buffer, memcpy(buffer->bytes, &due.reply, sizeof due.reply),
+                   sizeof due.reply, due.caller, ARX_TAG_REPLY + (int)due.sequence);
         arx_attachments_release(&server->state.attachments, due.key);
         answered = true;
     }
     return answered;
 }
 
-ARX_NOINLINE bool arx_server_forward(struct arx_server *server)
+static void serve(struct arx_server *server, struct arx_request request)
 {
-    for (bool forwarded = false;; forwarded = true) {
-        struct reply *buffer = ARX_FREE_LIST_TAKE(server->free_replies);
-        int rank;
-        const size_t length = arx_outboxes_take_abandoned(
-            &server->state.outboxes, &server->state.attachments, buffer->bytes, &rank);
-
-        if (length == 0) {
-            ARX_FREE_LIST_PUT(server->free_replies, buffer);
-            return forwarded;
-        }
-        send_message(server, buffer, buffer->bytes, length, rank, ARX_TAG_REQUEST);
-    }
-}
-
-static void serve(struct arx_server *server, int caller, char *bytes, int length)
-{
-    const struct arx_request_header *header = (void *)bytes;
-    const struct arx_request request = {caller, header, bytes + sizeof *header, bytes + length};
-
-    server->expected[caller]++;
+    server->callers[request.caller].expected = (request.header.sequence + 1) % ARX_SEQUENCES;
     server->state.load.requests++;
-    if (header->answer == ARX_ANSWER_BULK)
+    server->requests_since_idle++;
+    if (request.header.answer == ARX_ANSWER_BULK)
         arx_bulk_accept(&server->bulk, &server->state, request);
     else
         execute_and_answer(server, request);
 }
 
-static bool is_next(const struct arx_server *server, int caller, const void *request)
+/* MPI matches one caller's messages in order, but a short one can complete before a long one that
+ * was sent first. The short one gives up its buffer in the ring, and waits as a copy. */
+ARX_NOINLINE static void keep_early_request(struct caller *caller, struct arx_request request)
 {
-    return ((const struct arx_request_header *)request)->sequence == server->expected[caller];
+    const size_t length = (size_t)(request.end - request.next);
+    struct early_request *early = arx_new(1, sizeof *early + length);
+
+    early->request = request;
+    early->request.next = memcpy(early->bytes, request.next, length);
+    early->request.end = early->bytes + length;
+    ARX_FREE_LIST_PUT(caller->early, early);
 }
 
-static void keep_early_request(struct arx_server *server, int caller, const char *bytes, int length)
+ARX_NOINLINE static void serve_early_requests(struct arx_server *server, struct caller *caller)
 {
-    struct early_request *early = arx_new(1, sizeof *early + (size_t)length);
-
-    *early = (struct early_request){server->early, caller, length};
-    memcpy(early->bytes, bytes, (size_t)length);
-    server->early = early;
-}
-
-ARX_NOINLINE static void serve_early_requests(struct arx_server *server)
-{
-    for (struct early_request **link = &server->early, *early; (early = *link) != NULL;)
-        if (is_next(server, early->caller, early->bytes)) {
+    for (struct early_request **link = &caller->early, *early; (early = *link) != NULL;)
+        if (early->request.header.sequence == caller->expected) {
             *link = early->next;
-            serve(server, early->caller, early->bytes, early->length);
+            serve(server, early->request);
             free(early);
-            link = &server->early;
+            link = &caller->early;
         } else {
             link = &early->next;
         }
 }
 
-/* Cuts the caller's rank off the end of a forwarded request. */
-ARX_COLD static int caller_of_forwarded(const struct arx_server *server, int forwarder,
-                                        const char *bytes, int *length)
-{
-    int64_t caller = -1;
-
-    *length -= (int)sizeof caller;
-    if (*length >= (int)sizeof(struct arx_request_header))
-        memcpy(&caller, bytes + *length, sizeof caller);
-    if (caller < 0 || caller >= server->callers)
-        arx_fail("a request from MPI rank %d is forwarded for nobody", forwarder);
-    return (int)caller;
-}
-
 static void accept_request(struct arx_server *server, char *bytes, const MPI_Status *status)
 {
     const double began = arx_server_begin_work(&server->state);
-    int caller = status->MPI_SOURCE;
+    struct caller *caller = &server->callers[status->MPI_SOURCE];
     int length;
 
     ARX_MPI(MPI_Get_count, status, MPI_BYTE, &length);
-    if ((size_t)length < sizeof(struct arx_request_header))
-        arx_fail("a request from MPI rank %d is cut short", caller);
-    if (((const struct arx_request_header *)bytes)->is_forwarded)
-        caller = caller_of_forwarded(server, caller, bytes, &length);
-    if (is_next(server, caller, bytes))
-        serve(server, caller, bytes, length);
+    const struct arx_request request = {status->MPI_SOURCE, arx_header_of_tag(status->MPI_TAG),
+                                        bytes, bytes + length};
+
+    if (ARX_UNLIKELY(request.header.wait_state >= ARX_WAIT_STATES))
+        arx_fail("a request from MPI rank %d has a wrong tag", request.caller);
+    if (request.header.sequence == caller->expected)
+        serve(server, request);
     else
-        keep_early_request(server, caller, bytes, length);
-    if (server->early != NULL)
-        serve_early_requests(server);
+        keep_early_request(caller, request);
+    if (caller->early != NULL)
+        serve_early_requests(server, caller);
     arx_server_end_work(&server->state, began);
 }
 
 ARX_FLATTEN bool arx_server_poll(struct arx_server *server, bool thorough)
 {
-    struct arx_slots *slots = &server->slots;
+    struct arx_receive_ring *ring = &server->ring;
 
     thorough |= ++server->idle_polls > IDLE_POLLS_BEFORE_THOROUGH;
-    bool worked = arx_slots_poll(slots, thorough);
+    const bool has_requests = arx_receive_ring_poll(ring, thorough);
+    bool worked = has_requests;
 
-    for (size_t i = 0; i < slots->arrived; i++)
-        accept_request(server, slots->requests[i], &slots->statuses[i]);
-    if (worked || thorough)
+    for (size_t i = 0; i < ring->arrived; i++)
+        accept_request(server, ring->requests[i], &ring->statuses[i]);
+    if (has_requests || thorough)
         server->idle_polls = 0;
-    if (++server->polls % POLLS_BETWEEN_OUTBOX_SCANS == 0 || thorough)
-        worked |= arx_server_forward(server);
+    if (!has_requests)
+        server->requests_since_idle = 0;
     if (server->state.waiters.count > 0)
         worked |= answer_waiters(server);
-    if (server->leaving.count > 0 && (thorough || !worked))
-        worked |= poll_replies(server);
-    if (server->bulk.jobs.count > 0)
+    if (server->bulk.running.count > 0)
         worked |= arx_bulk_poll(&server->bulk, &server->state);
+    if (server->unsent_replies.count > 0 && (thorough || !worked))
+        poll_replies(server);
     return worked;
 }
 
 bool arx_server_has_bulk(const struct arx_server *server)
 {
-    return server->bulk.jobs.count > 0 || server->leaving.count > 0 ||
-           server->slots.stalled.count > 0;
+    return server->bulk.running.count > 0 || server->unsent_replies.count > 0 ||
+           server->ring.stalled.count > 0;
 }
 
 void arx_server_destroy(struct arx_server *server)
 {
-    /* The callers have all their replies, but MPI may not have said so here yet. */
-    while (server->bulk.jobs.count > 0 || server->leaving.count > 0)
+    /* The callers have all their replies, but MPI may not have completed the sends here yet. */
+    while (server->bulk.running.count > 0 || server->unsent_replies.count > 0)
         arx_server_poll(server, true);
-    arx_slots_close(&server->slots);
+    arx_receive_ring_close(&server->ring);
     ARX_FREE_LIST_DESTROY(server->free_replies);
-    arx_underway_free(&server->leaving);
+    arx_pending_free(&server->unsent_replies);
     arx_bulk_free(&server->bulk);
     arx_attachments_close(&server->state.attachments);
-    free(server->state.outboxes.list);
-    free(server->expected);
+    free(server->callers);
     free(server);
 }

@@ -1,25 +1,24 @@
-/* A server: carries out other ranks' operations on the memory of a block of ranks. It joins no
- * collective, and never waits for a caller. One thread at a time may use it. */
+/* A server carries out other ranks' operations on the memory of a block of ranks of its node.
+ *
+ * It joins no collective and never waits for a caller, so whatever hosts it only has to keep
+ * polling. One thread at a time may use it. */
 #pragma once
 
 #include "channel/client/directory.h"
 
 struct arx_server;
 
-/* Takes over the descriptor socket. */
+/* The server takes over the descriptor socket. */
 struct arx_server *arx_server_create(const struct arx_directory *directory,
                                      struct arx_descriptor_socket descriptor_socket);
 
-/* Needs callers that have nothing pending. */
+/* No caller may have anything pending. */
 void arx_server_destroy(struct arx_server *server);
 
-/* Does what can be done now, and returns whether there was anything. A `thorough` poll also looks
- * past a request that has stalled, as any does after a run of idle ones. */
+/* Does whatever can be done now, and returns whether there was anything. A `thorough` poll also
+ * finds the requests behind one that has stalled; any poll does that after a run of idle polls. */
 bool arx_server_poll(struct arx_server *server, bool thorough);
 
-/* Sends the requests that its ranks have left in their outboxes, and returns whether there were
- * any. Polls do that now and then, which is too seldom for a host that yields between them. */
-bool arx_server_forward(struct arx_server *server);
-
-/* Whether a large message is under way, which needs polling though nothing completes. */
+/* Whether a large message is in flight. MPI moves it only while the server polls, although those
+ * polls complete nothing. */
 bool arx_server_has_bulk(const struct arx_server *server);

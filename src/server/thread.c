@@ -10,15 +10,31 @@
 #include "server/server.h"
 
 #include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
-#define SHORTEST_SLEEP 20e-6
+/* Times here are in seconds.
+ *
+ * A sleeping thread takes its processor from a rank, and each waking costs that rank 10 to 20 us.
+ * While the job communicates, the thread sleeps this long divided by the number of ranks that it
+ * serves, so that it takes the same share of any block's time. */
+#define ALERT_SLEEP_FOR_ONE_RANK 400e-6
+#define SHORTEST_ALERT_SLEEP 50e-6
 
-/* One request brings others, so the thread polls on for a few round trips. A bulk message moves
- * only while it is polled, but its caller may have gone off to compute. */
+/* When the job has been quiet, it sleeps for this fraction of the quiet time, up to a limit. So the
+ * first request after a long computation waits only a negligible part of that computation. */
+#define SLEEP_PER_QUIET_TIME (1.0 / 500)
+#define LONGEST_SLEEP 4e-3
+
+/* One request usually brings others, so the thread polls on for a few round trips, and then sleeps
+ * briefly at first. A large message moves only while it is polled, but its sender may have gone off
+ * to compute. */
 #define STAY_AWAKE 100e-6
 #define STAY_AWAKE_FOR_BULK 5e-3
+#define FIRST_SLEEP 20e-6
 
-/* For a thread that never sleeps. Each contended poll costs its host a system call. */
+/* A thread that never sleeps makes this many polls between looks at the clock. */
 #define POLLS_AT_A_TIME 8
 #define POLLS_AFTER_A_PAUSE 2
 
@@ -27,7 +43,8 @@ static struct {
     struct arx_server *server;
     struct arx_ticker ticker;
     struct arx_thread_plan plan;
-    double idle_sleep;
+    double alert_sleep, longest_sleep;
+    atomic_bool has_polled; /* set by the host rank, and cleared by the thread */
 } host = {.lock = PTHREAD_MUTEX_INITIALIZER};
 
 enum outcome { IDLE, HAS_BULK, WORKED, HOST_SERVES };
@@ -49,16 +66,35 @@ static enum outcome serve_unless_locked(bool thorough)
     return outcome;
 }
 
-/* A host rank that waits in the library is awake already, so it serves without the thread's delay.
- */
+/* A host rank that waits in the library is awake already, so it answers requests without the delay
+ * of the thread's sleep. A thread that never sleeps needs no such help. */
 static void serve_while_waiting(void)
 {
+    if (host.plan.placement.processor >= 0 && host.ticker.running)
+        return;
+    atomic_store_explicit(&host.has_polled, true, memory_order_relaxed);
     serve_unless_locked(false);
 }
 
-static void settle_in(void)
+/* Asks for the shortest time slice. From Linux 6.12 on, that lets the thread preempt a computing
+ * rank as soon as it wakes. Older kernels do so anyway, and ignore the request. */
+static void ask_for_short_time_slice(void)
 {
-    /* The host rank may be bound to one core, and the others of the node may be idle. */
+    const struct {
+        uint32_t size, policy;
+        uint64_t flags;
+        int32_t nice;
+        uint32_t priority;
+        uint64_t runtime_ns, deadline_ns, period_ns;
+    } attributes = {sizeof attributes, SCHED_OTHER, .nice = getpriority(PRIO_PROCESS, 0),
+                    .runtime_ns = 100000};
+
+    syscall(SYS_sched_setattr, 0, &attributes, 0);
+}
+
+static void set_up_thread(void)
+{
+    /* The host rank may be bound to one core while the node's other ranks leave theirs idle. */
     cpu_set_t processors = host.plan.of_ranks;
 
     if (host.plan.placement.processor >= 0) {
@@ -66,39 +102,62 @@ static void settle_in(void)
         CPU_SET((size_t)host.plan.placement.processor, &processors);
     }
     sched_setaffinity(0, sizeof processors, &processors);
+    /* By default Linux may let each sleep last 50 us longer. */
+    prctl(PR_SET_TIMERSLACK, 1000UL);
+    ask_for_short_time_slice();
     arx_call = "the server";
     arx_is_serving = true;
-    prctl(PR_SET_TIMERSLACK, 1000UL);
 }
 
-/* Returns how long to sleep. */
+static bool host_has_polled(void)
+{
+    return atomic_exchange_explicit(&host.has_polled, false, memory_order_relaxed);
+}
+
+/* Polls until requests stop coming, or until the host rank is seen to be serving them. */
+static void stay_awake(void)
+{
+    for (double last_work = arx_clock_now(); !host_has_polled();) {
+        const enum outcome outcome = serve_unless_locked(false);
+        const double now = arx_clock_now();
+
+        if (outcome == WORKED)
+            last_work = now;
+        else if (now - last_work > (outcome == HAS_BULK ? STAY_AWAKE_FOR_BULK : STAY_AWAKE))
+            return;
+    }
+}
+
+/* One waking of a thread that sleeps. Returns how long to sleep next. */
 static double serve_until_idle(void)
 {
-    static _Thread_local double pause;
+    static _Thread_local double sleep, last_activity;
 
-    if (pause == 0)
-        settle_in();
-    /* Some MPIs take a message in on one poll, and complete its receive on the next. */
+    if (last_activity == 0)
+        set_up_thread();
+    const bool is_host_active = host_has_polled() || last_activity == 0;
+    /* Some MPIs take a message in on one poll, and complete its receive only on the next. */
     enum outcome outcome = serve_unless_locked(false);
+
     if (outcome != WORKED)
         outcome = serve_unless_locked(true);
-    /* Each poll looks at only some of the large messages that are under way. */
+    /* Each poll tests only some of the large messages that are in flight. */
     for (int poll = 0; poll < 32 && outcome == HAS_BULK; poll++)
         outcome = serve_unless_locked(false);
-    pause = outcome == WORKED ? SHORTEST_SLEEP : 2 * pause + SHORTEST_SLEEP;
-    if (outcome == WORKED) {
-        double last_work = arx_clock_now();
+    if (outcome == WORKED)
+        stay_awake();
 
-        for (;;) {
-            outcome = serve_unless_locked(false);
-            const double now = arx_clock_now();
-            if (outcome == WORKED)
-                last_work = now;
-            else if (now - last_work > (outcome == HAS_BULK ? STAY_AWAKE_FOR_BULK : STAY_AWAKE))
-                break;
-        }
-    }
-    return pause < host.idle_sleep ? pause : (pause = host.idle_sleep);
+    const double now = arx_clock_now();
+
+    if (outcome != IDLE || is_host_active)
+        last_activity = now;
+    const double quiet_sleep = (now - last_activity) * SLEEP_PER_QUIET_TIME;
+    const double limit = quiet_sleep < host.alert_sleep     ? host.alert_sleep
+                         : quiet_sleep < host.longest_sleep ? quiet_sleep
+                                                            : host.longest_sleep;
+
+    sleep = outcome == WORKED ? FIRST_SLEEP : 2 * sleep + FIRST_SLEEP;
+    return sleep < limit ? sleep : (sleep = limit);
 }
 
 static enum outcome poll_a_few_times(int polls)
@@ -119,28 +178,30 @@ static enum outcome poll_a_few_times(int polls)
     return outcome;
 }
 
+/* One turn of a thread that has a processor of its own; see pacing.h for its pauses. */
 static double poll_without_sleeping(void)
 {
     static _Thread_local struct arx_pacing by_outcome[WORKED];
-    static _Thread_local bool has_settled_in;
-    double began = 0; /* of the round, unless it follows work */
+    static _Thread_local bool is_set_up;
+    double began = 0; /* when this round began, or 0 if it follows work */
     int polls = POLLS_AT_A_TIME;
 
-    if (!has_settled_in)
-        settle_in();
-    has_settled_in = true;
+    if (!is_set_up)
+        set_up_thread();
+    is_set_up = true;
     for (unsigned long round = 0; round < 1024; round++) {
         const enum outcome outcome = poll_a_few_times(polls);
 
         if (outcome == WORKED) {
-            /* Each message under way makes a poll longer, and their number may have changed. */
+            /* Each large message in flight makes a poll longer, and their number may have changed.
+             */
             by_outcome[HAS_BULK] = (struct arx_pacing){0};
             by_outcome[IDLE].pause = began = 0;
             polls = POLLS_AT_A_TIME;
             continue;
         }
         double now = arx_clock_now();
-        /* The first idle round still cleans up after the work. */
+        /* The first idle round after work is not timed, because it posts receives again. */
         const double until = outcome == HOST_SERVES || began == 0
                                  ? now
                                  : now + arx_pacing_pause(&by_outcome[outcome],
@@ -152,8 +213,23 @@ static double poll_without_sleeping(void)
             now = arx_clock_now();
         }
         began = now;
+        /* MPICH never yields, so two threads on one processor would each wait out the other's
+         * slice. */
+        if (round % 32 == 31)
+            sched_yield();
     }
     return 0;
+}
+
+static void choose_sleep_times(int block_size)
+{
+    const long long wish_us = arx_settings[ARX_PROGRESS_USLEEP];
+    const double share = ALERT_SLEEP_FOR_ONE_RANK / block_size;
+
+    host.alert_sleep = share > SHORTEST_ALERT_SLEEP ? share : SHORTEST_ALERT_SLEEP;
+    host.longest_sleep = LONGEST_SLEEP;
+    if (wish_us >= 0)
+        host.alert_sleep = host.longest_sleep = (double)wish_us * 1e-6;
 }
 
 struct arx_directory *arx_server_threads_start(void)
@@ -169,7 +245,7 @@ struct arx_directory *arx_server_threads_start(void)
 
     if (rank != first)
         return directory;
-    host.idle_sleep = arx_settings_longest_sleep(directory->block_size) + 1e-9;
+    choose_sleep_times(directory->block_size);
     host.server = arx_server_create(directory, descriptor_socket);
     arx_polling_set_helper(serve_while_waiting);
     arx_ticker_start(&host.ticker,

@@ -6,6 +6,7 @@ bool arx_waiters_add(struct arx_waiters *waiters, struct arx_waiter waiter)
 {
     if (arx_ticket_lock_is_free(waiter.reply) || waiters->count == ARX_MAX_WAITERS)
         return false;
+
     waiters->list[waiters->count++] = waiter;
     return true;
 }

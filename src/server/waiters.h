@@ -15,7 +15,7 @@ struct arx_waiter {
     double since;
     uint32_t key; /* of the word's region */
     int caller;
-    uint8_t tag;
+    unsigned sequence; /* of its request */
 };
 
 struct arx_waiters {

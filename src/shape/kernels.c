@@ -73,7 +73,16 @@ void arx_kernel_run(arx_kernel *kernel, const void *factor, const struct arx_sha
     } while (arx_walk_next(&walk));
 }
 
-/* Each line has to be taken back from its reader, and stores alone ask for few at a time. */
+void arx_pack_shape(arx_kernel *kernel, const void *factor, const struct arx_shape *shape,
+                    char *packed, const char *src)
+{
+    struct arx_shape packing = *shape;
+
+    arx_shape_pack_side(&packing, ARX_DST);
+    arx_kernel_run(kernel, factor, &packing, packed, src);
+}
+
+/* Prefetch for writing, because another core or the network card last read these cache lines. */
 void arx_pack_for_sending(const struct arx_plane *plane, const void *factor)
 {
     enum { AHEAD = 2048, LONGEST_ROW = 8192 };

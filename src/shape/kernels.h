@@ -46,6 +46,11 @@ ARX_INLINE struct arx_plane arx_plane_of(const struct arx_shape *shape, char *ds
 void arx_kernel_run(arx_kernel *kernel, const void *factor, const struct arx_shape *shape,
                     char *dst, const char *src);
 
+/* Copies the source side of a shape into the contiguous buffer `packed`. The kernel may scale it.
+ */
+void arx_pack_shape(arx_kernel *kernel, const void *factor, const struct arx_shape *shape,
+                    char *packed, const char *src);
+
 /* The first-level cache of x86-64: lines a multiple of the period apart compete for these ways. */
 #define ARX_CACHE_SET_PERIOD 4096
 #define ARX_CACHE_WAYS 8

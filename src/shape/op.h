@@ -22,15 +22,22 @@ ARX_INLINE enum arx_side arx_op_local_side(enum arx_op op)
     return op == ARX_GET ? ARX_DST : ARX_SRC;
 }
 
-/* ARX_COUNT adds to one of the library's own counters: an aligned long that nothing else touches,
- * so it needs no stripe lock and no ordering. Adding 0 just reads it. */
-enum arx_update { ARX_FETCH_ADD, ARX_FETCH_SWAP, ARX_COUNT, ARX_UPDATES };
+enum arx_update {
+    ARX_FETCH_ADD,
+    ARX_FETCH_SWAP,
+    ARX_COMPARE_SWAP,
+    /* A fetch-and-add on one of the library's own counters. That is an aligned long which nothing
+     * else touches, so it needs neither a stripe lock nor any ordering. Adding 0 just reads it. */
+    ARX_COUNT,
+    ARX_UPDATES
+};
 
 /* A read-modify-write of an int or a long. */
 struct arx_rmw {
     enum arx_update update;
     size_t bytes;
     long operand;
+    long comparand; /* a compare-and-swap stores the operand only if the word holds this */
 };
 
 /* An int or a long, of any alignment. */

@@ -1,84 +1,179 @@
-/* On one node, a dissemination barrier over a counter for each pair of ranks. Two ranks pass their
- * common barriers in the same order, so the counters serve every group, and a group needs no shared
- * memory of its own. */
 #include "sync/barrier.h"
 
 #include "malloc/malloc.h"
-#include "procs/group.h"
 #include "procs/polling.h"
 #include "transfer/progress.h"
 
-/* Both directions share a line, so that the rank that signals last gets the other's signal with it.
- */
+/* Longer reductions and broadcasts are left to MPI, whose algorithms save bandwidth. */
+#define LARGEST_SMALL 2048
+
+/* The members on a node form a tree in which each has this many children. */
+#define CHILDREN 4
+
+/* On the library's communicator of the world. */
+#define TAG_EXCHANGE 200
+
+/* Each pair of ranks on a node shares a cache line, with a count of the signals in each direction.
+ * Two ranks pass their common collectives in the same order, so the counts serve every group. A few
+ * values fit beside the counts, and so arrive together with the signal. */
 struct pair {
     _Alignas(ARX_CACHE_LINE) atomic_ulong signals[2];
+    char values[2][ARX_CACHE_LINE / 2 - sizeof(atomic_ulong)]; /* by which rank is the child */
+};
+
+/* What each rank has in shared memory. */
+struct rank_memory {
+    char values[LARGEST_SMALL]; /* between this rank and its parent, when the pair's are too few */
+    struct pair pairs[];        /* with the higher ranks, by their rank on the node */
 };
 
 struct neighbour {
     unsigned long sent, expected;
-    atomic_ulong *to, *from;
+    struct pair *pair;
+    bool is_higher;
+    char *values; /* of its rank_memory */
 };
 
-static struct neighbour *neighbours; /* by node rank; NULL if the node shares no memory */
-static bool must_poll;
-static MPI_Win home_window = MPI_WIN_NULL;
+/* The values of a small collective on this rank. A barrier has none. */
+struct reduction {
+    void *values;
+    int count;
+    size_t bytes;
+    MPI_Datatype type;
+    MPI_Op op;
+};
 
-/* A pair lives with its lower rank. */
-static atomic_ulong *counter_of(const struct arx_allocation *pairs, int sender, int receiver)
+static struct neighbour *neighbours; /* by rank on the node; NULL if the node shares no memory */
+static MPI_Win any_window = MPI_WIN_NULL;
+
+static struct neighbour *neighbour_of(int proc)
 {
-    const bool upward = sender < receiver;
-    struct pair *of_lower = (struct pair *)arx_region_of(pairs, upward ? sender : receiver).mapped;
-
-    return &of_lower[arx_world.node_ranks[upward ? receiver : sender]].signals[upward];
+    return &neighbours[arx_world.node_ranks[proc]];
 }
 
-void arx_barrier_start(bool ranks_serve)
+void arx_barrier_start(bool unused)
 {
-    const struct arx_allocation *pairs =
-        arx_memory_require((size_t)arx_world.node_size * sizeof(struct pair), "barriers");
+    (void)unused;
+    const struct arx_allocation *memory = arx_memory_require(
+        sizeof(struct rank_memory) + (size_t)arx_world.node_size * sizeof(struct pair), "barriers");
+    const struct arx_region own = arx_region_of(memory, arx_world.rank);
 
-    must_poll = ranks_serve;
-    home_window = pairs->common.arena->window.rma;
+    any_window = own.window->rma;
     if (!arx_world.sharing)
         return;
     neighbours = arx_table_new((size_t)arx_world.node_size, sizeof *neighbours);
-    for (int rank = 0; rank < arx_world.size; rank++)
-        if (arx_world_is_on_node(rank))
-            neighbours[arx_world.node_ranks[rank]] =
-                (struct neighbour){.to = counter_of(pairs, arx_world.rank, rank),
-                                   .from = counter_of(pairs, rank, arx_world.rank)};
+    for (int proc = 0; proc < arx_world.size; proc++) {
+        if (!arx_world_is_on_node(proc))
+            continue;
+        const struct arx_region region = arx_region_of(memory, proc);
+        struct rank_memory *theirs = (void *)arx_region_pointer(&region, 0);
+        struct rank_memory *mine = (void *)arx_region_pointer(&own, 0);
+        const bool is_higher = proc > arx_world.rank;
+
+        *neighbour_of(proc) = (struct neighbour){
+            .pair = is_higher ? &mine->pairs[arx_world.node_ranks[proc]]
+                              : &theirs->pairs[arx_world.node_ranks[arx_world.rank]],
+            .is_higher = is_higher,
+            .values = theirs->values};
+    }
 }
 
 void arx_barrier_stop(void)
 {
     arx_table_free(neighbours);
     neighbours = NULL;
-    home_window = MPI_WIN_NULL;
+    any_window = MPI_WIN_NULL;
 }
 
 void arx_barrier_memory(void)
 {
     arx_progress_periodically();
     atomic_thread_fence(memory_order_seq_cst);
-    /* In the unified model a window has no second copy to bring up to date. What is left of
-     * MPI_Win_sync is MPI's own memory barrier, so one window stands for all. */
-    if (home_window != MPI_WIN_NULL)
-        ARX_MPI_WITH(ARX_NO_PEER, MPI_Win_sync, home_window);
+    /* In the unified model a window has no second copy to bring up to date. All that is left of
+     * MPI_Win_sync is MPI's own memory barrier, so one window can stand for all of them. */
+    if (any_window != MPI_WIN_NULL)
+        ARX_MPI_WITH(ARX_NO_PEER, MPI_Win_sync, any_window);
 }
 
+static void signal_neighbour(int proc)
+{
+    struct neighbour *neighbour = neighbour_of(proc);
+
+    atomic_store_explicit(&neighbour->pair->signals[neighbour->is_higher], ++neighbour->sent,
+                          memory_order_release);
+}
+
+static void await_neighbour(int proc)
+{
+    struct neighbour *neighbour = neighbour_of(proc);
+    const atomic_ulong *signals = &neighbour->pair->signals[!neighbour->is_higher];
+
+    neighbour->expected++;
+    ARX_WAIT_UNTIL(atomic_load_explicit(signals, memory_order_acquire) >= neighbour->expected,
+                   "a neighbour to pass the barrier", proc);
+}
+
+/* A dissemination barrier takes half as many steps as going up a tree and down again. */
 static void disseminate(const struct arx_group *group)
 {
     for (int distance = 1; distance < group->size; distance *= 2) {
-        const int next = group->world_ranks[(group->rank + distance) % group->size];
-        const int previous =
-            group->world_ranks[(group->rank + group->size - distance) % group->size];
-        struct neighbour *receiver = &neighbours[arx_world.node_ranks[next]];
-        struct neighbour *sender = &neighbours[arx_world.node_ranks[previous]];
+        signal_neighbour(group->world_ranks[(group->rank + distance) % group->size]);
+        await_neighbour(group->world_ranks[(group->rank + group->size - distance) % group->size]);
+    }
+}
 
-        atomic_store_explicit(receiver->to, ++receiver->sent, memory_order_release);
-        sender->expected++;
-        ARX_WAIT_UNTIL(atomic_load_explicit(sender->from, memory_order_acquire) >= sender->expected,
-                       "a neighbour to pass the barrier", previous);
+/* Where a child leaves its values for its parent, and the parent later leaves the result. The child
+ * waits in between, so no later collective can overwrite them. `other` is whichever of the two is
+ * not the caller. */
+static char *shared_values(int child, int other, size_t bytes)
+{
+    struct pair *pair = neighbour_of(other)->pair;
+
+    const bool is_child_higher = child > (child == other ? arx_world.rank : other);
+
+    return bytes <= sizeof pair->values[0] ? pair->values[is_child_higher]
+                                           : neighbour_of(child)->values;
+}
+
+static void combine(const struct reduction *reduction, const void *from, void *into)
+{
+    if (reduction->count > 0)
+        ARX_MPI(MPI_Reduce_local, from, into, reduction->count, reduction->type, reduction->op);
+}
+
+static int children_end(const struct arx_group *node)
+{
+    return (int)arx_min((size_t)(node->rank + 1) * CHILDREN + 1, (size_t)node->size);
+}
+
+/* Combines the values of the node's members in its first member. The others return only when that
+ * has passed the result down to them. */
+static void gather_on_node(const struct arx_group *node, const struct reduction *reduction)
+{
+    for (int member = node->rank * CHILDREN + 1; member < children_end(node); member++) {
+        const int child = node->world_ranks[member];
+
+        await_neighbour(child);
+        combine(reduction, shared_values(child, child, reduction->bytes), reduction->values);
+    }
+    if (node->rank == 0)
+        return;
+    const int parent = node->world_ranks[(node->rank - 1) / CHILDREN];
+    char *shared = shared_values(arx_world.rank, parent, reduction->bytes);
+
+    memcpy(shared, reduction->values, reduction->bytes);
+    signal_neighbour(parent);
+    await_neighbour(parent);
+    memcpy(reduction->values, shared, reduction->bytes);
+}
+
+static void release_children(const struct arx_group *node, const struct reduction *reduction)
+{
+    for (int member = node->rank * CHILDREN + 1; member < children_end(node); member++) {
+        const int child = node->world_ranks[member];
+
+        memcpy(shared_values(child, child, reduction->bytes), reduction->values, reduction->bytes);
+        signal_neighbour(child);
     }
 }
 
@@ -90,24 +185,120 @@ static bool has_completed(MPI_Request *request)
     return done;
 }
 
-/* A rank that hosts a server thread serves while it waits, which spares callers the thread's sleep.
- */
-static void pass_while_serving(const struct arx_group *group)
+/* Sends `outgoing` to `proc` and receives `incoming` from it. Either may be NULL. */
+static void exchange_with(int proc, const void *outgoing, void *incoming, size_t bytes)
 {
-    MPI_Request request;
+    MPI_Request send = MPI_REQUEST_NULL;
+    MPI_Request receive = MPI_REQUEST_NULL;
 
-    ARX_MPI_COLLECTIVE(MPI_Ibarrier, group->comm, &request);
-    ARX_WAIT_UNTIL(has_completed(&request), "MPI_Barrier", ARX_NO_PEER);
+    if (outgoing != NULL)
+        ARX_MPI_WITH(proc, MPI_Isend, outgoing, (int)bytes, MPI_BYTE, proc, TAG_EXCHANGE,
+                     arx_world.comm, &send);
+    if (incoming != NULL)
+        ARX_MPI(MPI_Irecv, incoming, (int)bytes, MPI_BYTE, proc, TAG_EXCHANGE, arx_world.comm,
+                &receive);
+    ARX_TEST_UNTIL(has_completed(&send), "another node to pass the barrier", proc);
+    ARX_TEST_UNTIL(has_completed(&receive), "another node to pass the barrier", proc);
 }
 
-void arx_barrier(const struct arx_group *group)
+/* Recursive doubling, by point-to-point messages. MPI's own collectives would need one more
+ * communicator for each group, and the blocking ones would keep a host from answering requests.
+ * Members beyond the greatest power of two hand their values to a partner, and wait for the result.
+ */
+static void exchange_between_nodes(const struct arx_group *leaders,
+                                   const struct reduction *reduction)
 {
+    const int rank = leaders->rank;
+    const int doubling = 1 << (31 - __builtin_clz((unsigned)leaders->size));
+    long theirs[LARGEST_SMALL / sizeof(long)];
+
+    if (rank >= doubling) {
+        exchange_with(leaders->world_ranks[rank - doubling], reduction->values, NULL,
+                      reduction->bytes);
+        exchange_with(leaders->world_ranks[rank - doubling], NULL, reduction->values,
+                      reduction->bytes);
+        return;
+    }
+    if (rank + doubling < leaders->size) {
+        exchange_with(leaders->world_ranks[rank + doubling], NULL, theirs, reduction->bytes);
+        combine(reduction, theirs, reduction->values);
+    }
+    for (int distance = 1; distance < doubling; distance *= 2) {
+        exchange_with(leaders->world_ranks[rank ^ distance], reduction->values, theirs,
+                      reduction->bytes);
+        /* Both partners put the operands in the same order, so that they agree even on a NaN. */
+        if (rank & distance) {
+            combine(reduction, theirs, reduction->values);
+        } else {
+            combine(reduction, reduction->values, theirs);
+            memcpy(reduction->values, theirs, reduction->bytes);
+        }
+    }
+    if (rank + doubling < leaders->size)
+        exchange_with(leaders->world_ranks[rank + doubling], reduction->values, NULL,
+                      reduction->bytes);
+}
+
+static void reduce_small(struct arx_group *group, const struct reduction *reduction)
+{
+    const bool uses_network = neighbours == NULL || !group->on_one_node;
+    const struct arx_group *node = neighbours != NULL ? arx_group_on_node(group) : NULL;
+    const struct arx_group *leaders =
+        uses_network && node != NULL ? arx_group_node_leaders(group) : group;
+
+    if (node != NULL)
+        gather_on_node(node, reduction);
+    if (uses_network && leaders->rank != ARX_NOT_A_MEMBER)
+        exchange_between_nodes(leaders, reduction);
+    if (node != NULL)
+        release_children(node, reduction);
+    if (uses_network)
+        arx_counter_add(ARX_COLLECTIVES, 1);
+}
+
+void arx_barrier(struct arx_group *group)
+{
+    char nothing;
+
     arx_barrier_memory();
     if (group->on_one_node && neighbours != NULL)
         disseminate(group);
-    else if (must_poll)
-        pass_while_serving(group);
     else
-        ARX_MPI_COLLECTIVE(MPI_Barrier, group->comm);
+        reduce_small(group, &(struct reduction){.values = &nothing});
     arx_barrier_memory();
+}
+
+void arx_allreduce(struct arx_group *group, void *values, int count, size_t bytes,
+                   MPI_Datatype type, MPI_Op op)
+{
+    if (count == 0) {
+        arx_barrier(group);
+        return;
+    }
+    arx_barrier_memory();
+    if (bytes <= LARGEST_SMALL)
+        reduce_small(group, &(struct reduction){values, count, bytes, type, op});
+    else
+        ARX_MPI_COLLECTIVE(MPI_Allreduce, MPI_IN_PLACE, values, count, type, op, group->comm);
+    arx_barrier_memory();
+}
+
+/* MPI_Bcast may let a member leave before the others have entered. A small broadcast is therefore a
+ * bitwise OR to which only the root contributes, and a large one follows a barrier. */
+void arx_broadcast(struct arx_group *group, void *data, size_t bytes, int root)
+{
+    unsigned long words[LARGEST_SMALL / sizeof(long)];
+    const size_t padded = arx_round_up(bytes, sizeof *words);
+
+    if (bytes == 0 || bytes > LARGEST_SMALL) {
+        arx_barrier(group);
+        ARX_MPI_COLLECTIVE(MPI_Bcast, data, (int)bytes, MPI_BYTE, root, group->comm);
+        return;
+    }
+    memset(words, 0, padded);
+    if (group->rank == root)
+        memcpy(words, data, bytes);
+    arx_allreduce(group, words, (int)(padded / sizeof *words), padded, MPI_UNSIGNED_LONG, MPI_BOR);
+    if (group->rank != root)
+        memcpy(data, words, bytes);
 }

@@ -169,7 +169,7 @@ static void await_turn_remotely(const struct arx_region *region, int index, long
  * meanwhile, which another of its threads may need to unlock. */
 ARX_INLINE long draw_ticket(const struct arx_region *region, int index)
 {
-    if (arx_route_is_direct(region, ARX_RMW) || arx_threaded)
+    if (arx_route_is_direct(region, ARX_RMW) || arx_has_several_threads())
         return add(region, index, ARX_QUEUED);
     return arx_atomic_draw_ticket(region, (size_t)index * ARX_CACHE_LINE);
 }

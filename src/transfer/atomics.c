@@ -3,40 +3,68 @@
 #include "channel/ticket.h"
 #include "profile/record.h"
 
-ARX_INLINE long route(const struct arx_region *region, size_t offset, struct arx_rmw rmw,
-                      bool awaits_turn, bool ignores_result)
-{
-    long old = 0;
-    struct arx_move move;
+const struct arx_role arx_word_role = {"prem", true};
 
-    arx_move_init(&move, ARX_RMW, region, offset, &old);
-    move.reach = arx_reach_of_row(rmw.bytes);
-    move.rmw = rmw;
-    move.is_blocking = true;
-    move.awaits_turn = awaits_turn;
-    move.ignores_result = ignores_result;
-    arx_progress_before_routing(arx_route_is_direct(region, ARX_RMW), region->proc);
-    arx_route_move(&move, NULL);
-    return arx_word_load(&old, rmw.bytes);
+ARX_INLINE void describe(struct arx_transfer *transfer, const struct arx_region *region,
+                         size_t offset, struct arx_rmw rmw, void *old)
+{
+    arx_transfer_init(transfer, ARX_RMW, region, offset, old);
+    transfer->reach = arx_reach_of_row(rmw.bytes);
+    transfer->rmw = rmw;
+    transfer->is_blocking = true;
+}
+
+ARX_INLINE void route(struct arx_transfer *transfer, armci_hdl_t *handle)
+{
+    arx_progress_before_routing(arx_route_is_direct(transfer->region, ARX_RMW),
+                                transfer->region->proc);
+    arx_route_transfer(transfer, handle);
 }
 
 long arx_atomic_route(const struct arx_region *region, size_t offset, struct arx_rmw rmw)
 {
     const double began = arx_profile_begin();
-    const long old = route(region, offset, rmw, false, false);
+    struct arx_transfer transfer;
+    long old = 0;
 
+    describe(&transfer, region, offset, rmw, &old);
+    route(&transfer, NULL);
     if (rmw.update != ARX_COUNT)
         arx_profile_end_transfer(ARX_RMW, region->proc, rmw.bytes, began);
-    return old;
+    return arx_word_load(&old, rmw.bytes);
+}
+
+void arx_atomic_start(int proc, void *remote, struct arx_rmw rmw, void *old, armci_hdl_t *handle)
+{
+    const double began = arx_profile_begin();
+    const struct arx_region *region =
+        arx_region_find(proc, remote, arx_reach_of_row(rmw.bytes), &arx_word_role);
+    struct arx_transfer transfer;
+
+    describe(&transfer, region, arx_region_offset(region, remote), rmw, old);
+    transfer.is_blocking = false;
+    route(&transfer, handle);
+    arx_profile_end_transfer(ARX_RMW, proc, rmw.bytes, began);
 }
 
 long arx_atomic_draw_ticket(const struct arx_region *region, size_t offset)
 {
-    return route(region, offset, (struct arx_rmw){ARX_COUNT, sizeof(long), ARX_QUEUED}, true,
-                 false);
+    struct arx_transfer transfer;
+    long old = 0;
+
+    describe(&transfer, region, offset, (struct arx_rmw){ARX_COUNT, sizeof(long), ARX_QUEUED, 0},
+             &old);
+    transfer.awaits_turn = true;
+    route(&transfer, NULL);
+    return old;
 }
 
 void arx_atomic_post(const struct arx_region *region, size_t offset, long amount)
 {
-    route(region, offset, (struct arx_rmw){ARX_COUNT, sizeof amount, amount}, false, true);
+    struct arx_transfer transfer;
+    long old = 0;
+
+    describe(&transfer, region, offset, (struct arx_rmw){ARX_COUNT, sizeof(long), amount, 0}, &old);
+    transfer.ignores_result = true;
+    route(&transfer, NULL);
 }

@@ -1,39 +1,46 @@
-/* Read-modify-write, on the application's words and on the library's own. */
+/* Read-modify-write operations, on the program's words and on the library's own counters. */
 #pragma once
 
 #include "channel/shm/shm.h"
 #include "memory/lookup.h"
 #include "transfer/progress.h"
 
+ARX_EXTERN const struct arx_role arx_word_role;
+
+/* For an operation that cannot take the fast path. It returns the old value. */
 long arx_atomic_route(const struct arx_region *region, size_t offset, struct arx_rmw rmw);
 
-/* Returns the old content. */
+/* Returns the old value. */
 ARX_INLINE long arx_atomic_at(const struct arx_region *region, size_t offset, struct arx_rmw rmw)
 {
     if (!arx_takes_fast_path(region, ARX_RMW))
         return arx_atomic_route(region, offset, rmw);
+    /* A counter takes no stripe lock, so its mapping can be the simpler one of a get. */
     return arx_shm_rmw(arx_mapping_of(region, rmw.update == ARX_COUNT ? ARX_GET : ARX_RMW), offset,
                        rmw);
 }
 
+/* The same, for an address that the program has given. */
 ARX_INLINE long arx_atomic_update(int proc, void *remote, struct arx_rmw rmw)
 {
-    static const struct arx_role role = {"prem", true};
     const struct arx_region *region =
-        arx_region_find(proc, remote, arx_reach_of_row(rmw.bytes), &role);
+        arx_region_find(proc, remote, arx_reach_of_row(rmw.bytes), &arx_word_role);
 
     return arx_atomic_at(region, arx_region_offset(region, remote), rmw);
 }
 
-/* See ARX_COUNT. */
+/* The non-blocking form. The old value is in `*old` once the handle has been completed. */
+void arx_atomic_start(int proc, void *remote, struct arx_rmw rmw, void *old, armci_hdl_t *handle);
+
+/* Adds to one of the library's counters (see ARX_COUNT), and returns the old value. */
 ARX_INLINE long arx_atomic_add(const struct arx_region *region, size_t offset, long amount)
 {
-    return arx_atomic_at(region, offset, (struct arx_rmw){ARX_COUNT, sizeof(long), amount});
+    return arx_atomic_at(region, offset, (struct arx_rmw){ARX_COUNT, sizeof(long), amount, 0});
 }
 
-/* The same, but a server's answer is not waited for. It is sure to arrive, and a fence completes
- * it. */
+/* The same, but it does not wait for a server's answer. The addition is sure to arrive, and a fence
+ * completes it. */
 void arx_atomic_post(const struct arx_region *region, size_t offset, long amount);
 
-/* Adds ARX_QUEUED to a mutex's word. See ARX_COMMAND_TICKET for what a server makes of it. */
+/* Adds ARX_QUEUED to a mutex's word. A server may delay its reply until the caller's turn. */
 long arx_atomic_draw_ticket(const struct arx_region *region, size_t offset);

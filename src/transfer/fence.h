@@ -21,7 +21,7 @@ ARX_INLINE void arx_wait_for(struct arx_ranks ranks)
 ARX_INLINE void arx_fence(int proc)
 {
     atomic_thread_fence(memory_order_seq_cst);
-    if (ARX_UNLIKELY(arx_router_has_pending()) && arx_router_is_dirty(proc))
+    if (ARX_UNLIKELY(arx_router_has_pending()))
         arx_router_fence(arx_one_rank(proc));
     arx_progress_periodically();
 }

@@ -31,9 +31,8 @@ struct poll_rhythm {
 
 static int calls_until_next_poll(struct poll_rhythm *rhythm)
 {
-    const int most =
-        arx_fast_path.uses_mpi_atomics ? MAX_CALLS_WITH_PURE_RMA : MAX_CALLS_BETWEEN_POLLS;
-    const double longest = arx_fast_path.uses_mpi_atomics || arx_router_has_pending()
+    const int most = arx_fast_path.is_pure_rma ? MAX_CALLS_WITH_PURE_RMA : MAX_CALLS_BETWEEN_POLLS;
+    const double longest = arx_fast_path.is_pure_rma || arx_router_has_pending()
                                ? LONGEST_GAP
                                : LONGEST_GAP_WHEN_UNNEEDED;
     const double now = arx_clock_now();

@@ -7,7 +7,7 @@
 #include "memory/lookup.h"
 #include "transfer/progress.h"
 
-struct arx_transfer {
+struct arx_transfer_args {
     enum arx_op op;
     int proc;
     void *src, *dst;
@@ -20,106 +20,105 @@ struct arx_transfer {
 ARX_EXTERN const struct arx_role arx_src_role, arx_dst_role;
 
 /* A transfer whose bounds have been checked, but which cannot take the fast path. */
-void arx_transfer_route(const struct arx_transfer *transfer, const struct arx_region *region,
+void arx_transfer_route(const struct arx_transfer_args *args, const struct arx_region *region,
                         const struct arx_shape *shape);
 
 /* A transfer of no bytes still has to name a rank. */
 void arx_transfer_nothing(enum arx_op op, int proc);
 
 /* `src` and `dst` of the transfer are not used. */
-void arx_transfer_vectors(const struct arx_transfer *transfer, const armci_giov_t *vectors,
+void arx_transfer_vectors(const struct arx_transfer_args *args, const armci_giov_t *vectors,
                           int count);
 
-ARX_INLINE char *arx_transfer_remote(const struct arx_transfer *transfer)
+ARX_INLINE char *arx_transfer_remote(const struct arx_transfer_args *args)
 {
-    return transfer->op == ARX_GET ? transfer->src : transfer->dst;
+    return args->op == ARX_GET ? args->src : args->dst;
 }
 
-ARX_INLINE char *arx_transfer_local(const struct arx_transfer *transfer)
+ARX_INLINE char *arx_transfer_local(const struct arx_transfer_args *args)
 {
-    return transfer->op == ARX_GET ? transfer->dst : transfer->src;
+    return args->op == ARX_GET ? args->dst : args->src;
 }
 
 /* Checks that rows hold whole elements, and returns the scale to compute with. */
-ARX_INLINE struct arx_scale arx_transfer_scale(const struct arx_transfer *transfer, int row_bytes,
+ARX_INLINE struct arx_scale arx_transfer_scale(const struct arx_transfer_args *args, int row_bytes,
                                                const char *name)
 {
-    if (transfer->op != ARX_ACC)
-        return transfer->scale;
-    const size_t element = arx_type_size(transfer->scale.type);
+    if (args->op != ARX_ACC)
+        return args->scale;
+    const size_t element = arx_type_size(args->scale.type);
     if (ARX_UNLIKELY(((size_t)row_bytes & (element - 1)) != 0))
         arx_fail("%s is %d, which is no multiple of the type's %zu bytes", name, row_bytes,
                  element);
-    arx_require_pointer(transfer->scale.factor, "scale");
-    return arx_scale_simplify(transfer->scale);
+    arx_require_pointer(args->scale.factor, "scale");
+    return arx_scale_simplify(args->scale);
 }
 
-ARX_INLINE const struct arx_region *arx_transfer_locate(const struct arx_transfer *transfer,
+ARX_INLINE const struct arx_region *arx_transfer_locate(const struct arx_transfer_args *args,
                                                         struct arx_reach reach)
 {
-    const bool is_get = transfer->op == ARX_GET;
+    const bool is_get = args->op == ARX_GET;
 
-    arx_require_pointer(arx_transfer_local(transfer), is_get ? "dst" : "src");
-    return arx_region_find(transfer->proc, arx_transfer_remote(transfer), reach,
+    arx_require_pointer(arx_transfer_local(args), is_get ? "dst" : "src");
+    return arx_region_find(args->proc, arx_transfer_remote(args), reach,
                            is_get ? &arx_src_role : &arx_dst_role);
 }
 
 /* The slow path gets a copy, so that the fast one can keep the transfer in registers. */
-ARX_INLINE void arx_transfer_slow_path(struct arx_transfer transfer,
+ARX_INLINE void arx_transfer_slow_path(struct arx_transfer_args args,
                                        const struct arx_region *region,
                                        const struct arx_shape *shape)
 {
-    arx_transfer_route(&transfer, region, shape);
+    arx_transfer_route(&args, region, shape);
 }
 
-ARX_INLINE int arx_transfer_bytes(struct arx_transfer transfer, int bytes)
+ARX_INLINE int arx_transfer_bytes(struct arx_transfer_args args, int bytes)
 {
     if (ARX_UNLIKELY(bytes <= 0)) {
         arx_require_size(bytes, "bytes");
-        arx_transfer_nothing(transfer.op, transfer.proc);
+        arx_transfer_nothing(args.op, args.proc);
         return 0;
     }
-    transfer.scale = arx_transfer_scale(&transfer, bytes, "bytes");
-    const struct arx_region *region =
-        arx_transfer_locate(&transfer, arx_reach_of_row((size_t)bytes));
+    args.scale = arx_transfer_scale(&args, bytes, "bytes");
+    const struct arx_region *region = arx_transfer_locate(&args, arx_reach_of_row((size_t)bytes));
 
-    if (arx_takes_fast_path(region, transfer.op)) {
-        arx_shm_move_row(transfer.op, arx_mapping_of(region, transfer.op),
-                         arx_region_offset(region, arx_transfer_remote(&transfer)),
-                         arx_transfer_local(&transfer), (size_t)bytes, transfer.scale);
+    if (arx_takes_fast_path(region, args.op)) {
+        arx_shm_transfer_row(args.op, arx_mapping_of(region, args.op),
+                             arx_region_offset(region, arx_transfer_remote(&args)),
+                             arx_transfer_local(&args), (size_t)bytes, args.scale);
     } else {
         struct arx_shape row;
 
         arx_shape_set_row(&row, (size_t)bytes);
-        arx_transfer_slow_path(transfer, region, &row);
+        arx_transfer_slow_path(args, region, &row);
     }
     return 0;
 }
 
-ARX_INLINE void arx_transfer_shape(struct arx_transfer transfer, const struct arx_shape *shape)
+ARX_INLINE void arx_transfer_shape(struct arx_transfer_args args, const struct arx_shape *shape)
 {
     if (ARX_UNLIKELY(shape->bytes == 0)) {
-        arx_transfer_nothing(transfer.op, transfer.proc);
+        arx_transfer_nothing(args.op, args.proc);
         return;
     }
     const struct arx_region *region =
-        arx_transfer_locate(&transfer, arx_shape_reach(shape, arx_op_remote_side(transfer.op)));
+        arx_transfer_locate(&args, arx_shape_reach(shape, arx_op_remote_side(args.op)));
 
-    if (arx_takes_fast_path(region, transfer.op))
-        arx_shm_move_shape(transfer.op, arx_mapping_of(region, transfer.op),
-                           arx_region_offset(region, arx_transfer_remote(&transfer)),
-                           arx_transfer_local(&transfer), shape, transfer.scale);
+    if (arx_takes_fast_path(region, args.op))
+        arx_shm_transfer_shape(args.op, arx_mapping_of(region, args.op),
+                               arx_region_offset(region, arx_transfer_remote(&args)),
+                               arx_transfer_local(&args), shape, args.scale);
     else
-        arx_transfer_slow_path(transfer, region, shape);
+        arx_transfer_slow_path(args, region, shape);
 }
 
-ARX_INLINE int arx_transfer_strided(struct arx_transfer transfer, const int *src_stride,
+ARX_INLINE int arx_transfer_strided(struct arx_transfer_args args, const int *src_stride,
                                     const int *dst_stride, const int *count, int levels)
 {
     struct arx_shape shape;
 
     arx_shape_describe(&shape, src_stride, dst_stride, count, levels);
-    transfer.scale = arx_transfer_scale(&transfer, count[0], "count[0]");
-    arx_transfer_shape(transfer, &shape);
+    args.scale = arx_transfer_scale(&args, count[0], "count[0]");
+    arx_transfer_shape(args, &shape);
     return 0;
 }

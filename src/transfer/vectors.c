@@ -1,27 +1,28 @@
-/* Vector transfers: checked whole, then routed a run of segments at a time. */
+/* Vector calls. All segments are checked before any data moves. The call is then routed in runs: a
+ * run is consecutive segments of one descriptor that lie in one region. */
 #include "transfer/transfer.h"
 
+#include "base/alloc.h"
 #include "profile/record.h"
+#include "shape/segments.h"
+
+#include <stdlib.h>
 
 static const struct arx_role read_role = {"an entry of src_ptr_array", false};
 static const struct arx_role write_role = {"an entry of dst_ptr_array", true};
 
-/* Addresses in [low, high). */
-struct cover {
-    uintptr_t low, high;
-};
-
-/* Where a call has got to. */
+/* How far a call has got. */
 struct vector_call {
     struct arx_routed_call call;
     const armci_giov_t *vector, *end;
     struct arx_segment_list rest; /* of the current descriptor */
     bool is_in_one_region;
-    struct cover written;
+    size_t segments_taken;
+    bool *overlaps; /* by segment of the call: whether it overlaps another; NULL if that is moot */
 
     struct arx_region region;
     struct arx_segment_list list;
-    struct arx_move move;
+    struct arx_transfer transfer;
 };
 
 static struct arx_segment_list list_of(const armci_giov_t *vector, enum arx_op op)
@@ -39,11 +40,11 @@ static struct arx_segment_list list_of(const armci_giov_t *vector, enum arx_op o
     return (struct arx_segment_list){vector->dst_ptr_array, vector->src_ptr_array, count, bytes};
 }
 
-static struct arx_region find_region(const struct arx_routed_call *call, const void *address,
+static struct arx_region find_region(const struct vector_call *state, const void *address,
                                      size_t bytes)
 {
-    return *arx_region_find(call->proc, address, arx_reach_of_row(bytes),
-                            call->op == ARX_GET ? &read_role : &write_role);
+    return *arx_region_find(state->call.proc, address, arx_reach_of_row(bytes),
+                            state->transfer.op == ARX_GET ? &read_role : &write_role);
 }
 
 /* Returns how many times it had to look a region up. */
@@ -55,10 +56,11 @@ static size_t check_list(struct vector_call *state, struct arx_segment_list list
 
     for (size_t i = 0; i < list.count; i++) {
         if (ARX_UNLIKELY(list.local[i] == NULL))
-            arx_refuse("%s_ptr_array[%zu] is NULL", state->call.op == ARX_GET ? "dst" : "src", i);
+            arx_refuse("%s_ptr_array[%zu] is NULL", state->transfer.op == ARX_GET ? "dst" : "src",
+                       i);
         if (ARX_UNLIKELY(!arx_region_covers(&region, list.remote[i], reach))) {
-            region = find_region(&state->call, list.remote[i], list.bytes);
-            state->call.is_direct &= arx_route_is_direct(&region, state->call.op);
+            region = find_region(state, list.remote[i], list.bytes);
+            state->call.is_direct &= arx_route_is_direct(&region, state->transfer.op);
             lookups++;
         }
     }
@@ -75,7 +77,7 @@ static void take_run(struct vector_call *state)
     if (!state->is_in_one_region) {
         const size_t most = count;
 
-        state->region = find_region(&state->call, rest->remote[0], rest->bytes);
+        state->region = find_region(state, rest->remote[0], rest->bytes);
         count = 1;
         while (count < most && arx_region_covers(&state->region, rest->remote[count],
                                                  arx_reach_of_row(rest->bytes)))
@@ -87,76 +89,91 @@ static void take_run(struct vector_call *state)
     rest->count -= count;
 }
 
-static struct cover cover_of(void *const *addresses, const struct arx_segment_list *list)
+/* In pure RMA, a run that may overwrite an earlier run of the call has to follow a flush. Sorting
+ * the destinations of all `total` segments shows which ones overlap, so that only their runs pay
+ * for it. */
+static bool *find_overlaps(const struct vector_call *state, size_t total)
 {
-    struct cover cover = {UINTPTR_MAX, 0};
+    struct arx_segment *buffer = arx_new(2 * total, sizeof *buffer);
+    size_t *lengths = arx_new(total, sizeof *lengths);
+    bool *overlaps = arx_new(total, sizeof *overlaps);
+    size_t number = 0;
+    size_t end = 0;
 
-    for (size_t i = 0; i < list->count; i++) {
-        cover.low = arx_min(cover.low, (uintptr_t)addresses[i]);
-        cover.high = arx_max(cover.high, (uintptr_t)addresses[i] + list->bytes);
+    for (const armci_giov_t *vector = state->vector; vector < state->end; vector++)
+        for (size_t i = 0, count = list_of(vector, ARX_PUT).count; i < count; i++, number++) {
+            buffer[number] = (struct arx_segment){(uintptr_t)vector->dst_ptr_array[i],
+                                                  (char *)&overlaps[number]};
+            lengths[number] = (size_t)vector->bytes;
+        }
+    const struct arx_segment *sorted = arx_segments_sort(buffer, buffer + total, total);
+
+    for (size_t i = 0; i < total; i++) {
+        bool *flag = (bool *)sorted[i].local;
+
+        if (i > 0 && sorted[i].offset < end)
+            *flag = *(bool *)sorted[i - 1].local = true;
+        end = arx_max(end, sorted[i].offset + lengths[flag - overlaps]);
     }
-    return cover;
+    free(lengths);
+    free(buffer);
+    return overlaps;
 }
 
-/* Whether the run may write where the earlier ones did. */
-static bool overlaps_earlier_runs(struct vector_call *state)
-{
-    const struct arx_segment_list *list = &state->list;
-    const struct cover before = state->written;
-
-    if (before.high == 0 && state->rest.count == 0 && state->vector == state->end)
-        return false;
-    const struct cover run = cover_of(state->call.op == ARX_GET ? list->local : list->remote, list);
-
-    state->written = (struct cover){arx_min(before.low, run.low), arx_max(before.high, run.high)};
-    return run.low < before.high && before.low < run.high;
-}
-
-static struct arx_move *next_run(struct vector_call *state)
+static struct arx_transfer *next_run(struct vector_call *state)
 {
     while (state->rest.count == 0 && state->vector < state->end)
-        state->rest = list_of(state->vector++, state->call.op);
+        state->rest = list_of(state->vector++, state->transfer.op);
     if (state->rest.count == 0)
         return NULL;
     take_run(state);
-    state->move.reach = arx_reach_of_row(state->region.size);
-    state->move.overlaps_call = overlaps_earlier_runs(state);
-    return &state->move;
+    state->transfer.reach = arx_reach_of_row(state->region.size);
+    state->transfer.overlaps_call =
+        state->overlaps != NULL && state->segments_taken > 0 &&
+        memchr(&state->overlaps[state->segments_taken], true, state->list.count) != NULL;
+    state->segments_taken += state->list.count;
+    return &state->transfer;
 }
 
-void arx_transfer_vectors(const struct arx_transfer *transfer, const armci_giov_t *vectors,
+void arx_transfer_vectors(const struct arx_transfer_args *args, const armci_giov_t *vectors,
                           int count)
 {
     const double began = arx_profile_begin();
-    const bool is_blocking = !transfer->is_nonblocking;
+    const bool is_blocking = !args->is_nonblocking;
     struct vector_call state = {
-        .call = {transfer->op, transfer->proc, is_blocking, true, .handle = transfer->handle},
-        .written = {UINTPTR_MAX, 0},
-        .move = {.op = transfer->op,
-                 .region = &state.region,
-                 .list = &state.list,
-                 .is_blocking = is_blocking}};
+        .call = {.proc = args->proc, .is_direct = true, .handle = args->handle},
+        .transfer = {.op = args->op,
+                     .region = &state.region,
+                     .list = &state.list,
+                     .is_blocking = is_blocking}};
     size_t lookups = 0;
+    size_t segments = 0;
     size_t total = 0;
 
-    arx_world_require_rank(transfer->proc, "proc");
+    arx_world_require_rank(args->proc, "proc");
     if (arx_require_size(count, "nv") > 0) {
         arx_require_pointer(vectors, "v");
         state.vector = vectors;
         state.end = vectors + count;
     }
     for (int v = 0; v < count; v++) {
-        const struct arx_segment_list list = list_of(&vectors[v], transfer->op);
+        const struct arx_segment_list list = list_of(&vectors[v], args->op);
 
-        state.move.scale = arx_transfer_scale(transfer, (int)list.bytes, "bytes");
+        state.transfer.scale = arx_transfer_scale(args, (int)list.bytes, "bytes");
         lookups += check_list(&state, list);
+        segments += list.count;
         total += list.count * list.bytes;
     }
     state.is_in_one_region = lookups == 1;
-    arx_progress_before_routing(state.call.is_direct, transfer->proc);
+    arx_progress_before_routing(state.call.is_direct, args->proc);
     arx_route_begin(&state.call);
-    for (struct arx_move *move; (move = next_run(&state)) != NULL;)
-        arx_route_next(&state.call, move);
-    arx_route_end(&state.call);
-    arx_profile_end_transfer(transfer->op, transfer->proc, total, began);
+    const bool has_several_runs = count > 1 || lookups > 1 || segments > ARX_MAX_SEGMENTS;
+
+    if (arx_fast_path.is_pure_rma && state.call.id != 0 && has_several_runs)
+        state.overlaps = find_overlaps(&state, segments);
+    for (struct arx_transfer *transfer; (transfer = next_run(&state)) != NULL;)
+        arx_route_next(&state.call, transfer);
+    arx_route_end(&state.call, &state.transfer);
+    free(state.overlaps);
+    arx_profile_end_transfer(args->op, args->proc, total, began);
 }

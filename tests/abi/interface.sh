@@ -8,11 +8,11 @@ names=$srcdir/tests/abi/names.txt
 with_twins() { sed -E -e p -e '/COMM_WORLD/d; s/^A/PA/; s/^a/pa/' "$names" | sort; }
 
 exports_the_pinned_names() {
-    diff <(with_twins) <(nm -D --defined-only .libs/libarmci.so | awk '$3 !~ /^_/ {print $3}' | sort)
+    diff <(with_twins) <(nm -D --defined-only .libs/libarmci.so | awk '$3 !~ /^(_|P?MPI_Finalize$)/ {print $3}' | sort)
 }
 
 archive_has_only_our_prefixes() {
-    nm -g --defined-only .libs/libarmci.a | awk 'NF == 3 && $3 !~ /^(arx_|_)/ {print $3}' | sort -u |
+    nm -g --defined-only .libs/libarmci.a | awk 'NF == 3 && $3 !~ /^(arx_|_|P?MPI_Finalize$)/ {print $3}' | sort -u |
         diff <(with_twins) -
 }
 
@@ -50,6 +50,11 @@ compiles_as() {
     done
 }
 
+warns_of_positional_vector() {
+    echo 'armci_giov_t vector = {0, 0, 100, 8};' | $MPICC -I"$srcdir/include" -include armci.h -x c -fsyntax-only - 2>&1 |
+        grep designated_init
+}
+
 profiler_intercepts() {
     link "$MPICC" "$scratch/profiled" "$srcdir/examples/profiler.c" "$@" libarmci.la &&
         succeeds '^rank 0 made 3 puts of 24 bytes' 1x2 "$scratch/profiled"
@@ -65,6 +70,11 @@ fi
 if [[ -f .libs/libarmci.a ]]; then
     check "the archive keeps to our prefixes" archive_has_only_our_prefixes
     check "a profiler intercepts a static link" profiler_intercepts -static-libtool-libs
+fi
+if echo __clang__ | $MPICC -x c -E -P - | grep -q __clang__; then
+    check "a positional initialiser of a vector draws a warning" warns_of_positional_vector
+else
+    skip "a positional initialiser of a vector draws a warning" "Clang has no such warning"
 fi
 for standard in c99 c11 c17 c2x c++11 c++17; do
     compiler=$MPICC

@@ -74,7 +74,12 @@ static void test_mixed_updates(int repeats)
                 ARMCI_AccS(ARMCI_ACC_LNG, ones, ones, (int[]){8}, words + odd, (int[]){16},
                            (int[]){8, WORDS / 2}, 1, 0);
         else if (round % 4 == 2)
-            ARMCI_AccV(ARMCI_ACC_LNG, ones, &(armci_giov_t){sources, targets, 8, WORDS}, 1, 0);
+            ARMCI_AccV(ARMCI_ACC_LNG, ones,
+                       &(armci_giov_t){.src_ptr_array = sources,
+                                       .dst_ptr_array = targets,
+                                       .bytes = 8,
+                                       .ptr_array_len = WORDS},
+                       1, 0);
         else
             for (int i = 0; i < WORDS; i++)
                 fetch_and_add(1, words + i, 0);
@@ -123,6 +128,64 @@ static void test_lock_made_of_swaps(int repeats)
     shared_free(bases);
 }
 
+static void test_compare_and_swap(int repeats)
+{
+    void **bases = shared_new(4 * sizeof(long));
+    int *narrow = INTS(bases[next]) + 1;
+    long *wide = LONGS(bases[next]) + 2;
+    long *counter = LONGS(bases[0]) + 3;
+
+    EXPECT_EQ(ARMCIX_Compare_swap_int(narrow, 1, 5, next), 0);
+    EXPECT_EQ(ARMCIX_Compare_swap_int(narrow, 0, -7, next), 0);
+    EXPECT_EQ(ARMCIX_Compare_swap_int(narrow, -7, 9, next), -7);
+    ARMCI_PutValueLong(1L << 40, wide, next);
+    EXPECT_EQ(ARMCIX_Compare_swap_long(wide, 0, 3, next), 1L << 40);
+    EXPECT_EQ(ARMCIX_Compare_swap_long(wide, 1L << 40, -(1L << 41), next), 1L << 40);
+    for (long added = 0, expected = 0; added < repeats;) {
+        const long found = ARMCIX_Compare_swap_long(counter, expected, expected + 1, 0);
+
+        added += found == expected;
+        expected = found + (found == expected);
+    }
+    ARMCI_Barrier();
+    EXPECT(INTS(bases[me])[0] == 0 && INTS(bases[me])[1] == 9 && INTS(bases[me])[2] == 0);
+    EXPECT_EQ(LONGS(bases[me])[2], -(1L << 41));
+    EXPECT_EQ(ARMCI_GetValueLong(counter, 0), (long)repeats * nproc);
+    shared_free(bases);
+}
+
+/* Each step is 2^33, so an operand that was cut to 32 bits would add nothing. */
+static void test_nonblocking_fetch_and_add(int repeats)
+{
+    enum { AT_ONCE = 4, SHIFT = 33 };
+    void **bases = shared_new(sizeof(long));
+    const long total = (long)repeats * AT_ONCE * nproc;
+    int *drawn = new_array(total, sizeof *drawn);
+
+    for (int round = 0; round < repeats; round++) {
+        armci_hdl_t handle = {{0, 0}};
+        long old[AT_ONCE] = {-1, -1, -1, -1};
+
+        if (round % 2 == 0)
+            ARMCI_SET_AGGREGATE_HANDLE(&handle);
+        for (int i = 0; i < AT_ONCE; i++)
+            ARMCIX_NbFetch_add_long(&old[i], bases[0], 1L << SHIFT, 0, round % 3 ? &handle : NULL);
+        while (round % 3 == 1 && ARMCI_Test(&handle) != 0)
+            continue;
+        EXPECT_EQ(round % 3 ? ARMCI_Wait(&handle) : ARMCI_WaitProc(0), 0);
+        for (int i = 0; i < AT_ONCE; i++) {
+            EXPECT(old[i] >= 0 && old[i] >> SHIFT < total);
+            drawn[old[i] >> SHIFT]++;
+            EXPECT(i > 0 || fetch_and_add(0, bases[0], 0) > old[AT_ONCE - 1]);
+        }
+    }
+    armci_msg_igop(drawn, (int)total, "+");
+    for (long number = 0; number < total; number++)
+        EXPECT_EQ(drawn[number], 1);
+    free(drawn);
+    shared_free(bases);
+}
+
 /* A token goes round the ring while each rank watches only its own memory. */
 static void test_polling_own_memory(void)
 {
@@ -154,6 +217,8 @@ int main(int argc, char **argv)
     test_mixed_updates(repeats);
     test_straddling_element(repeats);
     test_lock_made_of_swaps(rounds / 5);
+    test_compare_and_swap(rounds / 10);
+    test_nonblocking_fetch_and_add(rounds / 10);
     test_polling_own_memory();
     return job_finish();
 }

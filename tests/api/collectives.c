@@ -235,6 +235,119 @@ static void test_barriers_order_memory(ARMCI_Group *world)
     shared_free(bases);
 }
 
+enum { COLLECTIVES = 12 };
+
+static void run_collective(int which, ARMCI_Group *world)
+{
+    static long data[1024];
+    void **addresses = new_array(nproc, sizeof *addresses);
+
+    switch (which) {
+    case 0:
+        armci_msg_barrier();
+        break;
+    case 1:
+        armci_msg_group_barrier(world);
+        break;
+    case 2:
+        ARMCIX_Group_barrier(world);
+        break;
+    case 3:
+        armci_msg_bcast(data, 8, 0);
+        break;
+    case 4:
+        armci_msg_bcast(data, sizeof data, 0);
+        break;
+    case 5:
+        armci_msg_brdcst(data, 0, 0);
+        break;
+    case 6:
+        armci_msg_group_bcast_scope(SCOPE_ALL, data, 100, 0, world);
+        break;
+    case 7:
+        armci_msg_lgop(data, 1, "+");
+        break;
+    case 8:
+        armci_msg_group_lgop(data, COUNT_OF(data), "max", world);
+        break;
+    case 9:
+        armci_msg_lgop(data, 0, "+");
+        break;
+    case 10:
+        armci_msg_sel(data, 16, "min", ARMCI_LONG, me == 0);
+        break;
+    default:
+        armci_exchange_address(addresses, nproc);
+    }
+    free(addresses);
+}
+
+/* As in NWChem's restart of molecular dynamics: one rank writes, all pass a collective, and each
+ * reads its own part. The last rank is the writer, so that it is never the root of a broadcast. */
+static void test_collectives_complete_operations(ARMCI_Group *world)
+{
+    void **bases = shared_new(2 * sizeof(long));
+
+    for (long round = 1; round <= 3L * COLLECTIVES; round++) {
+        snprintf(test_context, sizeof test_context, "collective %ld", round % COLLECTIVES);
+        for (int proc = 0; me == nproc - 1 && proc < nproc; proc++) {
+            accumulate_long(1, LONGS(bases[proc]) + 1, proc);
+            ARMCI_NbPutValueLong(round, bases[proc], proc, NULL);
+        }
+        run_collective((int)(round % COLLECTIVES), world);
+        EXPECT(LONGS(bases[me])[0] == round && LONGS(bases[me])[1] == round);
+        MPI_Barrier(job_world);
+    }
+    shared_free(bases);
+}
+
+/* Lengths on both sides of each limit: in a pair's cache line, in shared memory, and by MPI. Groups
+ * of every size take turns, since they share that memory. */
+static void test_lengths_in_groups(ARMCI_Group *world)
+{
+    static const int lengths[] = {1, 3, 4, 256, 257};
+
+    for (int size = nproc; size > 0 && size > nproc - 3; size--) {
+        ARMCI_Group group;
+
+        ARMCIX_Group_split(world, me < size, -me, &group);
+        const int first = me < size ? 0 : size;
+        const int members = group.size;
+
+        for (int i = 0; i < COUNT_OF(lengths); i++) {
+            double sums[258];
+            char text[8 * 258];
+            const int length = lengths[i];
+
+            for (int k = 0; k <= length; k++)
+                sums[k] = k + me - first;
+            memset(text, me + 1, sizeof text);
+            armci_msg_group_dgop(sums, length, "+", &group);
+            armci_msg_bcast(text, 8 * length - 3, nproc - 1);
+            for (int k = 0; k < length; k++)
+                EXPECT_EQ(sums[k], members * k + members * (members - 1) / 2);
+            EXPECT_EQ(sums[length], length + me - first);
+            EXPECT(text[0] == nproc && text[8 * length - 4] == nproc &&
+                   text[8 * length - 3] == me + 1);
+        }
+        ARMCI_Group_free(&group);
+    }
+}
+
+/* Without Global Arrays, the default group is only the parent of new groups. */
+static void test_default_group_is_not_followed(ARMCI_Group *world)
+{
+    ARMCI_Group alone;
+    int count = 1;
+
+    ARMCI_Group_create(1, &me, &alone);
+    ARMCI_Group_set_default(&alone);
+    armci_msg_igop(&count, 1, "+");
+    EXPECT_EQ(count, nproc);
+    ARMCI_Group_set_default(world);
+    ARMCI_Group_free(&alone);
+}
+
 int main(void)
 {
     ARMCI_Group world;
@@ -255,5 +368,8 @@ int main(void)
     test_broadcasts(&world);
     test_messages();
     test_barriers_order_memory(&world);
+    test_collectives_complete_operations(&world);
+    test_lengths_in_groups(&world);
+    test_default_group_is_not_followed(&world);
     return job_finish();
 }

@@ -61,9 +61,9 @@ static long random_length(long most)
  * near the beginning, so that operations overlap. */
 static long random_start(long low, long high, long unit)
 {
-    const long places = (REGION - (high - low)) / unit + 1;
+    const long starts = (REGION - (high - low)) / unit + 1;
 
-    return -low + unit * random_below(random_below(2) && places > 64 ? 64 : places);
+    return -low + unit * random_below(random_below(2) && starts > 64 ? 64 : starts);
 }
 
 #define ISSUE(Suffix, ...)                                                                       \
@@ -79,7 +79,7 @@ static long random_start(long low, long high, long unit)
                                   : ARMCI_Get##Suffix(__VA_ARGS__, step->proc)),                 \
               0)
 
-static void move_row(struct step *step, long unit, long bytes)
+static void transfer_row(struct step *step, long unit, long bytes)
 {
     const int allocation = (int)random_below(ALLOCATIONS);
     const long here = random_start(0, bytes, unit);
@@ -93,10 +93,10 @@ static void move_row(struct step *step, long unit, long bytes)
 
 static void step_contiguous(struct step *step, long unit)
 {
-    move_row(step, unit, unit * random_length(REGION / unit));
+    transfer_row(step, unit, unit * random_length(REGION / unit));
 }
 
-/* Short blocking writes, which fill an outbox. In a pause, the caller's server takes it. */
+/* Runs of short blocking writes, which use up the caller's credit at a server. */
 static void step_run(struct step *step, long unit)
 {
     step->handle = NULL;
@@ -104,9 +104,27 @@ static void step_run(struct step *step, long unit)
         step->verb = random_below(2) ? PUT : ACC;
         if (random_below(30) == 0)
             step->proc = (int)random_below(nproc);
-        move_row(step, unit, unit * random_length(18));
+        transfer_row(step, unit, unit * random_length(18));
         if (random_below(60) == 0)
             usleep(100);
+    }
+}
+
+/* Non-blocking transfers that share messages or batches. They do not overlap, so their order is
+ * moot. */
+static void step_many_in_flight(struct step *step, long unit)
+{
+    const long bytes = unit * random_length(REGION / 64 / unit);
+
+    for (long i = 0, count = random_length(REGION / bytes); i < count; i++) {
+        const int allocation = random_below(8) == 0 ? (int)random_below(ALLOCATIONS) : 0;
+        char *ends[2] = {local + i * bytes, remote_of(allocation, step->proc) + i * bytes};
+        const int from = step->verb == GET;
+
+        apply(step, model_of(allocation, step->proc) + i * bytes, i * bytes, bytes);
+        ISSUE(, ends[from], ends[!from], (int)bytes);
+        if (step->handle == NULL && i > 8)
+            break;
     }
 }
 
@@ -186,7 +204,10 @@ static void step_vectors(struct step *step, long unit)
             ends[v][1][i] = remote_of(allocation, step->proc) + there;
             apply(step, model_of(allocation, step->proc) + there, here, bytes);
         }
-        vectors[v] = (armci_giov_t){ends[v][from], ends[v][!from], (int)bytes, segments};
+        vectors[v] = (armci_giov_t){.src_ptr_array = ends[v][from],
+                                    .dst_ptr_array = ends[v][!from],
+                                    .bytes = (int)bytes,
+                                    .ptr_array_len = segments};
     }
     ISSUE(V, vectors, count);
     memset(ends, 0, sizeof ends);
@@ -209,13 +230,15 @@ static void finish(const struct step *step)
 
 static void take_step(int type, long unit)
 {
-    static void (*const kinds[])(struct step *, long) = {step_contiguous, step_strided,
-                                                         step_strided, step_vectors};
+    static void (*const kinds[])(struct step *, long) = {
+        step_contiguous, step_strided, step_strided, step_vectors, step_many_in_flight};
     armci_hdl_t handle = {{0, 0}};
     struct step step = {.verb = (enum verb)random_below(3), .type = type};
 
     step.proc = (int)random_below(nproc);
     step.handle = random_below(2) ? &handle : NULL;
+    if (random_below(3) == 0)
+        ARMCI_SET_AGGREGATE_HANDLE(&handle);
     reference_fill(type, step.scale, reference_size(type));
     (random_below(16) == 0 ? step_run : kinds[random_below(COUNT_OF(kinds))])(&step, unit);
     if (step.handle != NULL)

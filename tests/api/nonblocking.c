@@ -81,7 +81,10 @@ static armci_giov_t every_third(long *remote, long first)
         here[first * count + i] = &values[cell];
         there[first * count + i] = remote + cell;
     }
-    return (armci_giov_t){&here[first * count], &there[first * count], sizeof(long), (int)count};
+    return (armci_giov_t){.src_ptr_array = &here[first * count],
+                          .dst_ptr_array = &there[first * count],
+                          .bytes = sizeof(long),
+                          .ptr_array_len = (int)count};
 }
 
 static void put_vector(long *remote, int proc, armci_hdl_t *handle)

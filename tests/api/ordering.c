@@ -24,7 +24,11 @@ static void write_by(enum write how, long *remote, long old, long value, int pro
     else if (how == STRIDED)
         ARMCI_PutS(&value, (int[]){0}, remote, (int[]){16}, (int[]){8, 2}, 1, proc);
     else if (how == VECTOR)
-        ARMCI_PutV(&(armci_giov_t){(void *[]){&value}, (void *[]){remote}, 8, 1}, 1, proc);
+        ARMCI_PutV(&(armci_giov_t){.src_ptr_array = (void *[]){&value},
+                                   .dst_ptr_array = (void *[]){remote},
+                                   .bytes = 8,
+                                   .ptr_array_len = 1},
+                   1, proc);
     else if (how == ACC)
         accumulate_long(difference, remote, proc);
     else if (how == ACC_AND_WAIT)
@@ -45,7 +49,11 @@ static long read_by(int how, long *remote, int proc)
     if (how == 1)
         ARMCI_GetS(remote + 1, (int[]){-8}, value, (int[]){8}, (int[]){8, 2}, 1, proc);
     else
-        ARMCI_GetV(&(armci_giov_t){(void *[]){remote}, (void *[]){&value[1]}, 8, 1}, 1, proc);
+        ARMCI_GetV(&(armci_giov_t){.src_ptr_array = (void *[]){remote},
+                                   .dst_ptr_array = (void *[]){&value[1]},
+                                   .bytes = 8,
+                                   .ptr_array_len = 1},
+                   1, proc);
     return value[1];
 }
 

@@ -38,7 +38,11 @@ static void make_call(int loop)
         ARMCI_GetS(word, (int[]){0}, &value, (int[]){0}, (int[]){8, 2}, 1, me);
         break;
     case 3:
-        ARMCI_GetV(&(armci_giov_t){(void *[]){word}, (void *[]){&value}, 8, 1}, 1, me);
+        ARMCI_GetV(&(armci_giov_t){.src_ptr_array = (void *[]){word},
+                                   .dst_ptr_array = (void *[]){&value},
+                                   .bytes = 8,
+                                   .ptr_array_len = 1},
+                   1, me);
         break;
     case 4:
         ARMCI_AllFence();

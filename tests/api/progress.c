@@ -28,7 +28,9 @@ int main(void)
     /* Within one node the thread does not start by itself. */
     if (job_has_setting("ARMCI_SHM", "0"))
         setenv("ARMCI_PROGRESS_THREAD", "1", 1);
-    job_start_at(getenv("ARMCI_PROGRESS_RANKS") ? MPI_THREAD_SINGLE : MPI_THREAD_MULTIPLE);
+    job_start_at(getenv("ARMCI_PROGRESS_RANKS") || getenv("TEST_DEFAULT_MODE")
+                     ? MPI_THREAD_SINGLE
+                     : MPI_THREAD_MULTIPLE);
     void **bases = shared_new(2 * sizeof(long));
     ARMCI_Create_mutexes(1);
     long *counter = bases[0];

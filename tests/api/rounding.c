@@ -22,9 +22,18 @@ static void add_terms(enum form form, double *terms, double *remote)
     double one = 1;
     void *sources[] = {&terms[0], &terms[1]};
     void *targets[] = {remote, remote};
-    armci_giov_t whole = {sources, targets, sizeof one, 2};
-    armci_giov_t halves[] = {{sources, targets, sizeof one, 1},
-                             {&sources[1], targets, sizeof one, 1}};
+    armci_giov_t whole = {.src_ptr_array = sources,
+                          .dst_ptr_array = targets,
+                          .bytes = sizeof one,
+                          .ptr_array_len = 2};
+    armci_giov_t halves[] = {{.src_ptr_array = sources,
+                              .dst_ptr_array = targets,
+                              .bytes = sizeof one,
+                              .ptr_array_len = 1},
+                             {.src_ptr_array = &sources[1],
+                              .dst_ptr_array = targets,
+                              .bytes = sizeof one,
+                              .ptr_array_len = 1}};
 
     if (form == STRIDED)
         ARMCI_AccS(ARMCI_ACC_DBL, &one, terms, (int[]){8}, remote, (int[]){0}, (int[]){8, 2}, 1,
@@ -58,7 +67,11 @@ static void test_scattered_floats(float *mine, float *remote)
     }
     ARMCI_Barrier();
     ARMCI_AccV(ARMCI_ACC_FLT, (float[]){2},
-               &(armci_giov_t){sources, targets, sizeof(float), SEGMENTS}, 1, next);
+               &(armci_giov_t){.src_ptr_array = sources,
+                               .dst_ptr_array = targets,
+                               .bytes = sizeof(float),
+                               .ptr_array_len = SEGMENTS},
+               1, next);
     ARMCI_Barrier();
     for (int cell = 0; cell < CELLS; cell++)
         EXPECT_EQ(mine[cell], expected[cell]);

@@ -5,7 +5,9 @@ static void test_empty_transfers(void **bases)
 {
     long value = 7;
     int stride[] = {8, 8};
-    armci_giov_t empty[] = {{NULL, NULL, 8, 0}, {NULL, NULL, 0, 5}};
+    armci_giov_t empty[] = {
+        {.src_ptr_array = NULL, .dst_ptr_array = NULL, .bytes = 8, .ptr_array_len = 0},
+        {.src_ptr_array = NULL, .dst_ptr_array = NULL, .bytes = 0, .ptr_array_len = 5}};
 
     ARMCI_PutS(&value, stride, bases[next], stride, (int[]){8, 0, 3}, 2, next);
     ARMCI_PutS(NULL, stride, NULL, stride, (int[]){0, 4}, 1, next);
@@ -69,8 +71,14 @@ static void test_long_scatter(void **bases)
     long *values = new_array(SEGMENTS, sizeof *values);
     void **local = new_array(SEGMENTS, sizeof *local);
     void **remote = new_array(SEGMENTS, sizeof *remote);
-    armci_giov_t write = {local, remote, sizeof(long), SEGMENTS};
-    armci_giov_t read = {remote, local, sizeof(long), SEGMENTS};
+    armci_giov_t write = {.src_ptr_array = local,
+                          .dst_ptr_array = remote,
+                          .bytes = sizeof(long),
+                          .ptr_array_len = SEGMENTS};
+    armci_giov_t read = {.src_ptr_array = remote,
+                         .dst_ptr_array = local,
+                         .bytes = sizeof(long),
+                         .ptr_array_len = SEGMENTS};
     long one = 1;
 
     for (long i = 0; i < SEGMENTS; i++) {
@@ -96,8 +104,10 @@ static void test_vector_on_private_and_allocated_memory(void **bases)
 
     ARMCI_Barrier();
     *LONGS(bases[me]) = 20;
-    armci_giov_t vector = {(void *[]){&terms[0], &terms[1], &terms[2]},
-                           (void *[]){&private_cell, bases[me], &private_cell}, sizeof(long), 3};
+    armci_giov_t vector = {.src_ptr_array = (void *[]){&terms[0], &terms[1], &terms[2]},
+                           .dst_ptr_array = (void *[]){&private_cell, bases[me], &private_cell},
+                           .bytes = sizeof(long),
+                           .ptr_array_len = 3};
     ARMCI_AccV(ARMCI_ACC_LNG, &one, &vector, 1, me);
     EXPECT_EQ(private_cell, 15);
     EXPECT_EQ(*LONGS(bases[me]), 22);

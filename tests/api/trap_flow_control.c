@@ -59,8 +59,11 @@ int main(int argc, char **argv)
     const long vectors = count < 25000 ? count : 25000;
     memset(seen, 0, sizeof(long) * (size_t)vectors);
     for (long i = 0; i < vectors; i++)
-        ARMCI_NbGetV(&(armci_giov_t){(void *[]){remote + i}, (void *[]){&seen[i]}, 8, 1}, 1, next,
-                     NULL);
+        ARMCI_NbGetV(&(armci_giov_t){.src_ptr_array = (void *[]){remote + i},
+                                     .dst_ptr_array = (void *[]){&seen[i]},
+                                     .bytes = 8,
+                                     .ptr_array_len = 1},
+                     1, next, NULL);
     ARMCI_WaitAll();
     for (long i = 0; i < vectors; i++)
         EXPECT_EQ(seen[i], 2 * values[i % CELLS]);

@@ -133,6 +133,56 @@ static void test_process_groups(void)
     free(members);
 }
 
+/* Each group has an array of its own value, and must not see the other group's. */
+static void test_norms_in_default_group(void)
+{
+    int *members = new_array(nproc, sizeof *members);
+    double value = me % 2 ? 9 : 7;
+    double found[3];
+    int index[2];
+    int count = 0;
+
+    for (int rank = me % 2; rank < nproc; rank += 2)
+        members[count++] = rank;
+    const int group = GA_Pgroup_create(members, count);
+
+    GA_Pgroup_set_default(group);
+    const int array = create(group);
+
+    GA_Fill(array, &value);
+    NGA_Select_elem(array, "max", &found[0], index);
+    GA_Norm1(array, &found[1]);
+    GA_Norm_infinity(array, &found[2]);
+    EXPECT(found[0] == value && found[1] == value * N * N && found[2] == value);
+    GA_Destroy(array);
+    GA_Pgroup_set_default(GA_Pgroup_get_world());
+    GA_Pgroup_destroy(group);
+    free(members);
+}
+
+/* NWChem's restart of molecular dynamics has no GA_Sync between its puts and its gets. */
+static void test_broadcast_completes_puts(void)
+{
+    const int array = create(GA_Pgroup_get_world());
+    int low[2];
+    int high[2];
+
+    for (int round = 1; round <= 20; round++) {
+        double value = round;
+
+        GA_Sync();
+        for (int owner = nproc - 1; me == 0 && owner >= 0; owner--) {
+            NGA_Distribution(array, owner, low, high);
+            NGA_Put(array, low, low, &value, leading);
+        }
+        GA_Brdcst(&one, sizeof one, 0);
+        NGA_Distribution(array, me, low, high);
+        NGA_Get(array, low, low, &value, leading);
+        EXPECT_EQ(value, round);
+    }
+    GA_Destroy(array);
+}
+
 static void test_ghost_cells(void)
 {
     const int array = NGA_Create_ghosts(C_DBL, 2, (int[]){N, N}, (int[]){1, 1}, "ghosts", NULL);
@@ -209,6 +259,8 @@ int main(void)
     test_patch_across_owners();
     test_scatter_and_gather();
     test_process_groups();
+    test_norms_in_default_group();
+    test_broadcast_completes_puts();
     test_ghost_cells();
     test_mirrored_array();
     test_matrix_multiply(source);

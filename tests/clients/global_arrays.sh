@@ -46,7 +46,7 @@ check "the example" succeeds '^the sum of squares is 4096' 1x2 "$scratch/example
 check "the benchmark builds" build_c bench "$srcdir"/tools/bench/{global_arrays,harness,two_cores}.c
 check "the benchmark" succeeds 'all data was right' 1x2 "$scratch/bench" --quick
 needs_simulated_nodes "the servers and the profile"
-for layout in 2x2,ARMCI_PROGRESS_{THREAD,RANKS}=1,TEST_STOCK_MPI=1; do
+for layout in 2x2,ARMCI_PROGRESS_{THREAD,RANKS}=1,TEST_STOCK_MPI=1 2x2,TEST_DEFAULT_MODE=1; do
     for client in "${clients[@]}"; do check "$client, $layout" passes "$layout" "$scratch/$client"; done
 done
 check "the counting program builds" build_c profiled "$srcdir/tests/clients/ga_profiled.c"

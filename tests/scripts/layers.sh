@@ -47,9 +47,9 @@ check "a folder includes only those below it" go_downwards includes
 check "a folder calls only those below it" go_downwards references
 check "no modules include or call each other in a circle" has_no_circle
 check "the design names every callback" callbacks_are_named
-check "only the router knows the channels" only_in 'arx_(rma|client|channel)(_|\b)' '^./channel/(router\.c|channel\.|rma/|client/)'
+check "only the router knows the channels" only_in 'arx_(rma|client)(_|\b)' '^./channel/(router\.c|rma/|client/)'
 check "base, os and shape need no MPI" only_in '<mpi.h>|"armcix?.h"' '^./(procs|profile|memory|channel|server|transfer|malloc|sync|runtime|api)/'
-check "only its channel and the probe issue RMA" only_in 'MPI_(Put|Get|Rget|Accumulate|Fetch_and_op|Win_flush\w*),' \
-    '^./(channel/rma/|runtime/probe.c)'
+check "only its channel and the test for hardware RMA issue RMA" only_in 'MPI_(Put|Get|Rget|Accumulate|Fetch_and_op|Win_flush\w*),' \
+    '^./(channel/rma/|runtime/(probe|hardware_rma).c)'
 check "only the settings read the environment" only_in getenv '^./base/settings.c'
-check "only the MPI table tests for a vendor" only_in '"MPICH"|"Open MPI"|OMPI_M|MPICH_' '^./procs/(quirks|mpi_family).c'
+check "only the MPI table tests for a vendor" only_in '"MPICH"|"Open MPI"|OMPI_M|MPICH_' '^./procs/(quirks|mpi_family|environment).c'

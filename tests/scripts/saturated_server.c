@@ -25,10 +25,7 @@ int MPI_Isend(const void *buf, int count, MPI_Datatype datatype, int dest, int t
 
 int main(void)
 {
-    struct {
-        struct arx_request_header header;
-        struct arx_command command;
-    } request = {{.answer = ARX_ANSWER_REPLY}, {.kind = ARX_COMMAND_LOAD}};
+    const struct arx_command request = {.kind = ARX_COMMAND_LOAD};
     struct arx_descriptor_socket descriptor_socket;
 
     job_start();
@@ -36,16 +33,18 @@ int main(void)
         arx_directory_create(job_world, job_world, 0, &descriptor_socket);
     struct arx_server *server = arx_server_create(directory, descriptor_socket);
 
-    for (int i = 0; i < REQUESTS; i++, request.header.sequence++) {
+    for (int i = 0; i < REQUESTS; i++) {
         struct arx_server_load load;
         MPI_Request send;
 
-        PMPI_Isend(&request, sizeof request, MPI_BYTE, 0, ARX_TAG_REQUEST, directory->requests,
-                   &send);
+        PMPI_Isend(&request, sizeof request, MPI_BYTE, 0,
+                   arx_tag_of_header(
+                       (struct arx_request_header){(unsigned)i, ARX_ANSWER_RESULTS, ARX_COMPUTING}),
+                   directory->requests, &send);
         while (!arx_server_poll(server, false))
             continue;
         PMPI_Wait(&send, MPI_STATUS_IGNORE);
-        MPI_Recv(&load, sizeof load, MPI_BYTE, 0, ARX_TAG_REPLY, directory->replies,
+        MPI_Recv(&load, sizeof load, MPI_BYTE, 0, ARX_TAG_REPLY + i, directory->replies,
                  MPI_STATUS_IGNORE);
         EXPECT_EQ(load.requests, i + 1);
     }

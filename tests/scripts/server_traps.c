@@ -2,6 +2,7 @@
 #include "job.h"
 #include "turns.h"
 
+#include <pthread.h>
 #include <signal.h>
 #include <unistd.h>
 
@@ -11,9 +12,12 @@
 static pid_t find_process(int mpi_rank)
 {
     int size;
+    int is_running;
     long pid = getpid();
 
-    MPI_Init(NULL, NULL);
+    MPI_Initialized(&is_running);
+    if (!is_running)
+        MPI_Init(NULL, NULL);
     MPI_Comm_size(MPI_COMM_WORLD, &size);
     MPI_Bcast(&pid, 1, MPI_LONG, mpi_rank == LAST_PROCESS ? size - 1 : mpi_rank, MPI_COMM_WORLD);
     return (pid_t)pid;
@@ -100,61 +104,133 @@ static void flow_control(void)
     shared_free(bases);
 }
 
-static long long requests_for_run(int writes, long *sum, int target)
+/* A burst of blocking puts meets a busy server, and the caller then makes no call until the last
+ * byte has arrived. servers.sh gives the sockets small buffers. A failure is a hang. */
+static void unsent_tail(void)
 {
-    const long long before = ARMCIX_Counter("server_requests");
-
-    for (int write = 0; write < writes; write++)
-        accumulate_long(1, sum, target);
-    ARMCI_Fence(target);
-    return ARMCIX_Counter("server_requests") - before;
-}
-
-/* Pauses between writes make the caller's own server send them, until none is held any more. */
-static void stop_holding_writes(long *sum, int target)
-{
-    do
-        for (int write = 0; write < 600; write++) {
-            accumulate_long(1, sum, target);
-            usleep(200);
-        }
-    while (ARMCI_Fence(target), requests_for_run(360, sum, target) < 360);
-}
-
-/* Small blocking writes share requests, and a caller that stays needs no help with them. They do
- * so again after a phase in which that did not pay. */
-static void runs_of_writes(void)
-{
-    const pid_t own_server = find_process(1);
+    enum { BYTES = 8000, MOST_PUTS = 24 };
+    static char data[BYTES];
+    const pid_t server = find_process(LAST_PROCESS);
 
     job_start();
+    turns_start();
+    const int target = nproc - 1;
+    void **bases = shared_new((long)MOST_PUTS * BYTES);
+
+    for (long puts = 1; puts <= MOST_PUTS; puts++) {
+        const atomic_char *last_byte = (atomic_char *)bases[me] + puts * BYTES - 1;
+
+        if (me == target) {
+            kill(server, SIGSTOP);
+            give_turn(2 * puts - 1);
+            usleep(20000);
+            kill(server, SIGCONT);
+            while (*last_byte != puts)
+                usleep(200);
+            give_turn(2 * puts);
+        } else if (me == 0) {
+            await_turn(2 * puts - 1);
+            memset(data, (int)puts, sizeof data);
+            for (long put = 0; put < puts; put++)
+                ARMCI_Put(data, (char *)bases[target] + put * BYTES, BYTES, target);
+            await_turn(2 * puts);
+        }
+        ARMCI_Barrier();
+    }
+    EXPECT_EQ(ARMCI_GetValueInt(bases[target], target), MOST_PUTS * 0x01010101);
+    turns_finish();
+    shared_free(bases);
+}
+
+/* A put by RMA beside servers must arrive without a later call too. The strict MPI holds it until a
+ * full flush. A failure is a hang. */
+static void put_by_rma_arrives(void)
+{
+    job_start();
+    turns_start();
     const int target = nproc - 1;
     void **bases = shared_new(sizeof(long));
-    if (me == 0) {
-        kill(own_server, SIGSTOP);
-        usleep(100000);
-        const long long short_run = requests_for_run(4, bases[target], target);
-        const long long long_run = requests_for_run(360, bases[target], target);
-        long sum = 0;
 
-        for (int write = 0; write < 10; write++)
-            accumulate_long(1, bases[target], target);
-        ARMCI_NbGet(bases[target], &sum, sizeof sum, target, NULL);
-        ARMCI_WaitProc(target);
-        kill(own_server, SIGCONT);
-        EXPECT(short_run >= 4 && long_run <= 15);
-        EXPECT_EQ(sum, 374);
-
-        stop_holding_writes(bases[target], target);
-        kill(own_server, SIGSTOP);
-        usleep(100000);
-        for (int run = 0; run < 40; run++)
-            requests_for_run(360, bases[target], target);
-        const long long later_run = requests_for_run(360, bases[target], target);
-        kill(own_server, SIGCONT);
-        EXPECT(later_run <= 15);
+    for (long long requests = -1; me == 0 && requests != ARMCIX_Counter("server_requests");) {
+        requests = ARMCIX_Counter("server_requests");
+        ARMCI_GetValueLong(bases[target], target);
     }
+    for (long round = 1; round <= 2; round++) {
+        const long long requests = ARMCIX_Counter("server_requests");
+        armci_hdl_t handle = {{0, 0}};
+
+        if (me == 0 && round == 1)
+            ARMCI_PutValueLong(round, bases[target], target);
+        else if (me == 0)
+            ARMCI_NbPutValueLong(round, bases[target], target, &handle), ARMCI_Wait(&handle);
+        while (me == target && atomic_load((atomic_long *)bases[me]) != round)
+            ARMCIX_Progress();
+        if (me == target)
+            give_turn(round);
+        await_turn(round);
+        EXPECT_EQ(ARMCIX_Counter("server_requests"), requests);
+    }
+    turns_finish();
     shared_free(bases);
+}
+
+static void **thread_bases;
+static atomic_int waits_begun;
+
+static void *wait_for_last_rank(void *how)
+{
+    long *word = thread_bases[nproc - 1];
+
+    /* The first call of a second thread waits until the first thread is outside the library. */
+    ARMCI_GetValueLong(thread_bases[1], 1);
+    waits_begun++;
+    if (*(int *)how == 0)
+        fetch_and_add(1, word, nproc - 1);
+    else
+        accumulate_long(1, word, nproc - 1), ARMCI_Fence(nproc - 1);
+    return NULL;
+}
+
+/* Two threads wait for a rank that does not answer until the main thread has worked with another. A
+ * failure is a hang. It needs three nodes, with hidden ranks or in pure RMA. */
+static void waiting_threads(void)
+{
+    pthread_t threads[2];
+    int hows[] = {0, 1};
+    int level;
+
+    MPI_Init_thread(NULL, NULL, MPI_THREAD_MULTIPLE, &level);
+    const pid_t server = find_process(LAST_PROCESS);
+
+    job_start_at(MPI_THREAD_MULTIPLE);
+    turns_start();
+    thread_bases = shared_new(sizeof(long));
+    for (int proc = 0; proc < nproc; proc++)
+        fetch_and_add(0, thread_bases[proc], proc);
+    ARMCI_Barrier();
+    if (me == nproc - 1) {
+        if (job_has_servers())
+            kill(server, SIGSTOP);
+        give_turn(1);
+        await_turn(2);
+        kill(server, SIGCONT);
+    } else if (me == 0) {
+        await_turn(1);
+        for (int i = 0; i < 2; i++)
+            EXPECT_EQ(pthread_create(&threads[i], NULL, wait_for_last_rank, &hows[i]), 0);
+        while (waits_begun < 2)
+            usleep(1000);
+        usleep(50000);
+        for (int round = 0; round < 20; round++)
+            EXPECT_EQ(fetch_and_add(1, thread_bases[1], 1), round);
+        give_turn(2);
+        for (int i = 0; i < 2; i++)
+            pthread_join(threads[i], NULL);
+    }
+    ARMCI_Barrier();
+    EXPECT_EQ(ARMCI_GetValueLong(thread_bases[nproc - 1], nproc - 1), 2);
+    turns_finish();
+    shared_free(thread_bases);
 }
 
 static void lose_server(int signal_number)
@@ -245,7 +321,7 @@ static void plain_mpi_init(void)
 }
 
 /* RMA is forced on, but must not be used until the target has been seen to answer it. */
-static void first_contact(void)
+static void first_rma_to_a_rank(void)
 {
     job_start();
     turns_start();
@@ -270,8 +346,7 @@ static void first_contact(void)
     shared_free(bases);
 }
 
-/* Hardware RMA means a quick network, where data of more than one eager message is not copied into
- * requests. */
+/* Data of more than one eager message is not copied into inline requests. */
 static void middling_transfers(void)
 {
     enum { CELLS = 3000 };
@@ -337,13 +412,15 @@ int main(int argc, char **argv)
         void (*run)(void);
     } cases[] = {{"stalled-callers", stalled_callers},
                  {"flow-control", flow_control},
-                 {"runs-of-writes", runs_of_writes},
+                 {"unsent-tail", unsent_tail},
+                 {"put-by-rma", put_by_rma_arrives},
+                 {"waiting-threads", waiting_threads},
                  {"killed-server", killed_server},
                  {"stopped-server", stopped_server},
                  {"restarts", restarts},
                  {"returning", returning},
                  {"plain-mpi-init", plain_mpi_init},
-                 {"first-contact", first_contact},
+                 {"first-rma", first_rma_to_a_rank},
                  {"middling-transfers", middling_transfers},
                  {"flood", flood}};
 

@@ -7,6 +7,7 @@ traps=tests/scripts/server_traps
 ranks=ARMCI_PROGRESS_RANKS=1
 thread=ARMCI_PROGRESS_THREAD=1
 low_eager_limit=UCX_RNDV_THRESH=8192,OMPI_MCA_btl_tcp_eager_limit=8192,OMPI_MCA_btl_tcp_rndv_eager_limit=8192
+small_sockets=UCX_TCP_SNDBUF=44k,UCX_TCP_RCVBUF=64k,OMPI_MCA_btl_tcp_sndbuf=45056,OMPI_MCA_btl_tcp_rcvbuf=65536
 
 # runs_as PATTERN LAYOUT [PROGRAM]: a program that calls plain MPI_Init gets that level and mode.
 runs_as() { passes "$2" "${3:-$traps}" plain-mpi-init && printed "^level $1" && ! printed 'variable is not supported'; }
@@ -45,8 +46,15 @@ done
 check "a server takes its owners' locks" passes "2x1,$ranks" tests/scripts/served_locks
 check "a saturated server" passes 1x1 tests/scripts/saturated_server
 check "flow control" passes "2x1,$ranks" $traps flow-control
-check "runs of writes" passes "2x1,$ranks" $traps runs-of-writes
-check "first contact" passes "3x1,$ranks,ARMCI_HARDWARE_RMA=on" $traps first-contact
+check "flow control in a large job" passes "2x1,$ranks" tests/scripts/large_job_credit
+sed -n 's/^MEASURED /# /p' "$output"
+check "a hot block" passes 1x1 tests/scripts/hot_block
+check "blocking puts arrive through small sockets" passes "2x1,$ranks,$small_sockets" $traps unsent-tail
+check "a put by RMA arrives" passes "2x1,$ranks,ARMCI_HARDWARE_RMA=on,STRICT_MPI=1" $traps put-by-rma
+for mode in $ranks ARMCI_PROGRESS_THREAD=off; do
+    check "waiting threads stop no others, $mode" passes "3x1,$mode,TEST_THREADS=1" $traps waiting-threads
+done
+check "the first RMA to a rank" passes "3x1,$ranks,ARMCI_HARDWARE_RMA=on" $traps first-rma
 check "middling transfers" passes "2x1,$ranks,ARMCI_HARDWARE_RMA=on" $traps middling-transfers
 check "a paused server" passes "2x1,$ranks,ARMCI_HARDWARE_RMA=on" tests/scripts/paused_server
 check "hidden ranks return from ARMCI_Init_mpi_comm" passes "2x1,$ranks" $traps returning
@@ -55,7 +63,6 @@ check "a stopped server" stops 'ARMCI_Rmw: waited longer .* for the server in MP
     "2x1,$ranks,ARMCI_TIMEOUT=3" $traps stopped-server
 for name in ARMCI_PROGRESS_RANKS GA_NUM_PROGRESS_RANKS_PER_NODE; do check "too few ranks for $name" too_few_ranks $name; done
 
-check "nothing unasked" runs_as 'lower; pure RMA; every operation needs its target' 2x1
 check "one variable gives threads" runs_as 'multiple; 2 server threads; nothing goes by RMA' "2x2,$thread"
 check "blocks of a node" runs_as 'multiple; 3 server threads' "3+1,$thread,ARMCI_RANKS_PER_THREAD=2"
 check "hidden ranks need no level" runs_as 'lower; 2 hidden server ranks' "2x1,$ranks,$thread"

@@ -10,31 +10,35 @@
 
 #define BOUND (256 * MIB)
 
-/* After so many requests, the library's own sequence numbers are right again. */
-#define SEQUENCES 256
-
-struct request {
-    struct arx_request_header header;
-    struct arx_short_command command;
-};
-
 static struct {
     bool is_on;
     int messages, server;
-    struct request request;
+    int tag;
+    struct arx_command request;
     MPI_Comm requests, replies;
 } recording;
 
-int MPI_Send(const void *buf, int count, MPI_Datatype datatype, int dest, int tag, MPI_Comm comm)
+int MPI_Isend(const void *buf, int count, MPI_Datatype datatype, int dest, int tag, MPI_Comm comm,
+              MPI_Request *request)
 {
     if (recording.is_on) {
         EXPECT_EQ(count, sizeof recording.request);
         memcpy(&recording.request, buf, sizeof recording.request);
         recording.messages++;
         recording.server = dest;
+        recording.tag = tag;
         recording.requests = comm;
     }
-    return PMPI_Send(buf, count, datatype, dest, tag, comm);
+    return PMPI_Isend(buf, count, datatype, dest, tag, comm, request);
+}
+
+/* The header of the request that comes `later` requests after the recorded one. */
+static struct arx_request_header header_after(int later)
+{
+    struct arx_request_header header = arx_header_of_tag(recording.tag);
+
+    header.sequence = (header.sequence + (unsigned)later) % ARX_SEQUENCES;
+    return header;
 }
 
 int MPI_Irecv(void *buf, int count, MPI_Datatype datatype, int source, int tag, MPI_Comm comm,
@@ -48,20 +52,18 @@ int MPI_Irecv(void *buf, int count, MPI_Datatype datatype, int source, int tag, 
 /* The server is stopped until all requests are on their way, as they would be from many callers. */
 static void flood(int callers, pid_t server)
 {
-    struct request *requests = new_array(callers, sizeof *requests);
     MPI_Request *pending = new_array(2L * callers, sizeof(MPI_Request));
     long *tickets = new_array(callers, sizeof *tickets);
 
     for (int i = 0; i < callers; i++)
         MPI_Irecv(&tickets[i], sizeof *tickets, MPI_BYTE, recording.server,
-                  ARX_TAG_REPLY + recording.request.header.tag, recording.replies, &pending[i]);
+                  ARX_TAG_REPLY + (int)header_after(1 + i).sequence, recording.replies,
+                  &pending[i]);
     EXPECT_EQ(kill(server, SIGSTOP), 0);
-    for (int i = 0; i < callers; i++) {
-        requests[i] = recording.request;
-        requests[i].header.sequence = (uint8_t)(recording.request.header.sequence + 1 + i);
-        MPI_Isend(&requests[i], sizeof *requests, MPI_BYTE, recording.server, ARX_TAG_REQUEST,
-                  recording.requests, &pending[callers + i]);
-    }
+    for (int i = 0; i < callers; i++)
+        MPI_Isend(&recording.request, sizeof recording.request, MPI_BYTE, recording.server,
+                  arx_tag_of_header(header_after(1 + i)), recording.requests,
+                  &pending[callers + i]);
     EXPECT_EQ(kill(server, SIGCONT), 0);
     for (int i = 0; i < 2 * callers; i++)
         MPI_Wait(&pending[i], MPI_STATUS_IGNORE);
@@ -69,7 +71,6 @@ static void flood(int callers, pid_t server)
         EXPECT_EQ(tickets[i], i + 1);
     free(tickets);
     free(pending);
-    free(requests);
 }
 
 static void measure(int callers, long *counter, const int *pids)
@@ -104,8 +105,10 @@ int main(int argc, char **argv)
     job_start();
     void **counters = shared_new(sizeof(long));
 
+    /* After a multiple of ARX_SEQUENCES requests, the library's own sequence numbers are right
+     * again. */
     if (me == 0)
-        measure((int)arx_round_up(strtoul(argv[1], NULL, 10), SEQUENCES), counters[nproc - 1],
+        measure((int)arx_round_up(strtoul(argv[1], NULL, 10), ARX_SEQUENCES), counters[nproc - 1],
                 pids);
     shared_free(counters);
     free(pids);

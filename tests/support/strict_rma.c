@@ -21,8 +21,9 @@ struct operation {
     MPI_Datatype origin_type, target_type;
     MPI_Aint displacement;
     MPI_Op op;
-    bool is_read_back; /* a get to its target has followed it */
-    char *snapshot;    /* of the origin, once the operation is locally complete */
+    bool is_read_back;     /* a get to its target has followed it */
+    const void *comparand; /* makes a fetch-and-op a compare-and-swap */
+    char *snapshot;        /* of the origin, once the operation is locally complete */
 };
 
 struct window {
@@ -160,6 +161,9 @@ static void carry_out(struct operation *o, MPI_Win window)
     else if (o->verb == ACCUMULATE)
         code = PMPI_Accumulate(origin, o->origin_count, o->origin_type, o->target, o->displacement,
                                o->target_count, o->target_type, o->op, window);
+    else if (o->comparand != NULL)
+        code = PMPI_Compare_and_swap(origin, o->comparand, o->result, o->target_type, o->target,
+                                     o->displacement, window);
     else
         code = PMPI_Fetch_and_op(origin, o->result, o->target_type, o->target, o->displacement,
                                  o->op, window);
@@ -223,17 +227,17 @@ static int flush(MPI_Win handle, int target, bool remotely)
 int MPI_Put(const void *origin, int origin_count, MPI_Datatype origin_type, int target,
             MPI_Aint displacement, int target_count, MPI_Datatype target_type, MPI_Win win)
 {
-    return hold(win,
-                (struct operation){PUT, target, (void *)origin, NULL, origin_count, target_count,
-                                   origin_type, target_type, displacement, MPI_NO_OP, false, NULL});
+    return hold(win, (struct operation){PUT, target, (void *)origin, NULL, origin_count,
+                                        target_count, origin_type, target_type, displacement,
+                                        MPI_NO_OP, false, NULL, NULL});
 }
 
 int MPI_Get(void *origin, int origin_count, MPI_Datatype origin_type, int target,
             MPI_Aint displacement, int target_count, MPI_Datatype target_type, MPI_Win win)
 {
-    return hold(win,
-                (struct operation){GET, target, origin, NULL, origin_count, target_count,
-                                   origin_type, target_type, displacement, MPI_NO_OP, false, NULL});
+    return hold(win, (struct operation){GET, target, origin, NULL, origin_count, target_count,
+                                        origin_type, target_type, displacement, MPI_NO_OP, false,
+                                        NULL, NULL});
 }
 
 int MPI_Accumulate(const void *origin, int origin_count, MPI_Datatype origin_type, int target,
@@ -242,14 +246,22 @@ int MPI_Accumulate(const void *origin, int origin_count, MPI_Datatype origin_typ
 {
     return hold(win, (struct operation){ACCUMULATE, target, (void *)origin, NULL, origin_count,
                                         target_count, origin_type, target_type, displacement, op,
-                                        false, NULL});
+                                        false, NULL, NULL});
 }
 
 int MPI_Fetch_and_op(const void *origin, void *result, MPI_Datatype type, int target,
                      MPI_Aint displacement, MPI_Op op, MPI_Win win)
 {
     return hold(win, (struct operation){FETCH_AND_OP, target, (void *)origin, result, 1, 1, type,
-                                        type, displacement, op, false, NULL});
+                                        type, displacement, op, false, NULL, NULL});
+}
+
+int MPI_Compare_and_swap(const void *origin_addr, const void *compare_addr, void *result_addr,
+                         MPI_Datatype datatype, int target_rank, MPI_Aint target_disp, MPI_Win win)
+{
+    return hold(win, (struct operation){FETCH_AND_OP, target_rank, (void *)origin_addr, result_addr,
+                                        1, 1, datatype, datatype, target_disp, MPI_REPLACE, false,
+                                        compare_addr, NULL});
 }
 
 struct read_by_request {
@@ -291,7 +303,7 @@ int MPI_Rget(void *origin, int origin_count, MPI_Datatype origin_type, int targe
     return hold_read(win,
                      (struct operation){GET, target, origin, NULL, origin_count, target_count,
                                         origin_type, target_type, displacement, MPI_NO_OP, false,
-                                        NULL},
+                                        NULL, NULL},
                      request);
 }
 
@@ -306,7 +318,7 @@ int MPI_Rget_accumulate(const void *origin, int origin_count, MPI_Datatype origi
     return hold_read(win,
                      (struct operation){FETCH_AND_OP, target, result, NULL, result_count,
                                         target_count, result_type, target_type, displacement, op,
-                                        false, NULL},
+                                        false, NULL, NULL},
                      request);
 }
 

@@ -12,10 +12,7 @@ static _Alignas(ARX_CACHE_LINE) char memory[SIZE + ARX_WINDOW_TAIL];
 static char reply[ARX_MESSAGE_BYTES];
 
 struct message {
-    union {
-        struct arx_command command;
-        struct arx_short_command short_command;
-    };
+    struct arx_command command;
     union {
         struct arx_level level;
         uint32_t distances[2];
@@ -26,14 +23,14 @@ struct message {
 
 static size_t execute(struct message message, size_t length)
 {
-    const struct arx_request_header header = {.answer = ARX_ANSWER_REPLY};
+    const struct arx_request_header header = {.answer = ARX_ANSWER_RESULTS};
     struct arx_attachment attachment = {ARX_ATTACHMENT_ATTACHED, KEY, .memory = memory,
                                         .size = SIZE};
     struct arx_server_state state = {.attachments = {.table = &attachment, .count = 1}};
 
     return arx_execute(
                &state,
-               (struct arx_request){CALLER, &header, (char *)&message, (char *)&message + length},
+               (struct arx_request){CALLER, header, (char *)&message, (char *)&message + length},
                reply)
         .length;
 }
@@ -41,8 +38,8 @@ static size_t execute(struct message message, size_t length)
 /* Two words, 16 bytes apart, that end with the attachment. */
 static struct message good_put(void)
 {
-    return (struct message){.command = {ARX_COMMAND_SHAPE, ARX_PUT, .levels = 1, .key = KEY,
-                                        .bytes = 8, .start = 64, .offset = SIZE - 64 - 24},
+    return (struct message){.command = {ARX_COMMAND_SHAPE, .key = KEY, .position = SIZE - 24,
+                                        .bytes = 8, .count = 1, .op = ARX_PUT},
                             .level = {2, 16},
                             {11, 22}};
 }
@@ -75,29 +72,16 @@ static void expect_rejection(struct message message, size_t length, const char *
         expect_rejection(m, sizeof(struct message), complaint); \
     } while (0)
 
-static struct message short_message(enum arx_command_kind kind, uint32_t position, long operand)
+static void test_words(void)
 {
-    struct message message = {
-        .short_command = {kind, ARX_FETCH_ADD, sizeof(long), .key = KEY, .position = position}};
+    struct message message = {.command = {ARX_COMMAND_RMW, ARX_LONG, ARX_FETCH_ADD, .key = KEY,
+                                          .position = SIZE - 8, .operand = 1L << 40}};
 
-    memcpy(message.short_command.operand, &operand, sizeof operand);
-    return message;
-}
-
-static void test_short_commands(void)
-{
-    const size_t length = sizeof(struct arx_short_command);
-
-    EXPECT_EQ(execute(short_message(ARX_COMMAND_RMW, SIZE - 8, 1L << 40), length), 8);
+    EXPECT_EQ(execute(message, sizeof message.command), 8);
     EXPECT_EQ(arx_word_load(reply, 8), 22);
-    EXPECT_EQ(execute(short_message(ARX_COMMAND_SHAPE, SIZE - 24, 24), length), 24);
-    EXPECT_EQ(arx_word_load(reply + 16, 8), 22 + (1L << 40));
-    expect_rejection(short_message(ARX_COMMAND_RMW, SIZE - 7, 1), length, "reaches outside");
-    expect_rejection(short_message(ARX_COMMAND_SHAPE, SIZE - 24, 25), length, "reaches outside");
-    expect_rejection(short_message(ARX_COMMAND_SHAPE, 0, 0), length, "type or length");
-    expect_rejection(short_message(ARX_COMMAND_SHAPE, 0, (1L << 32) + 8), length,
-                     "unknown command");
-    expect_rejection(short_message(ARX_COMMAND_DETACH, 0, 8), length, "unknown command");
+    EXPECT_EQ(arx_word_load(memory + SIZE - 8, 8), 22 + (1L << 40));
+    message.command.update = ARX_COMPARE_SWAP;
+    expect_rejection(message, sizeof message.command, "cut short");
 }
 
 int main(void)
@@ -107,33 +91,31 @@ int main(void)
     EXPECT_EQ(execute(good_put(), sizeof(struct message)), 0);
     memcpy(landed, memory + SIZE - sizeof landed, sizeof landed);
     EXPECT(landed[0] == 11 && landed[1] == 0 && landed[2] == 22);
-    test_short_commands();
+    test_words();
 
     expect_rejection(good_put(), sizeof(struct message) - 8, "cut short");
-    REJECTS(m.command.offset++, "reaches outside");
-    REJECTS(m.command.offset = (uint64_t)-8, "reaches outside");
-    REJECTS(m.command.start = (uint64_t)-8, "reaches outside");
+    REJECTS(m.command.position++, "reaches outside");
+    REJECTS(m.command.position = (uint64_t)-8, "reaches outside");
     REJECTS(m.level.stride = -SIZE, "reaches outside");
-    REJECTS((m.command.kind = ARX_COMMAND_SEGMENTS, m.command.count = 2, m.distances[1] = 17),
-            "reaches outside");
-    REJECTS((m.command.kind = ARX_COMMAND_RMW, m.command.offset = SIZE - 64 - 7),
-            "reaches outside");
-    REJECTS((m.command.levels = 0, m.command.bytes = 25), "reaches outside");
-    REJECTS((m.command.levels = 0, m.command.offset = 0, m.command.bytes = 25), "cut short");
-    REJECTS((m.command.levels = 0, m.command.op = ARX_RMW), "wrong operation");
+    REJECTS((m.command.kind = ARX_COMMAND_SEGMENTS, m.distances[0] = 17), "reaches outside");
+    REJECTS((m.command.kind = ARX_COMMAND_SEGMENTS, m.command.count = 3), "cut short");
+    REJECTS((m.command.kind = ARX_COMMAND_RMW, m.command.position = SIZE - 3), "reaches outside");
+    REJECTS((m.command.count = 0, m.command.bytes = 25), "reaches outside");
+    REJECTS((m.command.count = 0, m.command.position = 0, m.command.bytes = 25), "cut short");
+    REJECTS((m.command.count = 0, m.command.op = ARX_RMW), "wrong operation");
     REJECTS(m.command.key = 2 * KEY, "may have been freed");
     REJECTS(m.command.key = KEY + 1, "may have been freed");
-    REJECTS(m.command.levels = 9, "too many levels");
+    REJECTS(m.command.count = 9, "too many levels");
     REJECTS(m.level.count = 0, "wrong count");
     REJECTS(m.command.op = ARX_RMW, "wrong operation");
     REJECTS((m.command.op = ARX_ACC, m.command.type = ARX_DCOMPLEX),
             "wrong operation, type or length");
     REJECTS((m.command.op = ARX_GET, m.level = (struct arx_level){4000, 0}), "too long a reply");
-    REJECTS((m.command.kind = ARX_COMMAND_RMW, m.command.bytes = 3), "wrong read-modify-write");
+    REJECTS((m.command.kind = ARX_COMMAND_RMW, m.command.type = ARX_DOUBLE),
+            "wrong read-modify-write");
     REJECTS(m.command.kind = ARX_COMMAND_TICKET, "wrong read-modify-write");
     REJECTS(m.command.kind = ARX_COMMAND_DETACH, "another rank's memory");
-    REJECTS(m.command.kind = ARX_COMMAND_WATCH_OUTBOX, "reaches outside");
-    REJECTS((m.command.kind = ARX_COMMAND_WATCH_OUTBOX, m.command.offset = 0), "cannot be its own");
+    REJECTS(m.command.stripe_shift = 60, "stripe size");
     REJECTS(m.command.kind = 99, "unknown command");
     return report_success(expectations_met);
 }

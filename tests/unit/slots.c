@@ -1,18 +1,20 @@
 /* A server's receives, on a made-up MPI that matches them in the order of their posting and lets
  * some requests stall. */
-#include "server/slots.h"
 #include "expect.h"
 #include "procs/quirks.h"
+#include "server/receive_ring.h"
 
 #include <string.h>
 
-static struct arx_slots slots;
+#define MOST_RECEIVES 5000
+
+static struct arx_receive_ring ring;
 
 static struct receive {
     enum { UNUSED, POSTED, STALLED, COMPLETE } state;
     long posted_at, number;
     void *buffer;
-} receives[ARX_MAX_RECEIVES];
+} receives[MOST_RECEIVES];
 static long posts, sent, matched, stalled, taken, taken_sum, tested;
 static long stalls_in_8; /* of the requests that are matched from now on */
 
@@ -20,7 +22,7 @@ static struct receive *oldest(unsigned state)
 {
     struct receive *found = NULL;
 
-    for (struct receive *each = receives; each < receives + ARX_MAX_RECEIVES; each++)
+    for (struct receive *each = receives; each < receives + MOST_RECEIVES; each++)
         if (each->state == state && (found == NULL || each->posted_at < found->posted_at))
             found = each;
     return found;
@@ -100,14 +102,14 @@ static void send_request(void)
 static bool poll(bool thorough)
 {
     tested = 0;
-    const bool has_come = arx_slots_poll(&slots, thorough);
+    const bool has_come = arx_receive_ring_poll(&ring, thorough);
 
-    EXPECT(tested <= 4L * ARX_SLOTS);
-    for (size_t i = 0; i < slots.arrived; i++) {
+    EXPECT(tested <= 4L * ARX_RING_RECEIVES);
+    for (size_t i = 0; i < ring.arrived; i++) {
         long number;
 
-        memcpy(&number, slots.requests[i], sizeof number);
-        EXPECT_EQ(slots.statuses[i].MPI_SOURCE, number);
+        memcpy(&number, ring.requests[i], sizeof number);
+        EXPECT_EQ(ring.statuses[i].MPI_SOURCE, number);
         taken_sum += number;
         taken++;
     }
@@ -116,7 +118,7 @@ static bool poll(bool thorough)
 
 static void drain(void)
 {
-    for (long idle = 0; idle <= (long)slots.stalled.count / ARX_UNDERWAY_WINDOW + 1;)
+    for (long idle = 0; idle <= (long)ring.stalled.count / ARX_PENDING_BATCH + 1;)
         idle = poll(true) ? 0 : idle + 1;
     EXPECT_EQ(taken, matched - stalled);
 }
@@ -168,15 +170,14 @@ static void test_steady_traffic_starves_no_resumed_request(int idle_polls)
     EXPECT_EQ(taken, sent);
 }
 
-static void test_more_stall_than_there_are_receives(void)
+static void test_stalled_requests_never_use_up_the_receives(void)
 {
     stalls_in_8 = 8;
-    for (int request = 0; request < ARX_MAX_RECEIVES + 10; request++)
+    for (int request = 0; request < 4200; request++)
         send_request();
-    drain();
-    EXPECT_EQ(stalled, ARX_MAX_RECEIVES);
+    pass_the_stalled();
+    EXPECT_EQ(stalled, 4200);
     EXPECT(!poll(false));
-    stalls_in_8 = 0;
     resume_stalled(stalled);
     drain();
 }
@@ -185,14 +186,14 @@ int main(void)
 {
     random_seed(1);
     arx_quirks.loses_any_source = true;
-    arx_slots_open(&slots, MPI_COMM_NULL);
+    arx_receive_ring_open(&ring, MPI_COMM_NULL);
     for (int probes_first = 1; probes_first >= 0; probes_first--) {
         arx_quirks.loses_any_source = probes_first;
         for (int round = 0; round < 100; round++)
             test_quick_polls_find_requests_after_a_backlog();
         test_steady_traffic_starves_no_resumed_request(0);
         test_steady_traffic_starves_no_resumed_request(20);
-        test_more_stall_than_there_are_receives();
+        test_stalled_requests_never_use_up_the_receives();
         EXPECT_EQ(taken_sum, sent * (sent + 1) / 2);
     }
     return report_success(expectations_met);

@@ -1,454 +1,345 @@
 #include "channel/client/commands.h"
 
-#include "channel/client/connection.h"
-#include "channel/client/exchange.h"
-#include "channel/client/flow_control.h"
-#include "channel/client/outbox.h"
 #include "channel/shm/shm.h"
+#include "procs/polling.h"
 
-/* Up to here, a few eager messages beat a handshake. On a quick network longer messages need one
- * anyway, and then copying their data only adds to it. */
-#define LARGEST_INLINE (32 * ARX_KIB)
-#define LARGEST_INLINE_IF_QUICK (8 * ARX_KIB)
+/* Networks send about this much without asking the receiver. A longer message needs a handshake
+ * anyway, and copying its data into a request would only add to the cost. */
+#define LARGEST_INLINE (8 * ARX_KIB)
 
-/* A get this long goes straight to the caller's memory, as does one that is alone. Others can share
- * a reply. */
-#define SMALLEST_UNSTAGED (2 * ARX_KIB)
-
-/* A server packs the next piece of a get while the last one travels, so there should be several.
- * Shorter ones than this cost more in handshakes than they save, and over TCP all do. */
-#define SMALLEST_PACKED_PIECE (128 * ARX_KIB)
-
-/* A blocking write up to this long may wait in the outbox for others. */
-#define LARGEST_HELD 256
+/* Strided data is packed at one end while the previous piece is unpacked at the other, so a
+ * transfer should have several pieces. Shorter pieces cost more in handshakes than they save. */
+#define PIECES_OF_A_TRANSFER 8
+#define SMALLEST_BULK_PIECE (128 * ARX_KIB)
 
 /* Rows this long go one by one, straight from and to memory. */
 #define LONG_ROW (256 * ARX_KIB)
 
-/* The most data in one command; a multiple of every element's size. */
-#define INLINE_PIECE                                                                       \
-    ((ARX_MESSAGE_BYTES - sizeof(struct arx_request_header) - sizeof(struct arx_command) - \
-      ARX_MAX_LEVELS * sizeof(struct arx_level)) &                                         \
-     ~(size_t)(ARX_LARGEST_ELEMENT - 1))
-
-/* Whether MPI may register the target's memory, for a transfer without a buffer. */
-ARX_INLINE bool may_pin(const struct arx_move *move)
+static bool is_over_limit(const struct arx_client *client, size_t staged_bytes)
 {
-    return !move->region->window->is_sparse && !arx_world.pins_are_scarce;
+    return client->pending >= ARX_MAX_PENDING ||
+           arx_staging_is_short(&client->staging, staged_bytes);
 }
 
-ARX_INLINE void *extend(struct arx_message *message, size_t bytes)
+static bool has_drained(struct arx_client *client, arx_call_id call_id)
 {
-    char *end = message->bytes + message->length;
-
-    /* The padding travels too. */
-    if (bytes % 8 != 0)
-        memset(end + arx_padded(bytes) - 8, 0, 8);
-    message->length += arx_padded(bytes);
-    return end;
+    for (struct arx_connection *connection = TAILQ_FIRST(&client->active), *next;
+         connection != NULL; connection = next) {
+        next = TAILQ_NEXT(connection, active_link);
+        arx_connection_start_fence(client, connection, call_id - 1);
+        arx_connection_test_fence(client, connection, call_id - 1, call_id - 1);
+    }
+    return client->pending == 0;
 }
 
-ARX_INLINE struct arx_command *add_command(struct arx_message *message, const struct arx_move *move,
+/* Starts a new message behind the full ones, which leave if there is credit. */
+ARX_INLINE struct arx_message *new_message(struct arx_client *client,
+                                           const struct arx_transfer *transfer, size_t staged_bytes)
+{
+    const int proc = transfer->region->proc;
+
+    if (ARX_UNLIKELY(is_over_limit(client, staged_bytes)))
+        ARX_TEST_UNTIL(has_drained(client, transfer->call_id), "the servers to catch up", proc);
+    struct arx_connection *connection = arx_connection_open(client, proc, transfer->op);
+
+    if (connection->queue.head != NULL)
+        arx_connection_send(client, connection, transfer->is_blocking ? transfer->call_id : 0);
+    return arx_connection_append(client, connection, transfer->call_id);
+}
+
+/* The last queued message for the transfer's server, or NULL. */
+ARX_INLINE struct arx_message *last_message(struct arx_client *client,
+                                            const struct arx_transfer *transfer)
+{
+    const struct arx_connection *connection = arx_connection_find(client, transfer->region->proc);
+
+    if (connection == NULL || connection->queue.head == NULL)
+        return NULL;
+    return arx_connection_open(client, transfer->region->proc, transfer->op)->queue.tail;
+}
+
+/* A queued message with room for one more inline command. */
+ARX_INLINE struct arx_message *message_for(struct arx_client *client,
+                                           const struct arx_transfer *transfer,
+                                           struct arx_command_size size)
+{
+    struct arx_message *message = last_message(client, transfer);
+
+    if (message == NULL || !arx_message_has_room(message, size))
+        message = new_message(client, transfer, 0);
+    message->has_writes |= transfer->op == ARX_PUT || transfer->op == ARX_ACC;
+    return message;
+}
+
+/* The part of a command that names the target's memory, at `offset` in the region. */
+ARX_INLINE struct arx_command command_at(const struct arx_region *region,
+                                         enum arx_command_kind kind, size_t offset)
+{
+    return (struct arx_command){.kind = (uint8_t)kind,
+                                .stripe_shift = (uint8_t)region->allocation->stripe_shift,
+                                .first_stripe_lock = arx_first_stripe_lock(region->allocation),
+                                .key = arx_region_owner(region)->key,
+                                .position = region->start + offset};
+}
+
+/* Whether MPI may register the target's memory with the network card. */
+ARX_INLINE bool may_pin(const struct arx_region *region)
+{
+    return !region->window->is_sparse && !arx_world.pins_are_scarce;
+}
+
+ARX_INLINE struct arx_command data_command(const struct arx_transfer *transfer,
                                            enum arx_command_kind kind, size_t offset, size_t bytes)
 {
-    const struct arx_region *region = move->region;
-    struct arx_command *command = extend(message, sizeof *command);
+    struct arx_command command = command_at(transfer->region, kind, offset);
 
-    *command = (struct arx_command){
-        .kind = (uint8_t)kind,
-        .op = (uint8_t)move->op,
-        .type = (uint8_t)move->scale.type,
-        .stripe_shift = (uint8_t)region->allocation->stripe_shift,
-        .first_stripe_lock =
-            (uint8_t)(arx_first_stripe_lock(region->allocation) % ARX_STRIPE_LOCKS),
-        .key = arx_region_owner(region)->key,
-        .bytes = (uint32_t)bytes,
-        .start = region->start,
-        .offset = offset};
-    if (move->op == ARX_ACC)
-        arx_copy_row(command->factor, move->scale.factor, arx_type_size(move->scale.type));
+    command.type = transfer->scale.type & 0xf;
+    command.bytes = (uint32_t)bytes;
+    command.op = (uint8_t)transfer->op;
+    command.may_pin = may_pin(transfer->region);
     return command;
 }
 
-static void expect_result(struct arx_message *message, struct arx_unpacking *unpacking,
-                          size_t bytes)
+ARX_INLINE size_t factor_bytes(const struct arx_transfer *transfer)
 {
-    unpacking->position = arx_padded(message->reply_bytes);
-    message->reply_bytes = unpacking->position + bytes;
-    *message->last_unpacking = unpacking;
-    message->last_unpacking = &unpacking->next;
+    return transfer->op == ARX_ACC ? arx_padded(arx_type_size(transfer->scale.type)) : 0;
 }
 
-static void expect_shape(struct arx_client *client, struct arx_message *message,
-                         const struct arx_shape *shape, char *local)
+ARX_INLINE void add_factor(struct arx_message *message, const struct arx_transfer *transfer)
 {
-    expect_result(message, arx_unpacking_of_shape(&client->channel.staging, shape, local),
-                  shape->bytes);
-}
-
-static void expect_row(struct arx_client *client, struct arx_message *message, void *local,
-                       size_t bytes)
-{
-    struct arx_shape row;
-
-    arx_shape_set_row(&row, bytes);
-    expect_shape(client, message, &row, local);
-}
-
-static void add_bulk_data(struct arx_client *client, struct arx_message *message, enum arx_op op,
-                          const struct arx_shape *piece, char *local)
-{
-    const bool is_plain =
-        arx_shape_is_dense(piece, arx_op_local_side(op)) && !arx_world.pins_are_scarce;
-
-    if (op == ARX_GET && is_plain) {
-        message->reply = local;
-        message->reply_bytes = piece->bytes;
-    } else if (op == ARX_GET) {
-        expect_shape(client, message, piece, local);
-    } else {
-        message->staged =
-            is_plain ? NULL : arx_staging_acquire(&client->channel.staging, piece->bytes);
-        message->bulk_data = is_plain ? local : message->staged;
-        message->bulk_bytes = piece->bytes;
-        if (!is_plain)
-            arx_pack_shape(arx_pack_for_sending, NULL, piece, message->staged, local);
-    }
-}
-
-/* Without the data of a write. */
-ARX_INLINE void add_shape(struct arx_message *message, const struct arx_move *move, size_t offset,
-                          const struct arx_shape *piece)
-{
-    add_command(message, move, ARX_COMMAND_SHAPE, offset, piece->count[0])->levels =
-        (uint8_t)piece->levels;
-    struct arx_level *levels = extend(message, (size_t)piece->levels * sizeof *levels);
-
-    for (int level = 1; level <= piece->levels; level++)
-        levels[level - 1] =
-            (struct arx_level){(uint32_t)piece->count[level],
-                               (int32_t)piece->stride[arx_op_remote_side(move->op)][level]};
-    message->may_pin = may_pin(move);
-}
-
-ARX_INLINE bool is_dense(const struct arx_shape *shape, enum arx_side side)
-{
-    return shape->levels == 0 || arx_shape_is_dense(shape, side);
-}
-
-ARX_INLINE void add_data(struct arx_message *message, const struct arx_shape *piece,
-                         const char *local)
-{
-    char *data = extend(message, piece->bytes);
-
-    if (is_dense(piece, ARX_SRC))
-        arx_copy_row(data, local, piece->bytes);
-    else
-        arx_pack_shape(arx_kernels->copy, NULL, piece, data, local);
-}
-
-ARX_INLINE size_t largest_inline(const struct arx_client *client)
-{
-    return client->has_quick_network ? LARGEST_INLINE_IF_QUICK : LARGEST_INLINE;
-}
-
-static bool is_alone(const struct arx_client *client, const struct arx_message *message)
-{
-    return oldest_of(arx_channel_target(&client->channel, message->proc)) == message;
-}
-
-static void move_piece(struct arx_client *client, const struct arx_move *move, size_t offset,
-                       char *local, const struct arx_shape *piece, bool is_bulk)
-{
-    const bool is_get = move->op == ARX_GET;
-    const size_t levels_bytes = (size_t)piece->levels * sizeof(struct arx_level);
-    const size_t data_bytes = is_bulk || is_get ? 0 : arx_padded(piece->bytes);
-
-    arx_channel_throttle(&client->channel, arx_min(piece->bytes, ARX_BULK_PIECE));
-    struct arx_message *message =
-        arx_message_for(client, move, sizeof(struct arx_command) + levels_bytes + data_bytes,
-                        is_get ? piece->bytes : 0, is_bulk);
-
-    add_shape(message, move, offset, piece);
-    if (is_bulk) {
-        add_bulk_data(client, message, move->op, piece, local);
-    } else if (!is_get) {
-        add_data(message, piece, local);
-    } else if (piece == move->shape &&
-               (piece->bytes >= SMALLEST_UNSTAGED || is_alone(client, message)) &&
-               message->reply_bytes == 0 && is_dense(piece, ARX_DST)) {
-        /* Only a whole move, since the pieces of one may have to land in order. */
-        message->reply = local;
-        message->reply_bytes = piece->bytes;
-    } else {
-        expect_shape(client, message, piece, local);
-    }
-}
-
-static size_t largest_bulk_piece(const struct arx_client *client, const struct arx_move *move,
-                                 const struct arx_shape *shape)
-{
-    if (move->op != ARX_ACC && shape->count[0] >= LONG_ROW && may_pin(move))
-        return arx_min(shape->count[0], ARX_BULK_DIRECT_PIECE);
-    if (move->op == ARX_GET && shape->levels > 0 && client->has_quick_network)
-        return arx_min(arx_max(shape->bytes / 8, SMALLEST_PACKED_PIECE), ARX_BULK_PIECE);
-    return ARX_BULK_PIECE;
-}
-
-/* Bulk pieces land in any order, so they may be used only where none overwrites another. */
-static void move_shape(struct arx_client *client, const struct arx_move *move, size_t offset,
-                       char *local, const struct arx_shape *shape, bool may_reorder)
-{
-    const bool is_bulk = may_reorder && shape->bytes > largest_inline(client) &&
-                         !arx_shape_may_overlap(shape, ARX_DST);
-    const size_t limit = is_bulk ? largest_bulk_piece(client, move, shape) : INLINE_PIECE;
-
-    if (shape->bytes <= limit) {
-        move_piece(client, move, offset, local, shape, is_bulk);
+    if (transfer->op != ARX_ACC)
         return;
-    }
-    struct arx_walk walk = arx_walk_start_bounded(shape, limit);
+    char *factor = arx_message_extend(message, factor_bytes(transfer));
+
+    memset(factor, 0, 8);
+    arx_copy_row(factor, transfer->scale.factor, arx_type_size(transfer->scale.type));
+}
+
+/* Adds all of a shape's command except the data of a write. */
+ARX_INLINE void add_shape_command(struct arx_message *message, const struct arx_transfer *transfer,
+                                  size_t offset, char *local, const struct arx_shape *piece)
+{
+    struct arx_command command = data_command(transfer, ARX_COMMAND_SHAPE, offset, piece->count[0]);
+
+    command.count = (uint16_t)piece->levels;
+    arx_message_add_command(message, command);
+    add_factor(message, transfer);
+    for (int level = 1; level <= piece->levels; level++)
+        *(struct arx_level *)arx_message_extend(message, sizeof(struct arx_level)) =
+            (struct arx_level){(uint32_t)piece->count[level],
+                               (int32_t)piece->stride[arx_op_remote_side(transfer->op)][level]};
+    if (transfer->op == ARX_GET && piece->levels == 0)
+        arx_message_expect_row(message, local, piece->bytes);
+    else if (transfer->op == ARX_GET)
+        arx_message_expect_shape(message, local, piece);
+}
+
+ARX_INLINE struct arx_message *add_inline_piece(struct arx_client *client,
+                                                const struct arx_transfer *transfer, size_t offset,
+                                                char *local, const struct arx_shape *piece)
+{
+    const size_t levels = (size_t)piece->levels;
+    const size_t header =
+        sizeof(struct arx_command) + factor_bytes(transfer) + levels * sizeof(struct arx_level);
+    const bool is_get = transfer->op == ARX_GET;
+    struct arx_message *message =
+        message_for(client, transfer,
+                    is_get ? (struct arx_command_size){header, piece->bytes, 1 + levels}
+                           : (struct arx_command_size){header + piece->bytes, 0, 0});
+
+    add_shape_command(message, transfer, offset, local, piece);
+    if (!is_get && levels == 0)
+        arx_copy_row(arx_message_extend(message, piece->bytes), local, piece->bytes);
+    else if (!is_get)
+        arx_pack_shape(arx_kernels->copy, NULL, piece, arx_message_extend(message, piece->bytes),
+                       local);
+    return message;
+}
+
+static void add_bulk_piece(struct arx_client *client, const struct arx_transfer *transfer,
+                           size_t offset, char *local, const struct arx_shape *piece)
+{
+    const bool is_staged =
+        arx_world.pins_are_scarce || !arx_shape_is_dense(piece, arx_op_local_side(transfer->op));
+    struct arx_message *message = new_message(client, transfer, is_staged ? piece->bytes : 0);
+
+    message->answer = ARX_ANSWER_BULK;
+    add_shape_command(message, transfer, offset, local, piece);
+    if (is_staged)
+        message->staged = arx_staging_acquire(&client->staging, piece->bytes);
+    if (transfer->op == ARX_GET)
+        return;
+    if (is_staged)
+        arx_pack_shape(arx_pack_for_sending, NULL, piece, message->staged, local);
+    message->bulk_data = is_staged ? message->staged : local;
+    message->bulk_bytes = piece->bytes;
+}
+
+static size_t bulk_piece_bytes(const struct arx_transfer *transfer, const struct arx_shape *shape)
+{
+    if (transfer->op != ARX_ACC && shape->count[0] >= LONG_ROW && may_pin(transfer->region))
+        return arx_min(shape->count[0], ARX_BULK_DIRECT_PIECE);
+    if (shape->levels == 0)
+        return ARX_BULK_PIECE;
+    return arx_min(arx_max(arx_round_up(shape->bytes / PIECES_OF_A_TRANSFER, ARX_LARGEST_ELEMENT),
+                           SMALLEST_BULK_PIECE),
+                   ARX_BULK_PIECE);
+}
+
+/* Bulk pieces land in any order, so a shape goes inline if its pieces must land in order. */
+ARX_NOINLINE static void add_long_shape(struct arx_client *client,
+                                        const struct arx_transfer *transfer, size_t offset,
+                                        char *local, const struct arx_shape *shape,
+                                        bool lands_in_order)
+{
+    const bool is_bulk = !lands_in_order;
+    struct arx_walk walk =
+        arx_walk_start_bounded(shape, is_bulk ? bulk_piece_bytes(transfer, shape) : LARGEST_INLINE);
+
     do {
+        const size_t piece_offset = offset + (size_t)walk.offset[arx_op_remote_side(transfer->op)];
+        char *piece_local = local + walk.offset[arx_op_local_side(transfer->op)];
         struct arx_shape piece;
 
         arx_walk_piece(&walk, &piece);
-        move_piece(client, move, offset + (size_t)walk.offset[arx_op_remote_side(move->op)],
-                   local + walk.offset[arx_op_local_side(move->op)], &piece, is_bulk);
+        if (is_bulk)
+            add_bulk_piece(client, transfer, piece_offset, piece_local, &piece);
+        else
+            add_inline_piece(client, transfer, piece_offset, piece_local, &piece)->lands_in_order |=
+                lands_in_order;
+        /* This piece travels while the next one is packed. */
+        arx_connection_send(client, arx_connection_find(client, transfer->region->proc),
+                            transfer->is_blocking ? transfer->call_id : 0);
     } while (arx_walk_next(&walk));
 }
 
-/* Makes one command of up to `count` segments from `first` on; returns how many it took. */
-static size_t move_short_segments(struct arx_client *client, const struct arx_move *move,
-                                  size_t first, size_t count)
+/* Whether a segment can join the message's last command in place of `command`. */
+static bool continues_last_command(const struct arx_message *message,
+                                   const struct arx_transfer *transfer, struct arx_command command)
 {
-    const struct arx_segment_list *list = move->list;
-    const bool is_get = move->op == ARX_GET;
-    const size_t bytes = list->bytes;
-    uintptr_t low = (uintptr_t)list->remote[first];
-
-    /* Distances have 32 bits, so in a larger region only segments near the first go together. */
-    if ((size_t)move->reach.high <= UINT32_MAX) {
-        low = move->region->base;
-    } else {
-        low -= arx_min(low - move->region->base, INT32_MAX);
-        for (size_t i = 1; i < count; i++)
-            if ((uintptr_t)list->remote[first + i] - low > UINT32_MAX)
-                count = i;
-    }
-    arx_channel_throttle(&client->channel, count * sizeof(struct arx_segment));
-    struct arx_message *message =
-        arx_message_for(client, move,
-                        sizeof(struct arx_command) + arx_padded(count * sizeof(uint32_t)) +
-                            (is_get ? 0 : arx_padded(count * bytes)),
-                        is_get ? count * bytes : 0, false);
-    add_command(message, move, ARX_COMMAND_SEGMENTS, low - move->region->base, bytes)->count =
-        (uint16_t)count;
-    uint32_t *distances = extend(message, count * sizeof *distances);
-    for (size_t i = 0; i < count; i++)
-        distances[i] = (uint32_t)((uintptr_t)list->remote[first + i] - low);
-
-    if (is_get) {
-        struct arx_unpacking *unpacking =
-            arx_unpacking_of_segments(&client->channel.staging, count, bytes);
-
-        for (size_t i = 0; i < count; i++)
-            unpacking->segments[i] = (struct arx_segment){i * bytes, list->local[first + i]};
-        expect_result(message, unpacking, count * bytes);
-    } else {
-        char *data = extend(message, count * bytes);
-
-        for (size_t i = 0; i < count; i++)
-            arx_copy_row(data + i * bytes, list->local[first + i], bytes);
-    }
-    return count;
+    if (message == NULL || message->last_command == NULL)
+        return false;
+    command.count = message->last_command->count;
+    return memcmp(message->last_command, &command, sizeof command) == 0 &&
+           (transfer->op != ARX_ACC || memcmp(message->last_command + 1, transfer->scale.factor,
+                                              arx_type_size(transfer->scale.type)) == 0);
 }
 
-/* Segments go inline and in the caller's order, so any overlap comes out right. */
-static void move_segments(struct arx_client *client, const struct arx_move *move)
+/* Adds segments from number `first` on to one command, and returns the number of the first that did
+ * not fit. Distances have 32 bits, so a command covers one aligned range of 4 GiB. */
+static size_t add_short_segments(struct arx_client *client, const struct arx_transfer *transfer,
+                                 const struct arx_segment_list *list, size_t first)
 {
-    const struct arx_segment_list *list = move->list;
-    const size_t fit = INLINE_PIECE / (list->bytes + sizeof(uint32_t));
+    const size_t bytes = list->bytes;
+    const bool is_get = transfer->op == ARX_GET;
+    const uintptr_t attachment_base = transfer->region->base - transfer->region->start;
+    const struct arx_command_size size = {sizeof(uint32_t) + (is_get ? 0 : bytes),
+                                          is_get ? bytes : 0, is_get};
+    struct arx_command command = data_command(transfer, ARX_COMMAND_SEGMENTS, 0, bytes);
+    struct arx_message *message = last_message(client, transfer);
+    size_t next = first;
+
+    command.position = ((uintptr_t)list->remote[first] - attachment_base) & ~(size_t)UINT32_MAX;
+    if (!continues_last_command(message, transfer, command) ||
+        !arx_message_has_room(message, size)) {
+        struct arx_command_size with_command = size;
+
+        with_command.request_bytes += sizeof command + factor_bytes(transfer);
+        message = message_for(client, transfer, with_command);
+        arx_message_add_command(message, command);
+        add_factor(message, transfer);
+    }
+    for (; next < list->count && arx_message_has_room(message, size); next++) {
+        const size_t distance = (uintptr_t)list->remote[next] - attachment_base - command.position;
+
+        if (distance > UINT32_MAX)
+            break;
+        memcpy(arx_message_extend(message, sizeof(uint32_t)), &(uint32_t){(uint32_t)distance},
+               sizeof(uint32_t));
+        if (is_get)
+            arx_message_expect_row(message, list->local[next], bytes);
+        else
+            arx_copy_row(arx_message_extend(message, bytes), list->local[next], bytes);
+    }
+    message->last_command->count += (uint16_t)(next - first);
+    message->lands_in_order = true;
+    return next;
+}
+
+/* Segments go inline and in the caller's order, so any overlap among them comes out right. */
+ARX_NOINLINE static void add_segments(struct arx_client *client,
+                                      const struct arx_transfer *transfer,
+                                      const struct arx_segment_list *list)
+{
     struct arx_shape row;
 
     arx_shape_set_row(&row, list->bytes);
-    for (size_t done = 0; done < list->count;)
-        if (fit > 1) {
-            done += move_short_segments(client, move, done, arx_min(fit, list->count - done));
+    for (size_t next = 0; next < list->count;)
+        if (list->bytes <= LARGEST_INLINE) {
+            next = add_short_segments(client, transfer, list, next);
         } else {
-            move_shape(client, move, arx_region_offset(move->region, list->remote[done]),
-                       list->local[done], &row, false);
-            done++;
+            add_long_shape(client, transfer,
+                           arx_region_offset(transfer->region, list->remote[next]),
+                           list->local[next], &row, true);
+            next++;
         }
 }
 
-static size_t result_bytes_of(const struct arx_move *move)
+static void add_word(struct arx_client *client, const struct arx_transfer *transfer)
 {
-    return move->ignores_result ? 0 : move->rmw.bytes;
+    const struct arx_rmw *rmw = &transfer->rmw;
+    const enum arx_command_kind kind = transfer->awaits_turn      ? ARX_COMMAND_TICKET
+                                       : transfer->ignores_result ? ARX_COMMAND_POST
+                                                                  : ARX_COMMAND_RMW;
+    struct arx_command command = command_at(transfer->region, kind, transfer->offset);
+    struct arx_message *message = message_for(
+        client, transfer, (struct arx_command_size){sizeof command + sizeof(long), rmw->bytes, 1});
+
+    command.type = rmw->bytes == sizeof(long) ? ARX_LONG : ARX_INT;
+    command.update = rmw->update & 0xf;
+    command.operand = rmw->operand;
+    arx_message_add_command(message, command);
+    if (rmw->update == ARX_COMPARE_SWAP)
+        *(long *)arx_message_extend(message, sizeof(long)) = rmw->comparand;
+    if (!transfer->ignores_result)
+        arx_message_expect_row(message, transfer->local, rmw->bytes);
 }
 
-ARX_INLINE enum arx_command_kind word_kind_of(const struct arx_move *move)
+/* A row on an aggregate handle goes as a segment, since a run of those shares one command. */
+static void add_aggregated_row(struct arx_client *client, const struct arx_transfer *transfer)
 {
-    return move->awaits_turn      ? ARX_COMMAND_TICKET
-           : move->ignores_result ? ARX_COMMAND_POST
-                                  : ARX_COMMAND_RMW;
+    void *remote = (void *)(transfer->region->base + transfer->offset);
+    void *local = transfer->local;
+
+    add_segments(client, transfer,
+                 &(struct arx_segment_list){&remote, &local, 1, transfer->shape->bytes});
 }
 
-ARX_INLINE void add_word(struct arx_message *message, const struct arx_move *move)
+void arx_commands_add(struct arx_client *client, const struct arx_transfer *transfer)
 {
-    struct arx_command *command =
-        add_command(message, move, word_kind_of(move), move->offset, move->rmw.bytes);
+    const struct arx_shape *shape = transfer->shape;
 
-    command->type = (uint8_t)move->rmw.update;
-    command->operand = move->rmw.operand;
-}
-
-static void move_word(struct arx_client *client, const struct arx_move *move)
-{
-    arx_channel_throttle(&client->channel, 0);
-    struct arx_message *message =
-        arx_message_for(client, move, sizeof(struct arx_command), result_bytes_of(move), false);
-
-    add_word(message, move);
-    if (!move->ignores_result)
-        expect_row(client, message, move->local, move->rmw.bytes);
-}
-
-/* An aligned word cannot straddle stripes. */
-ARX_INLINE bool has_short_form(const struct arx_move *move)
-{
-    return move->region->start + move->offset <= UINT32_MAX &&
-           (move->op == ARX_RMW ? (move->offset & (move->rmw.bytes - 1)) == 0
-                                : move->op == ARX_GET && move->shape->levels == 0);
-}
-
-ARX_INLINE void exchange_in_short_form(struct arx_client *client, const struct arx_move *move)
-{
-    const struct arx_region *region = move->region;
-    struct arx_message *message = &client->exchanged;
-    struct arx_short_command *command = (void *)(header_of(message) + 1);
-    const bool is_get = move->op == ARX_GET;
-    const long operand = is_get ? (long)move->shape->bytes : move->rmw.operand;
-    const size_t stripe = move->offset >> region->allocation->stripe_shift;
-
-    *command = (struct arx_short_command){
-        .kind = (uint8_t)(is_get ? ARX_COMMAND_SHAPE : word_kind_of(move)),
-        .update = (uint8_t)move->rmw.update,
-        .word_bytes = (uint8_t)move->rmw.bytes,
-        .stripe_lock =
-            (uint8_t)((arx_first_stripe_lock(region->allocation) + stripe) % ARX_STRIPE_LOCKS),
-        .key = arx_region_owner(region)->key,
-        .position = (uint32_t)(region->start + move->offset)};
-    memcpy(command->operand, &operand, sizeof operand);
-    message->length = sizeof(struct arx_request_header) + sizeof *command;
-    message->may_pin = may_pin(move);
-    arx_client_exchange(client, move, move->local,
-                        is_get ? move->shape->bytes : result_bytes_of(move));
-}
-
-static void exchange(struct arx_client *client, const struct arx_move *move)
-{
-    struct arx_message *message = &client->exchanged;
-    const struct arx_shape *shape = move->shape;
-
-    if (has_short_form(move)) {
-        exchange_in_short_form(client, move);
-        return;
-    }
-    message->length = sizeof(struct arx_request_header);
-    if (move->op == ARX_RMW) {
-        add_word(message, move);
-        arx_client_exchange(client, move, move->local, result_bytes_of(move));
-        return;
-    }
-    add_shape(message, move, move->offset, shape);
-    if (move->op != ARX_GET) {
-        add_data(message, shape, move->local);
-        arx_client_exchange(client, move, NULL, 0);
-    } else if (is_dense(shape, ARX_DST)) {
-        arx_client_exchange(client, move, move->local, shape->bytes);
-    } else {
-        struct arx_shape unpacking = *shape;
-
-        arx_client_exchange(client, move, client->reply, shape->bytes);
-        arx_shape_pack_side(&unpacking, ARX_SRC);
-        arx_kernel_run(arx_kernels->copy, NULL, &unpacking, move->local, client->reply);
-    }
-}
-
-/* Counts a small blocking write in its run, and returns whether it has joined the open request. */
-static bool joins_run(struct arx_client *client, const struct arx_move *move)
-{
-    struct arx_run *run = &client->run;
-    const int server = client->channel.slot_of[move->region->proc];
-
-    if (server != run->server || run->writes == 0)
-        arx_outbox_end_run(client);
-    run->server = server;
-    run->writes++;
-    if (!arx_outbox_is_open(client))
-        return false;
-    client->exchanged.length = sizeof(struct arx_request_header);
-    add_shape(&client->exchanged, move, move->offset, move->shape);
-    add_data(&client->exchanged, move->shape, move->local);
-    if (arx_outbox_append(client)) {
-        note_move(arx_channel_target(&client->channel, move->region->proc), move);
-        return true;
-    }
-    if (arx_outbox_is_open(client))
-        arx_outbox_close(client);
-    return false;
-}
-
-/* The reply to a get of one row needs no copy, however long it is. */
-ARX_INLINE bool fits_an_exchange(const struct arx_client *client, const struct arx_move *move,
-                                 size_t bytes)
-{
-    return bytes <= LARGEST_INLINE_IF_QUICK ||
-           (bytes <= INLINE_PIECE &&
-            (!client->has_quick_network || (move->op == ARX_GET && move->shape->levels == 0)));
-}
-
-bool arx_client_move(struct arx_channel *channel, const struct arx_move *move)
-{
-    struct arx_client *client = (struct arx_client *)channel;
-    const size_t bytes = move->op == ARX_RMW   ? 0
-                         : move->shape != NULL ? move->shape->bytes
-                                               : SIZE_MAX;
-
-    /* Sending the open request may wait, so a non-blocking move leaves that for later. */
-    if (!move->is_blocking)
-        client->run.writes = 0;
-    else if (move->op == ARX_GET || move->op == ARX_RMW || bytes > LARGEST_HELD)
-        arx_outbox_end_run(client);
-    else if (joins_run(client, move))
-        return false;
-    if (move->is_blocking && fits_an_exchange(client, move, bytes) &&
-        channel->pending < ARX_MAX_PENDING &&
-        arx_client_can_exchange(client, move->region->proc,
-                                bytes + ARX_MESSAGE_BYTES - INLINE_PIECE)) {
-        exchange(client, move);
-        return false;
-    }
-    if (move->op == ARX_RMW)
-        move_word(client, move);
-    else if (move->shape != NULL)
-        move_shape(client, move, move->offset, move->local, move->shape, true);
+    if (transfer->op == ARX_RMW)
+        add_word(client, transfer);
+    else if (shape == NULL)
+        add_segments(client, transfer, transfer->list);
+    else if (shape->bytes > LARGEST_INLINE)
+        add_long_shape(client, transfer, transfer->offset, transfer->local, shape,
+                       arx_shape_may_overlap(shape, ARX_DST));
+    else if (transfer->is_aggregated && shape->levels == 0)
+        add_aggregated_row(client, transfer);
     else
-        move_segments(client, move);
-    arx_client_push(client, move);
-    return true;
+        add_inline_piece(client, transfer, transfer->offset, transfer->local, shape);
 }
 
-void arx_client_ask(struct arx_channel *channel, struct arx_command command, void *result,
-                    size_t bytes)
+void arx_commands_add_control(struct arx_client *client, struct arx_command command, void *result,
+                              size_t result_bytes, arx_call_id call_id)
 {
-    struct arx_client *client = (struct arx_client *)channel;
-    const struct arx_region self = {.proc = arx_world.rank};
-    const struct arx_move move = {.op = ARX_RMW, .region = &self};
-    struct arx_message *message = arx_message_for(client, &move, sizeof command, bytes, false);
+    struct arx_connection *connection = arx_connection_open(client, arx_world.rank, ARX_RMW);
+    struct arx_message *message = arx_connection_append(client, connection, call_id);
 
-    *(struct arx_command *)extend(message, sizeof command) = command;
-    if (bytes > 0)
-        expect_row(client, message, result, bytes);
-    arx_client_fence(channel, arx_one_rank(arx_world.rank));
+    arx_message_add_command(message, command);
+    message->answer = ARX_ANSWER_RESULTS;
+    if (result_bytes > 0)
+        arx_message_expect_row(message, result, result_bytes);
 }

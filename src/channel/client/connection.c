@@ -1,364 +1,366 @@
 #include "channel/client/connection.h"
-#include "channel/client/flow_control.h"
-#include "channel/client/outbox.h"
-#include "profile/record.h"
 
-#include <assert.h>
+#include "base/clock.h"
+#include "procs/mpi_calls.h"
 
-#define MAX_BULK_IN_FLIGHT 4
+/* However short a message is, it takes about this much of MPI's memory or of a socket's buffer. */
+#define LEAST_COST ARX_KIB
 
-/* So many small non-blocking writes with no wait between them foretell more. */
-#define WRITES_OF_A_BURST 4
+/* The data of a bulk request normally waits at its sender, so it is not counted in full. This cost
+ * limits how many of one caller's pieces take buffers at the server at a time. */
+#define BULK_COST (8 * ARX_KIB)
 
-enum { SEND_REQUEST, RECEIVE_REPLY, SEND_BULK_DATA };
+/* The initial credits of all callers should add up to this. But in any job a caller may start a
+ * few dozen small requests, since a program that prefetches does not stay to collect more credit.
+ */
+#ifdef ARX_TINY_LIMITS
+#define INITIAL_CREDIT_OF_ALL 0
+#define LEAST_INITIAL_CREDIT ARX_MIN_CREDIT
+#else
+#define INITIAL_CREDIT_OF_ALL (256 * ARX_MIB)
+#define LEAST_INITIAL_CREDIT (32 * ARX_KIB)
+#endif
 
-#define FOR_CONNECTIONS(connection, client, ranks) \
-    ARX_FOR_TARGETS (arx_connection, connection, &(client)->channel, ranks)
+/* A bulk request that is awaited for this many seconds may be short of a buffer at the server. */
+#define EXPEDITE_AFTER 2e-3
 
-size_t arx_client_credit(int callers)
+size_t arx_initial_credit(int callers)
 {
-    return arx_min(arx_max(SERVER_BUDGET / (size_t)callers, MIN_CREDIT), MAX_CREDIT);
+    return arx_min(arx_max(INITIAL_CREDIT_OF_ALL / (size_t)callers, LEAST_INITIAL_CREDIT),
+                   ARX_MAX_CREDIT);
 }
 
-size_t arx_client_least_cost(int callers)
+struct arx_connection *arx_connection_open(struct arx_client *client, int proc, enum arx_op op)
 {
-    return arx_client_credit(callers) /
-           arx_min(arx_max(SERVER_MESSAGE_BUDGET / (size_t)callers, MIN_UNACKNOWLEDGED),
-                   MAX_UNACKNOWLEDGED);
+    const int server = client->server_of[proc];
+    struct arx_connection *connection = client->connections[server];
+
+    if (ARX_UNLIKELY(connection == NULL)) {
+        connection = client->connections[server] = arx_table_new(1, sizeof *connection);
+        *connection = (struct arx_connection){.server = server, .ack = MPI_REQUEST_NULL};
+    }
+    if (!connection->is_active) {
+        connection->is_active = true;
+        connection->rank_bits = 0;
+        connection->acknowledged_call = 0;
+        /* An earlier grant says nothing about the server's backlog now. */
+        connection->credit = client->initial_credit;
+        TAILQ_INSERT_TAIL(&client->active, connection, active_link);
+        client->pending++;
+    }
+    connection->rank_bits |= arx_rank_bit(proc);
+    connection->last_op = op;
+    connection->last_proc = proc;
+    return connection;
+}
+
+static void close_if_idle(struct arx_client *client, struct arx_connection *connection)
+{
+    if (arx_connection_oldest(connection) != NULL || connection->acknowledged < connection->sent ||
+        connection->ack != MPI_REQUEST_NULL)
+        return;
+    connection->is_active = false;
+    TAILQ_REMOVE(&client->active, connection, active_link);
+    client->pending--;
 }
 
 static struct arx_message *new_message(struct arx_client *client,
                                        const struct arx_connection *connection, arx_call_id call_id)
 {
-    struct arx_message *message = ARX_FREE_LIST_TAKE(client->free_messages);
+    struct arx_message *message = client->free_messages;
 
-    memset(message, 0, offsetof(struct arx_message, bytes));
-    message->state = ARX_MESSAGE_QUEUED;
+    if (ARX_LIKELY(message != NULL))
+        client->free_messages = message->next;
+    else
+        message = arx_resize(NULL, 1, sizeof *message);
+    message->answer = ARX_ANSWER_NONE;
+    message->wait_state = ARX_COMPUTING;
     message->call_id = call_id;
     message->op = connection->last_op;
     message->proc = connection->last_proc;
-    message->last_unpacking = &message->unpackings;
-    message->length = sizeof(struct arx_request_header);
-    client->channel.pending++;
+    message->has_writes = message->lands_in_order = false;
+    message->awaited_since = 0;
+    message->length = message->reply_bytes = message->destination_count = 0;
+    message->last_command = NULL;
+    message->bulk_data = message->staged = NULL;
+    message->send_data = message->receive = MPI_REQUEST_NULL;
+    client->pending++;
     return message;
 }
 
-static size_t cost_of(const struct arx_client *client, const struct arx_message *message)
+struct arx_message *arx_connection_append(struct arx_client *client,
+                                          struct arx_connection *connection, arx_call_id call_id)
 {
-    return cost_of_bytes(
-        client,
-        arx_max(message->length, message->answer == ARX_ANSWER_BULK ? 0 : message->reply_bytes));
+    struct arx_message *message = new_message(client, connection, call_id);
+
+    ARX_FIFO_APPEND(connection->queue, message);
+    return message;
 }
 
-/* The receive is posted while the request travels. */
-static void post_request(struct arx_client *client, int server, struct arx_message *message)
+static bool is_done(MPI_Request *request)
 {
-    struct arx_directory *directory = client->directory;
-    const bool is_bulk_write = message->bulk_data != NULL;
+    int done = true;
 
-    header_of(message)->sequence = directory->sequence[server]++;
-    message->state = ARX_MESSAGE_SENT;
-    ARX_MPI_WITH(message->proc, MPI_Isend, message->bytes, (int)message->length, MPI_BYTE, server,
-                 ARX_TAG_REQUEST, directory->requests, &message->requests[SEND_REQUEST]);
-    if (message->answer >= ARX_ANSWER_REPLY)
-        ARX_MPI(MPI_Irecv, is_bulk_write ? &message->refusal : message->reply,
-                is_bulk_write ? 1 : (int)message->reply_bytes, MPI_BYTE, server,
-                ARX_TAG_REPLY + header_of(message)->tag, directory->replies,
-                &message->requests[RECEIVE_REPLY]);
-    arx_counter_step(ARX_SERVER_REQUESTS);
+    if (*request != MPI_REQUEST_NULL)
+        ARX_MPI(MPI_Test, request, &done, MPI_STATUS_IGNORE);
+    return done;
 }
 
-static enum arx_attention attention_to(const struct arx_connection *connection,
-                                       const struct arx_message *message)
+/* `call_id` is that of the first command in the message that was answered. Later commands of that
+ * call may lie in later messages, so only the calls before it are sure to be covered. */
+static void note_answer(struct arx_connection *connection, uint64_t cost, arx_call_id call_id)
 {
-    return message->is_awaited                        ? ARX_WAITS
-           : message->call_id <= connection->attended ? connection->attention
-                                                      : ARX_AWAY;
+    connection->has_answered = true;
+    if (cost > connection->acknowledged) {
+        connection->acknowledged = cost;
+        connection->acknowledged_call = call_id - 1;
+    }
+}
+
+static void collect_ack(struct arx_connection *connection)
+{
+    if (connection->ack == MPI_REQUEST_NULL || !is_done(&connection->ack))
+        return;
+    note_answer(connection, connection->ack_cost, connection->ack_call);
+    connection->credit = connection->ack_credit;
+}
+
+/* An inline reply counts a little too, because the server holds it if MPI cannot send it eagerly.
+ */
+static size_t cost_of(const struct arx_message *message)
+{
+    if (message->answer == ARX_ANSWER_BULK)
+        return message->bulk_data != NULL || message->staged != NULL ? BULK_COST : LEAST_COST;
+    return arx_max(arx_max(message->length, message->reply_bytes / 4), LEAST_COST);
+}
+
+/* The first write after a pause asks at once, so that a fence behind it needs no message of its
+ * own. A stream asks after each half of its credit, so that credit returns before it runs out. */
+static bool should_ask_for_ack(struct arx_connection *connection, const struct arx_message *message)
+{
+    if (connection->sent + cost_of(message) - connection->asked >= connection->credit / 2)
+        collect_ack(connection);
+    else if (connection->acknowledged < connection->sent || !message->has_writes)
+        return false;
+    return connection->ack == MPI_REQUEST_NULL;
+}
+
+/* A reply with a single contiguous result is received straight into the caller's memory. */
+static char *reply_buffer_of(struct arx_message *message)
+{
+    if (message->staged != NULL)
+        return message->staged;
+    if (message->destination_count != 1 || message->lands_in_order)
+        return message->reply;
+    message->destination_count = 0;
+    return message->destinations[0].address;
 }
 
 static void send_message(struct arx_client *client, struct arx_connection *connection,
                          struct arx_message *message)
 {
-    const uint8_t tag = connection->messages_sent++;
+    const struct arx_directory *directory = client->directory;
+    const int server = connection->server;
+    const unsigned sequence = message->sequence = directory->sequence[server]++ % ARX_SEQUENCES;
 
-    assert(message->state == ARX_MESSAGE_QUEUED);
-    if (message->answer == ARX_ANSWER_NONE &&
-        should_ask_for_ack(client, connection, message->has_writes))
+    if (message->answer == ARX_ANSWER_NONE && should_ask_for_ack(connection, message))
         message->answer = ARX_ANSWER_ACK;
-    /* A first test says little: a caller that prefetches may test once and go away. */
-    *header_of(message) = (struct arx_request_header){
-        .answer = (uint8_t)message->answer,
-        .may_pin = message->may_pin,
-        .tag = tag,
-        .attention =
-            message->answer == ARX_ANSWER_BULK && attention_to(connection, message) == ARX_WAITS
-                ? ARX_WAITS
-                : ARX_AWAY};
-    message->cost_so_far = connection->sent += cost_of(client, message);
-    if (message->has_writes)
-        connection->written = connection->sent;
-    ARX_FIFO_APPEND(connection->in_flight, message);
-    connection->messages_in_flight++;
-    connection->bulk_in_flight += message->answer == ARX_ANSWER_BULK;
-
-    message->requests[SEND_BULK_DATA] = message->requests[RECEIVE_REPLY] = MPI_REQUEST_NULL;
-    if (message->reply == NULL && message->reply_bytes > 0)
-        message->reply = message->staged =
-            arx_staging_acquire(&client->channel.staging, message->reply_bytes);
-    post_request(client, connection->dirty.slot, message);
-    if (message->answer == ARX_ANSWER_ACK)
-        expect_ack(client, connection);
-    else if (message->answer != ARX_ANSWER_NONE)
-        connection->asked = connection->sent;
+    /* The data goes first, so that the server can take it out of MPI's queue of unexpected messages
+     * as soon as it sees the request. */
     if (message->bulk_data != NULL)
         ARX_MPI_WITH(message->proc, MPI_Isend, message->bulk_data, (int)message->bulk_bytes,
-                     MPI_BYTE, connection->dirty.slot, ARX_TAG_BULK_DATA + tag,
-                     client->directory->replies, &message->requests[SEND_BULK_DATA]);
+                     MPI_BYTE, server, ARX_TAG_BULK_DATA + (int)sequence, directory->replies,
+                     &message->send_data);
+    ARX_MPI_WITH(message->proc, MPI_Isend, message->request, (int)message->length, MPI_BYTE, server,
+                 arx_tag_of_header(
+                     (struct arx_request_header){sequence, message->answer, message->wait_state}),
+                 directory->requests, &message->send);
+
+    /* Everything else is done while the request travels. */
+    message->cost_before = connection->sent;
+    message->cost_after = connection->sent += cost_of(message);
+    if (message->has_writes)
+        connection->written = connection->sent;
+    if (message->answer != ARX_ANSWER_NONE)
+        connection->asked = connection->sent;
+    if (message->answer == ARX_ANSWER_ACK) {
+        connection->ack_cost = connection->sent;
+        connection->ack_call = message->call_id;
+        ARX_MPI(MPI_Irecv, &connection->ack_credit, sizeof connection->ack_credit, MPI_BYTE, server,
+                ARX_TAG_ACK, directory->replies, &connection->ack);
+    } else if (message->answer != ARX_ANSWER_NONE) {
+        message->reply_data = reply_buffer_of(message);
+        ARX_MPI(MPI_Irecv, message->reply_data, (int)message->reply_bytes, MPI_BYTE, server,
+                ARX_TAG_REPLY + (int)sequence, directory->replies, &message->receive);
+    }
+    ARX_FIFO_APPEND(connection->in_flight, message);
+    arx_counter_step(ARX_SERVER_REQUESTS);
 }
 
-/* Repeats a refused request once the caller attends to it. */
-static bool has_its_reply(struct arx_client *client, struct arx_connection *connection,
-                          struct arx_message *message)
+/* Finishes messages up to call `call_id`, in order. So overlapping gets land in order, and the
+ * oldest message tells which calls are complete. */
+static void finish_messages(struct arx_client *client, struct arx_connection *connection,
+                            arx_call_id call_id)
 {
-    MPI_Request *receive = &message->requests[RECEIVE_REPLY];
-    MPI_Status status;
-    int done;
-    int bytes;
+    for (struct arx_message *message;
+         (message = connection->in_flight.head) != NULL && message->call_id <= call_id;) {
+        if (!is_done(&message->send) || !is_done(&message->send_data) ||
+            !is_done(&message->receive))
+            return;
+        if (message->answer >= ARX_ANSWER_RESULTS) {
+            note_answer(connection, message->cost_after, message->call_id);
+            if (connection->ack_cost < connection->acknowledged)
+                collect_ack(connection);
+        }
+        if (message->destination_count > 0)
+            arx_message_unpack_reply(message);
+        if (message->staged != NULL)
+            arx_staging_release(&client->staging, message->staged);
+        connection->in_flight.head = message->next;
+        ARX_FREE_LIST_PUT(client->free_messages, message);
+        client->pending--;
+    }
+}
 
-    if (message->answer != ARX_ANSWER_BULK)
-        return is_done(receive);
-    if (*receive != MPI_REQUEST_NULL) {
-        ARX_MPI(MPI_Test, receive, &done, &status);
-        if (!done)
-            return false;
-        ARX_MPI(MPI_Get_count, &status, MPI_BYTE, &bytes);
-        if (bytes == ARX_REFUSAL_BYTES(message->op))
-            message->state = ARX_MESSAGE_REFUSED;
-    }
-    if (message->state != ARX_MESSAGE_REFUSED)
+/* An unfinished bulk request keeps its credit even after later requests have been acknowledged. A
+ * single message may always go, however little credit there is. */
+static bool has_credit(const struct arx_connection *connection, const struct arx_message *message)
+{
+    const struct arx_message *oldest = connection->in_flight.head;
+    const uint64_t returned = oldest != NULL
+                                  ? arx_min(oldest->cost_before, connection->acknowledged)
+                                  : connection->acknowledged;
+
+    return returned == connection->sent ||
+           connection->sent - returned + cost_of(message) <= connection->credit;
+}
+
+/* Sends an empty request, which needs no credit, to get everything before it acknowledged. */
+static void ask_for_answer(struct arx_client *client, struct arx_connection *connection,
+                           arx_call_id call_id)
+{
+    struct arx_message *message = new_message(client, connection, call_id);
+
+    message->answer = connection->ack == MPI_REQUEST_NULL ? ARX_ANSWER_ACK : ARX_ANSWER_RESULTS;
+    send_message(client, connection, message);
+}
+
+static bool regain_credit(struct arx_client *client, struct arx_connection *connection,
+                          const struct arx_message *message)
+{
+    collect_ack(connection);
+    finish_messages(client, connection, ARX_EVERY_CALL);
+    if (has_credit(connection, message))
         return true;
-    if (attention_to(connection, message) != ARX_AWAY) {
-        header_of(message)->attention = (uint8_t)attention_to(connection, message);
-        post_request(client, connection->dirty.slot, message);
-    }
+    if (connection->asked <= connection->acknowledged && connection->asked < connection->sent)
+        ask_for_answer(client, connection, message->call_id);
     return false;
 }
 
-/* Messages retire in order, so overlapping gets land in order and one call id tells what is done.
- */
-static void retire_finished(struct arx_client *client, struct arx_connection *connection)
+void arx_connection_hold(struct arx_client *client, struct arx_connection *connection)
 {
-    for (struct arx_message *message; (message = connection->in_flight.head) != NULL;) {
-        if (!is_done(&message->requests[SEND_REQUEST]) ||
-            !has_its_reply(client, connection, message) ||
-            !is_done(&message->requests[SEND_BULK_DATA]))
-            return;
-        if (message->answer >= ARX_ANSWER_REPLY)
-            connection->acknowledged = arx_max(connection->acknowledged, message->cost_so_far);
-        if (connection->ack_covers <= connection->acknowledged)
-            collect_ack(connection);
-        arx_unpack(&client->channel.staging, message->unpackings, message->reply);
-        arx_staging_release(&client->channel.staging, message->staged);
-        connection->in_flight.head = message->next;
-        connection->messages_in_flight--;
-        connection->bulk_in_flight -= message->answer == ARX_ANSWER_BULK;
-        ARX_FREE_LIST_PUT(client->free_messages, message);
-        client->channel.pending--;
-    }
+    if (!connection->is_backlogged)
+        TAILQ_INSERT_TAIL(&client->backlogged, connection, backlog_link);
+    connection->is_backlogged = true;
 }
 
-static bool has_credit(const struct arx_client *client, const struct arx_connection *connection,
-                       const struct arx_message *message)
-{
-    return unacknowledged(connection) + cost_of(client, message) <= client->credit &&
-           connection->messages_in_flight < 2 * MAX_UNACKNOWLEDGED &&
-           (message->answer != ARX_ANSWER_BULK || connection->bulk_in_flight < MAX_BULK_IN_FLIGHT);
-}
-
-static void send_queued(struct arx_client *client, struct arx_connection *connection)
+void arx_connection_send(struct arx_client *client, struct arx_connection *connection,
+                         arx_call_id awaited)
 {
     for (struct arx_message *message; (message = connection->queue.head) != NULL;) {
-        if (unacknowledged(connection) >= client->credit / 2 ||
-            !has_credit(client, connection, message)) {
-            collect_ack(connection);
-            retire_finished(client, connection);
-        }
-        if (!has_credit(client, connection, message)) {
-            /* If no answer is on its way, only an empty message can bring credit back. */
-            if (connection->asked <= connection->acknowledged &&
-                connection->in_flight.head == NULL && connection->ack == MPI_REQUEST_NULL)
-                send_message(client, connection, new_message(client, connection, message->call_id));
+        if (!has_credit(connection, message) && !regain_credit(client, connection, message)) {
+            arx_connection_hold(client, connection);
             return;
         }
         connection->queue.head = message->next;
+        if (message->call_id <= awaited)
+            message->wait_state = ARX_WAITING_FOR_IT;
         send_message(client, connection, message);
     }
+    if (connection->is_backlogged)
+        TAILQ_REMOVE(&client->backlogged, connection, backlog_link);
+    connection->is_backlogged = false;
 }
 
-/* A long run of small non-blocking moves fills whole messages. */
-void arx_client_push(struct arx_client *client, const struct arx_move *move)
+/* Callers that have gone off to compute may hold all the buffers that the server keeps for their
+ * wait state. Telling the server that this caller is now waiting lets the request use another. */
+ARX_NOINLINE static void expedite_if_late(struct arx_client *client,
+                                          struct arx_connection *connection,
+                                          struct arx_message *bulk, enum arx_wait_state state)
 {
-    struct arx_connection *connection = arx_channel_target(&client->channel, move->region->proc);
-    const struct arx_message *last = connection->queue.tail;
-    const bool is_tiny_write =
-        move->op != ARX_GET && move->reach.high - move->reach.low <= ARX_SURELY_EAGER;
+    const double now = arx_clock_now();
 
-    if (move->is_blocking ||
-        ++connection->unwaited <= (is_tiny_write ? WRITES_OF_A_BURST : MAX_UNACKNOWLEDGED) ||
-        last->answer == ARX_ANSWER_BULK ||
-        (size_t)(move->reach.high - move->reach.low) > ARX_MESSAGE_BYTES / 4)
-        send_queued(client, connection);
+    if (bulk->awaited_since == 0)
+        bulk->awaited_since = now;
+    if (now - bulk->awaited_since < EXPEDITE_AFTER)
+        return;
+    struct arx_message *message =
+        new_message(client, connection, connection->in_flight.tail->call_id);
+
+    arx_message_add_command(
+        message, (struct arx_command){.kind = ARX_COMMAND_EXPEDITE, .operand = bulk->sequence});
+    message->answer = ARX_ANSWER_RESULTS;
+    message->wait_state = bulk->wait_state = state;
+    send_message(client, connection, message);
 }
 
-/* A reply that goes straight to the caller's memory cannot carry a second result. */
-static bool can_take(const struct arx_message *message, size_t request_bytes, size_t reply_bytes)
+ARX_FLATTEN bool arx_connection_test(struct arx_client *client, struct arx_connection *connection,
+                                     arx_call_id call_id, enum arx_wait_state state)
 {
-    return message->answer != ARX_ANSWER_BULK &&
-           message->length + request_bytes <= ARX_MESSAGE_BYTES &&
-           (reply_bytes == 0 ||
-            (message->reply == NULL &&
-             arx_padded(message->reply_bytes) + reply_bytes <= ARX_MESSAGE_BYTES));
-}
+    connection->calls_since_wait = 0;
+    if (connection->queue.head != NULL)
+        arx_connection_send(client, connection, state == ARX_WAITING_FOR_IT ? call_id : 0);
+    finish_messages(client, connection, call_id);
 
-struct arx_message *arx_message_for(struct arx_client *client, const struct arx_move *move,
-                                    size_t request_bytes, size_t reply_bytes, bool is_bulk)
-{
-    struct arx_connection *connection = open_connection(client, move->region->proc);
-    struct arx_message *message = connection->queue.head != NULL ? connection->queue.tail : NULL;
-
-    note_move(connection, move);
-    if (message == NULL || is_bulk || !can_take(message, request_bytes, reply_bytes)) {
-        send_queued(client, connection);
-        message = new_message(client, connection, move->call_id);
-        ARX_FIFO_APPEND(connection->queue, message);
-    }
-    message->is_awaited = move->is_blocking;
-    if (is_bulk)
-        message->answer = ARX_ANSWER_BULK;
-    else if (reply_bytes > 0)
-        message->answer = ARX_ANSWER_REPLY;
-    /* A bulk write needs no ordering: it completes locally only with its reply, and by then it has
-     * landed. */
-    message->has_writes |= !is_bulk && (move->op == ARX_PUT || move->op == ARX_ACC);
-    return message;
-}
-
-static bool is_complete(struct arx_client *client, struct arx_connection *connection,
-                        arx_call_id call_id, enum arx_attention attention)
-{
-    connection->unwaited = 0;
-    connection->attention = attention;
-    connection->attended = call_id;
-    retire_finished(client, connection);
-    send_queued(client, connection);
-    connection->attention = ARX_AWAY;
-    return oldest_of(connection) == NULL || oldest_of(connection)->call_id > call_id;
-}
-
-static bool is_fenced(struct arx_client *client, struct arx_connection *connection)
-{
-    if (is_complete(client, connection, ARX_EVERY_CALL, ARX_WAITS))
-        collect_ack(connection);
-    return is_idle(connection);
-}
-
-void arx_client_advance(struct arx_channel *channel)
-{
-    struct arx_client *client = (struct arx_client *)channel;
-
-    FOR_CONNECTIONS (connection, client, ARX_ALL_RANKS)
-        send_queued(client, connection);
-}
-
-/* While it waits for one server, the caller keeps its queues for the others moving. */
-static bool poll_for(struct arx_client *client, struct arx_connection *connection,
-                     arx_call_id call_id, bool fences)
-{
-    if (fences ? is_fenced(client, connection)
-               : is_complete(client, connection, call_id, ARX_WAITS))
-        return true;
-    if (client->channel.target_count > 1)
-        arx_client_advance(&client->channel);
-    return false;
-}
-
-/* Tells the profile what the caller is about to wait for, and returns that target. */
-static int observe(const struct arx_connection *connection)
-{
-    const struct arx_message *oldest = oldest_of(connection);
-    const int proc = oldest != NULL ? oldest->proc : connection->last_proc;
-
-    arx_profile_blame(oldest != NULL ? oldest->op : connection->last_op, proc);
-    return proc;
-}
-
-static void wait_for(struct arx_client *client, struct arx_connection *connection,
-                     arx_call_id call_id, bool fences)
-{
-    const int proc = observe(connection);
-
-    ARX_TEST_UNTIL(poll_for(client, connection, call_id, fences),
-                   describe_wait(connection->dirty.slot), proc);
-}
-
-bool arx_client_complete(struct arx_channel *channel, struct arx_ranks ranks, arx_call_id call_id,
-                         bool may_wait, bool has_writes)
-{
-    struct arx_client *client = (struct arx_client *)channel;
-    bool done = true;
-
-    /* A server keeps each caller's order anyway. */
-    (void)has_writes;
-    if (may_wait)
-        arx_outbox_end_run(client);
-    FOR_CONNECTIONS (connection, client, ranks) {
-        if (may_wait) {
-            wait_for(client, connection, call_id, false);
-        } else {
-            observe(connection);
-            done &= is_complete(client, connection, call_id, ARX_TESTING);
-        }
-        close_if_idle(client, connection);
-    }
-    return done;
-}
-
-void arx_client_start_fence(struct arx_channel *channel, struct arx_ranks ranks)
-{
-    struct arx_client *client = (struct arx_client *)channel;
-
-    arx_outbox_end_run(client);
-    FOR_CONNECTIONS (connection, client, ranks) {
-        __auto_type queue = &connection->queue;
-
-        if (queue->head == NULL && connection->asked < connection->sent) {
-            struct arx_message *empty = new_message(client, connection, 0);
-
-            ARX_FIFO_APPEND(*queue, empty);
-        }
-        if (queue->head != NULL && queue->tail->answer == ARX_ANSWER_NONE)
-            queue->tail->answer = ARX_ANSWER_REPLY;
-        send_queued(client, connection);
-    }
-}
-
-void arx_client_fence(struct arx_channel *channel, struct arx_ranks ranks)
-{
-    struct arx_client *client = (struct arx_client *)channel;
-
-    arx_client_start_fence(channel, ranks);
-    FOR_CONNECTIONS (connection, client, ranks) {
-        wait_for(client, connection, ARX_EVERY_CALL, true);
-        close_if_idle(client, connection);
-    }
-}
-
-bool arx_client_must_precede(struct arx_channel *channel, const struct arx_move *move)
-{
-    struct arx_connection *connection = arx_channel_target(channel, move->region->proc);
-
-    if (connection == NULL || connection->written <= connection->acknowledged)
+    struct arx_message *oldest = arx_connection_oldest(connection);
+    if (oldest != NULL && oldest->call_id <= call_id) {
+        if (oldest->answer == ARX_ANSWER_BULK && oldest->wait_state < state &&
+            oldest == connection->in_flight.head)
+            expedite_if_late(client, connection, oldest, state);
         return false;
+    }
+    /* MPI may report a send as complete while it is still connecting, which needs the caller. */
+    if (ARX_UNLIKELY(!connection->has_answered) && connection->ack != MPI_REQUEST_NULL &&
+        (collect_ack(connection), !connection->has_answered))
+        return false;
+    close_if_idle(client, connection);
+    return true;
+}
+
+void arx_connection_start_fence(struct arx_client *client, struct arx_connection *connection,
+                                arx_call_id latest_call)
+{
+    if (connection->queue.head == NULL) {
+        if (connection->asked < connection->sent)
+            ask_for_answer(client, connection, latest_call + 1);
+        return;
+    }
+    if (connection->queue.tail->answer == ARX_ANSWER_NONE)
+        connection->queue.tail->answer = ARX_ANSWER_RESULTS;
+    arx_connection_send(client, connection, latest_call);
+}
+
+bool arx_connection_test_fence(struct arx_client *client, struct arx_connection *connection,
+                               arx_call_id call_id, arx_call_id latest_call)
+{
     collect_ack(connection);
+    if (arx_connection_test(client, connection, latest_call + 1, ARX_WAITING_FOR_IT) &&
+        !connection->is_active)
+        return true;
+    /* Other threads have made calls since the fence began, and may never let the connection go
+     * idle. Their messages may not have asked for an answer. */
+    if (latest_call == call_id)
+        return false;
+    if (connection->asked <= connection->acknowledged)
+        arx_connection_start_fence(client, connection, latest_call);
+    const struct arx_message *oldest = arx_connection_oldest(connection);
+    return connection->acknowledged_call >= call_id &&
+           (oldest == NULL || oldest->call_id > call_id);
+}
+
+bool arx_connection_has_unacknowledged_writes(struct arx_connection *connection)
+{
+    if (connection->written > connection->acknowledged)
+        collect_ack(connection);
     return connection->written > connection->acknowledged;
 }

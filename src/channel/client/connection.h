@@ -1,25 +1,101 @@
-/* Sending queued messages under flow control, and completing them. Nothing else changes their
- * state. */
+/* A caller's connection to one server: its queue of messages, and its flow control.
+ *
+ * Commands are added to the last message of the queue, so whatever waits in the queue shares
+ * messages. A message leaves the queue when the connection has credit for it, and is then in flight
+ * until MPI has sent it and its reply, if it has one, has arrived. Messages finish in the order in
+ * which they were sent. Nothing here waits: every function does what it can at once. */
 #pragma once
 
-#include "channel/client/messages.h"
+#include "base/lists.h"
+#include "channel/client/directory.h"
+#include "channel/client/message.h"
+#include "channel/staging.h"
 
-/* In a job whose servers hear from this many processes. */
-size_t arx_client_credit(int callers);
-size_t arx_client_least_cost(int callers);
+#include <sys/queue.h>
 
-/* The message that takes a command of the move, with this much in the request and in the reply.
- * Earlier messages may leave meanwhile. */
-struct arx_message *arx_message_for(struct arx_client *client, const struct arx_move *move,
-                                    size_t request_bytes, size_t reply_bytes, bool is_bulk);
+struct arx_connection {
+    int server;
+    bool is_active;     /* something is queued, in flight or unacknowledged */
+    bool is_backlogged; /* messages have been left in the queue */
+    bool has_answered;  /* MPI has finished connecting to the server */
+    TAILQ_ENTRY(arx_connection) active_link, backlog_link;
+    uint32_t rank_bits; /* of the targets since it became active */
+    enum arx_op last_op;
+    int last_proc;
 
-/* Ends a move: sends what has credit, unless more is likely to join it. */
-void arx_client_push(struct arx_client *client, const struct arx_move *move);
+    ARX_FIFO(struct arx_message) queue, in_flight;
+    size_t calls_since_wait; /* non-blocking ones */
 
-/* See arx_channel_ops. */
-bool arx_client_must_precede(struct arx_channel *channel, const struct arx_move *move);
-bool arx_client_complete(struct arx_channel *channel, struct arx_ranks ranks, arx_call_id call_id,
-                         bool may_wait, bool has_writes);
-void arx_client_start_fence(struct arx_channel *channel, struct arx_ranks ranks);
-void arx_client_fence(struct arx_channel *channel, struct arx_ranks ranks);
-void arx_client_advance(struct arx_channel *channel);
+    /* The flow-control account. Each count is a running sum of the costs of the messages sent: up
+     * to the last one, the last with inline writes, the last that asked for an answer, and the last
+     * that is known to have been carried out. */
+    uint64_t sent, written, asked, acknowledged;
+    size_t credit;
+    arx_call_id acknowledged_call; /* the calls up to this one lie within `acknowledged` */
+
+    /* At most one acknowledgement is awaited at a time. Its message does not wait for it. */
+    MPI_Request ack;
+    uint32_t ack_credit;
+    uint64_t ack_cost;
+    arx_call_id ack_call;
+};
+
+/* The state of the server channel. */
+struct arx_client {
+    struct arx_directory *directory;
+    int *server_of;                      /* by world rank */
+    struct arx_connection **connections; /* by the server's rank; NULL until the first use */
+    TAILQ_HEAD(, arx_connection) active, backlogged;
+    size_t pending; /* messages and active connections, which ARX_MAX_PENDING limits */
+    size_t initial_credit;
+    struct arx_message *free_messages;
+    struct arx_staging staging;
+};
+
+/* The credit that a caller has before a server has granted any, in a job of `callers` processes. */
+size_t arx_initial_credit(int callers);
+
+/* The connection to the server of `proc`, or NULL unless it is active. */
+ARX_INLINE struct arx_connection *arx_connection_find(const struct arx_client *client, int proc)
+{
+    struct arx_connection *connection = client->connections[client->server_of[proc]];
+
+    return connection != NULL && connection->is_active ? connection : NULL;
+}
+
+/* The same, but it makes the connection active for a transfer of kind `op`. */
+struct arx_connection *arx_connection_open(struct arx_client *client, int proc, enum arx_op op);
+
+/* Appends an empty message to the queue, for the commands of call `call_id` and later ones. */
+struct arx_message *arx_connection_append(struct arx_client *client,
+                                          struct arx_connection *connection, arx_call_id call_id);
+
+/* Sends queued messages for as long as there is credit. `awaited` is the last call that the caller
+ * is about to wait for, or 0. */
+void arx_connection_send(struct arx_client *client, struct arx_connection *connection,
+                         arx_call_id awaited);
+
+/* Leaves the queue for a later wait or poll to send. */
+void arx_connection_hold(struct arx_client *client, struct arx_connection *connection);
+
+/* Returns whether the calls up to `call_id` are complete locally. Afterwards the connection may no
+ * longer be active. */
+bool arx_connection_test(struct arx_client *client, struct arx_connection *connection,
+                         arx_call_id call_id, enum arx_wait_state state);
+
+/* Sends the queue, and makes sure that the server will acknowledge the calls up to `latest_call`,
+ * which is the last call that has been made. */
+void arx_connection_start_fence(struct arx_client *client, struct arx_connection *connection,
+                                arx_call_id latest_call);
+
+/* Returns whether the server has carried out the calls up to `call_id`. */
+bool arx_connection_test_fence(struct arx_client *client, struct arx_connection *connection,
+                               arx_call_id call_id, arx_call_id latest_call);
+
+bool arx_connection_has_unacknowledged_writes(struct arx_connection *connection);
+
+/* The message that has been pending longest, or NULL. */
+ARX_INLINE struct arx_message *arx_connection_oldest(const struct arx_connection *connection)
+{
+    return connection->in_flight.head ? connection->in_flight.head : connection->queue.head;
+}

@@ -8,8 +8,8 @@
 struct arx_directory {
     MPI_Comm requests, replies;
     int rank, size;
-    int server;        /* the caller's */
-    uint8_t *sequence; /* by server: the number of the caller's next request */
+    int server;         /* the caller's */
+    uint16_t *sequence; /* by server: the number of the caller's next request */
     int server_count;
     bool is_closing; /* the servers are about to unmap everything, and may answer nobody */
     int block_size;  /* the ranks that have the caller's server, with its host */

@@ -1,11 +1,9 @@
-/* The MPI calls that move data, and the choice among them. */
+/* The MPI calls that carry data, and the choice among them. */
 #include "channel/rma/internal.h"
 
 #include "channel/shm/shm.h"
 #include "procs/group.h"
 #include "procs/quirks.h"
-
-#include <assert.h>
 
 #define SHORT_COPY (8 * ARX_KIB)
 
@@ -26,14 +24,15 @@ static bool is_plain(const struct arx_rma_op *op)
 /* Whether a put goes as MPI_Accumulate with MPI_REPLACE. */
 static bool copies_by_accumulate(const struct arx_rma *rma, const struct arx_rma_op *op)
 {
-    /* An accumulate is never injected, so a flush waits until it has landed. */
+    /* The network never injects an accumulate, so a flush does wait until that has landed. */
     if (arx_put_may_be_missed(op->op, op->shape.bytes))
         return true;
     return arx_quirks.accumulates_copy_faster && !rma->is_hardware && op->op == ARX_PUT &&
            is_plain(op) && op->shape.bytes <= SHORT_COPY;
 }
 
-/* MPI_REPLACE is atomic only for each element, and a word may be a flag that its owner watches. */
+/* MPI_REPLACE may store each element separately. A word may be a flag that its owner is watching,
+ * so it must not be cut into bytes. */
 static struct arx_element widest_element(const struct arx_rma_op *op, MPI_Aint displacement)
 {
     const size_t bits = op->shape.bytes | (size_t)displacement | (uintptr_t)op->origin;
@@ -54,18 +53,13 @@ static void describe_sides(struct arx_rma *rma, struct arx_rma_op *op, struct ar
                                                         arx_op_remote_side(op->op), element);
 }
 
-static void issue_get(struct arx_rma *rma, struct arx_rma_op *op, const struct call *c,
-                      bool by_accumulate)
+static void issue_get(struct arx_rma *rma, struct arx_rma_op *op, const struct call *c)
 {
     struct arx_rma_stream *stream = arx_rma_op_track(rma, op, false, false);
 
-    stream->has_messages |= by_accumulate || !is_plain(op);
-    /* With a derived datatype, a request may complete before the data has arrived. */
-    if (by_accumulate) {
-        ARX_MPI_WITH(c->proc, MPI_Rget_accumulate, NULL, 0, c->local.type, c->origin,
-                     c->local.count, c->local.type, c->member, c->displacement, c->remote.count,
-                     c->remote.type, MPI_NO_OP, c->window, &op->request);
-    } else if (arx_quirks.gets_by_request && is_plain(op)) {
+    stream->has_messages |= !is_plain(op);
+    /* With a derived datatype, some MPIs complete a request before the data has arrived. */
+    if (arx_quirks.gets_by_request && is_plain(op)) {
         ARX_MPI_WITH(c->proc, MPI_Rget, c->origin, c->local.count, c->local.type, c->member,
                      c->displacement, c->remote.count, c->remote.type, c->window, &op->request);
     } else {
@@ -78,9 +72,10 @@ static void issue_get(struct arx_rma *rma, struct arx_rma_op *op, const struct c
 static void issue_write(struct arx_rma *rma, struct arx_rma_op *op, const struct call *c,
                         bool by_accumulate)
 {
-    /* A staged write frees the caller's buffer at once, but some MPIs hold it until a flush. */
-    const bool is_buffered =
-        op->staged != NULL && arx_quirks.sends_at_once && c->proc != arx_world.rank;
+    /* A staged write is complete locally at once, since the caller's buffer is free again. That is
+     * of use only where MPI sends the write without waiting for a flush. */
+    const bool is_buffered = op->staged != NULL && arx_quirks.sends_at_once &&
+                             c->proc != arx_world.rank && !rma->is_beside_servers;
     const bool is_put = op->op == ARX_PUT && !by_accumulate;
     struct arx_rma_stream *stream = arx_rma_op_track(rma, op, true, is_buffered);
 
@@ -102,20 +97,26 @@ static void issue_rmw(struct arx_rma *rma, struct arx_rma_op *op, const struct c
 {
     const struct arx_rmw rmw = op->rmw;
     const bool is_counter = rmw.update == ARX_COUNT;
-    /* A deferring window answers just before it updates, and a full flush is a second round trip.
-     * But no other atomic can come in between, so a counter needs only the answer. */
+    /* A deferring window sends the old value just before it updates the word, and a full flush
+     * would be a second round trip. No other atomic operation can come between the two steps, and
+     * nothing else touches a counter, so a counter needs only the old value. */
     const bool is_write = !is_counter || !op->region.window->defers_operations;
     struct arx_rma_stream *stream = arx_rma_op_track(rma, op, is_write, false);
+    MPI_Datatype type = rmw.bytes == sizeof(long) ? MPI_LONG : MPI_INT;
     MPI_Op update = rmw.update == ARX_FETCH_SWAP     ? MPI_REPLACE
                     : is_counter && rmw.operand == 0 ? MPI_NO_OP
                                                      : MPI_SUM;
 
     stream->has_messages = stream->has_results = stream->needs_local_flush = true;
-    /* MPI reads the operand at its own width, and until the flush. */
+    /* MPI reads the operands at the word's own width, and may do so until the flush. */
     arx_word_store(&op->rmw.operand, rmw.bytes, rmw.operand);
-    ARX_MPI_WITH(c->proc, MPI_Fetch_and_op, &op->rmw.operand, c->origin,
-                 rmw.bytes == sizeof(long) ? MPI_LONG : MPI_INT, c->member, c->displacement, update,
-                 c->window);
+    arx_word_store(&op->rmw.comparand, rmw.bytes, rmw.comparand);
+    if (rmw.update == ARX_COMPARE_SWAP)
+        ARX_MPI_WITH(c->proc, MPI_Compare_and_swap, &op->rmw.operand, &op->rmw.comparand, c->origin,
+                     type, c->member, c->displacement, c->window);
+    else
+        ARX_MPI_WITH(c->proc, MPI_Fetch_and_op, &op->rmw.operand, c->origin, type, c->member,
+                     c->displacement, update, c->window);
 }
 
 static void issue(struct arx_rma *rma, struct arx_rma_op *op)
@@ -140,35 +141,28 @@ static void issue(struct arx_rma *rma, struct arx_rma_op *op)
                                                    : arx_element_byte(),
                    &call);
     if (op->op == ARX_GET)
-        issue_get(rma, op, &call, by_accumulate);
+        issue_get(rma, op, &call);
     else
         issue_write(rma, op, &call, by_accumulate);
     if (op->blocks.count > 0)
         ARX_MPI(MPI_Type_free, &call.remote.type);
 }
 
-void arx_rma_start(struct arx_rma *rma, struct arx_rma_op *op)
+void arx_rma_issue(struct arx_rma *rma, struct arx_rma_op *op)
 {
     if (!op->is_direct) {
         issue(rma, op);
         return;
     }
-    arx_shm_move(&(struct arx_move){.op = op->op,
-                                    .scale = arx_scale_restore(&op->scale),
-                                    .region = &op->region,
-                                    .offset = op->offset,
-                                    .local = op->origin,
-                                    .shape = op->list.count == 0 ? &op->shape : NULL,
-                                    .list = &op->list});
+    arx_shm_transfer(&(struct arx_transfer){.op = op->op,
+                                            .scale = arx_scale_restore(&op->scale),
+                                            .region = &op->region,
+                                            .offset = op->offset,
+                                            .local = op->origin,
+                                            .rmw = op->rmw,
+                                            .shape = op->list.count == 0 ? &op->shape : NULL,
+                                            .list = &op->list});
     /* RMA may follow these stores. */
     atomic_thread_fence(memory_order_seq_cst);
-    arx_rma_op_retire(rma, op);
-}
-
-void arx_rma_release_queue(struct arx_rma *rma, struct arx_rma_target *target)
-{
-    assert(target->streams == NULL && target->queue.head->follows_flush);
-    do
-        arx_rma_start(rma, arx_rma_op_dequeue(target));
-    while (target->queue.head != NULL && !target->queue.head->follows_flush);
+    arx_rma_op_finish(rma, op);
 }

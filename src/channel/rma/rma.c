@@ -1,98 +1,76 @@
 #include "channel/rma/rma.h"
 
 #include "base/settings.h"
-#include "channel/rma/contacts.h"
 #include "channel/rma/internal.h"
-#include "procs/quirks.h"
+#include "channel/rma/warm_up.h"
+#include "os/rdma.h"
 
-/* The plain rows that the network moves by itself. */
-static bool takes(struct arx_channel *channel, const struct arx_move *move)
+#include <assert.h>
+
+struct arx_rma *arx_rma_create(bool is_hardware, bool is_beside_servers, arx_call_id *last_call_id)
 {
-    const struct arx_rma *rma = (struct arx_rma *)channel;
-    const struct arx_shape *shape = move->shape;
-    const int proc = move->region->proc;
-
-    return rma->is_hardware && !arx_op_is_atomic(move->op) && shape != NULL &&
-           (shape->levels == 0 || shape->count[0] >= arx_quirks.long_row) &&
-           move->region->has_rma && !arx_put_may_be_missed(move->op, shape->bytes) &&
-           !arx_world_is_on_node(proc) &&
-           (rma->contacts == NULL || arx_contact_is_made(rma->contacts, proc));
-}
-
-static bool start_move(struct arx_channel *channel, const struct arx_move *move)
-{
-    struct arx_rma *rma = (struct arx_rma *)channel;
-    struct arx_rma_transfer transfer = {rma, move,
-                                        move->overlaps_call && arx_move_needs_order(move), 0};
-
-    /* It may follow stores to the same neighbour. */
-    if (move->region->is_mapped)
-        atomic_thread_fence(memory_order_seq_cst);
-    if (move->is_direct)
-        arx_rma_queue_direct(rma, move);
-    else if (move->op == ARX_RMW)
-        arx_rma_submit(&transfer, arx_rma_begin_op(rma, move, 0));
-    else if (move->shape != NULL)
-        arx_rma_move_shape(&transfer, move->offset, move->local, move->shape);
-    else
-        arx_rma_move_segments(&transfer);
-    return true;
-}
-
-static void destroy(struct arx_channel *channel)
-{
-    struct arx_rma *rma = (struct arx_rma *)channel;
-
-    ARX_FREE_LIST_DESTROY(rma->free_ops);
-    ARX_FREE_LIST_DESTROY(rma->free_streams);
-    arx_datatypes_free(&rma->datatypes);
-    free(rma->sort_buffer);
-    arx_table_free((void *)rma->settled);
-    arx_channel_free(channel);
-}
-
-struct arx_channel *arx_rma_create(const struct arx_routing *routing)
-{
-    static const struct arx_channel_ops ops = {.takes = takes,
-                                               .must_precede = arx_rma_must_precede,
-                                               .move = start_move,
-                                               .finish_call = arx_rma_finish_call,
-                                               .complete = arx_rma_complete,
-                                               .fence = arx_rma_flush,
-                                               .advance = arx_rma_advance,
-                                               .destroy = destroy};
-
-    if (!routing->kind.has_rma)
-        return NULL;
-    const bool is_alone = routing->servers == NULL;
     struct arx_rma *rma = arx_new(1, sizeof *rma);
 
-    arx_channel_init(&rma->channel, &ops, arx_world.size);
-    rma->is_hardware = routing->is_hardware;
+    rma->is_hardware = is_hardware;
+    rma->is_beside_servers = is_beside_servers;
+    rma->last_call_id = last_call_id;
     rma->orders_accumulates = arx_settings[ARX_ORDERING] == ARX_ORDERING_STRICT;
-    rma->may_flush_windows = is_alone && !arx_settings[ARX_PROFILE];
-    /* Derived datatypes need the target's processor. */
-    rma->strided_method = is_alone ? arx_settings[ARX_STRIDED_METHOD] : ARX_METHOD_PLAIN;
+    rma->may_flush_windows = !is_beside_servers && !arx_settings[ARX_PROFILE];
+    /* An operation with a derived datatype needs the target's processor. */
+    rma->strided_method = is_beside_servers ? ARX_METHOD_PLAIN : arx_settings[ARX_STRIDED_METHOD];
     rma->vector_method = arx_settings[ARX_IOV_METHOD];
-    rma->settled = arx_table_new((size_t)arx_world.size, sizeof *rma->settled);
-    return &rma->channel;
+    rma->target_of = arx_table_new((size_t)arx_world.size, sizeof(struct arx_rma_target *));
+    rma->needs_flush_before_next = arx_table_new((size_t)arx_world.size, sizeof(unsigned));
+    return rma;
 }
 
-void arx_rma_use_contacts(struct arx_channel *channel, const struct arx_allocation *bytes)
+void arx_rma_destroy(struct arx_rma *rma)
 {
-    struct arx_rma *rma = (struct arx_rma *)channel;
-
-    if (rma->contacts != NULL)
-        arx_contacts_destroy(rma->contacts);
-    if (bytes != NULL && bytes->common.arena->window.connects_lazily)
-        arx_rma_touch_members(&bytes->common.arena->window);
-    rma->contacts = bytes != NULL ? arx_contacts_create(bytes) : NULL;
+    assert(rma->target_count == 0 && rma->pending == 0 && rma->staging.bytes_in_use == 0);
+    for (size_t i = 0; i < ARX_COUNT_OF(rma->batches); i++)
+        free(rma->batches[i]);
+    ARX_FREE_LIST_DESTROY(rma->free_ops);
+    ARX_FREE_LIST_DESTROY(rma->free_streams);
+    ARX_FREE_LIST_DESTROY(rma->free_targets);
+    arx_datatypes_free(&rma->datatypes);
+    arx_staging_destroy(&rma->staging);
+    free(rma->sort_buffer);
+    arx_table_free((void *)rma->needs_flush_before_next);
+    arx_table_free((void *)rma->target_of);
+    free(rma);
 }
 
-bool arx_rma_has_settled(const struct arx_channel *channel, int proc)
+bool arx_rma_suits_hardware(struct arx_rma *rma, const struct arx_transfer *transfer)
 {
-    return atomic_load_explicit(&((const struct arx_rma *)channel)->settled[proc],
-                                memory_order_acquire) != 0;
+    const struct arx_shape *shape = transfer->shape;
+    const int proc = transfer->region->proc;
+
+    /* A server's queue combines aggregated transfers into a few messages. */
+    if (!rma->is_hardware || arx_op_is_atomic(transfer->op) || shape == NULL ||
+        (transfer->is_aggregated && shape->bytes < arx_quirks.long_row))
+        return false;
+    return (shape->levels == 0 || shape->count[0] >= arx_quirks.long_row) &&
+           transfer->region->has_rma && !arx_put_may_be_missed(transfer->op, shape->bytes) &&
+           !arx_world_is_on_node(proc) &&
+           (rma->warm_up == NULL || arx_warm_up_is_connected(rma->warm_up, proc));
+}
+
+void arx_rma_start_warm_up(struct arx_rma *rma, const struct arx_allocation *bytes)
+{
+    const struct arx_window *window = arx_region_of(bytes, arx_world.rank).window;
+
+    if (window->connects_lazily)
+        arx_rma_touch_members(window);
+    /* Slingshot has no connections. */
+    rma->warm_up =
+        arx_warm_up_create(bytes, arx_has_slingshot() ? arx_world.size : ARX_MAX_RMA_PEERS);
+}
+
+void arx_rma_stop_warm_up(struct arx_rma *rma)
+{
+    if (rma->warm_up != NULL)
+        arx_warm_up_destroy(rma->warm_up);
+    rma->warm_up = NULL;
 }
 
 void arx_rma_touch_members(const struct arx_window *window)
@@ -111,4 +89,26 @@ void arx_rma_touch_members(const struct arx_window *window)
         arx_counter_add(ARX_RMA_OPERATIONS, 1);
     }
     ARX_MPI_COLLECTIVE(MPI_Barrier, group->comm);
+}
+
+void arx_rma_start(struct arx_rma *rma, const struct arx_transfer *transfer)
+{
+    struct arx_rma_submission submission = {
+        rma, transfer, transfer->overlaps_call && arx_transfer_needs_order(transfer), 0};
+
+    /* The transfer may follow the caller's stores to the same neighbour. */
+    if (transfer->region->is_mapped)
+        atomic_thread_fence(memory_order_seq_cst);
+    if (transfer->op == ARX_RMW)
+        arx_rma_submit(&submission, arx_rma_begin_op(rma, transfer, 0));
+    else if (transfer->shape != NULL)
+        arx_rma_submit_shape(&submission, transfer->offset, transfer->local, transfer->shape);
+    else
+        arx_rma_submit_segments(&submission);
+}
+
+bool arx_rma_has_pending(const struct arx_rma *rma, struct arx_ranks ranks)
+{
+    return rma->batch_count > 0 ||
+           (ranks.proc >= 0 ? rma->target_of[ranks.proc] != NULL : rma->target_count > 0);
 }

@@ -1,18 +1,74 @@
-/* The RMA channel. */
+/* The RMA channel, which carries operations by MPI's one-sided calls.
+ *
+ * In pure RMA it carries everything that is not a load or a store. MPI orders nothing, so the
+ * channel puts a flush between two operations wherever ARMCI promises an order. A flush may have to
+ * wait for the target, so a non-blocking operation that needs one is queued until somebody waits
+ * for it.
+ *
+ * Beside servers it carries only the puts and gets that the network completes by itself, and a put
+ * is complete locally only once it has landed.
+ *
+ * Every function needs the router's lock, unless its comment says otherwise. */
 #pragma once
 
-#include "channel/channel.h"
+#include "channel/transfer.h"
 
-/* Beside servers, it takes only the puts and gets that the network completes. */
-arx_channel_create arx_rma_create;
+struct arx_rma;
 
-/* From now on targets may be outside MPI, so it takes no move to one that it has not reached yet;
- * see contacts.h for `bytes`. NULL ends that, and needs all ranks to be in MPI. Collective. */
-void arx_rma_use_contacts(struct arx_channel *channel, const struct arx_allocation *bytes);
+/* The channel takes call ids for its batches from `last_call_id`. Destroying it needs everything
+ * flushed. */
+struct arx_rma *arx_rma_create(bool is_hardware, bool is_beside_servers, arx_call_id *last_call_id);
+void arx_rma_destroy(struct arx_rma *rma);
 
-/* Whether a direct move to `proc` may have to follow a flush. Needs no lock. */
-bool arx_rma_has_settled(const struct arx_channel *channel, int proc);
+/* Beside servers: whether the network can complete this transfer without its target. */
+bool arx_rma_suits_hardware(struct arx_rma *rma, const struct arx_transfer *transfer);
 
-/* Collective. Reads a byte of every member, for a window whose first operation on a target waits
- * for it. */
+/* Both are collective; see warm_up.h. Between them, targets may be outside MPI. */
+void arx_rma_start_warm_up(struct arx_rma *rma, const struct arx_allocation *bytes);
+void arx_rma_stop_warm_up(struct arx_rma *rma);
+
+/* Collective, and needs no lock. Reads one byte from every member, for a window in which the first
+ * operation on each target waits for that target. */
 void arx_rma_touch_members(const struct arx_window *window);
+
+/* Issues or queues the operations of a transfer. It waits only at the limits on pending work, or to
+ * make the flush that a blocking transfer must follow. */
+void arx_rma_start(struct arx_rma *rma, const struct arx_transfer *transfer);
+
+/* Adds a small contiguous transfer to a batch, which later leaves as one vector transfer. Returns
+ * false if the transfer is better sent by itself. */
+bool arx_rma_aggregate(struct arx_rma *rma, const struct arx_transfer *transfer);
+void arx_rma_send_batches(struct arx_rma *rma, struct arx_ranks ranks);
+
+/* The call id of the last batch that was sent to any of `ranks`. */
+arx_call_id arx_rma_last_batch(const struct arx_rma *rma, struct arx_ranks ranks);
+
+/* For loads and stores to a neighbour, which may have to follow earlier RMA. The first is a quick
+ * check that needs no lock, and the second is exact. If it is true, the third carries the transfer
+ * out after the flush. */
+bool arx_rma_needs_flush_before_next(const struct arx_rma *rma, int proc);
+bool arx_rma_must_follow_flush(const struct arx_rma *rma, const struct arx_transfer *transfer);
+void arx_rma_queue_direct(struct arx_rma *rma, const struct arx_transfer *transfer);
+
+/* Completes a blocking call locally. */
+void arx_rma_finish_call(struct arx_rma *rma, enum arx_op op, int proc, arx_call_id call_id);
+
+/* Completes the calls up to `call_id` locally. Unless it may wait, it returns false if that needs
+ * an answer which has not come. With `has_writes`, later operations are ordered after those calls.
+ */
+bool arx_rma_complete(struct arx_rma *rma, struct arx_ranks ranks, arx_call_id call_id,
+                      bool may_wait, bool has_writes);
+
+/* Completes everything at the targets. */
+void arx_rma_flush(struct arx_rma *rma, struct arx_ranks ranks);
+
+/* Never waits. Returns whether the targets have answered the calls up to `call_id`, so that
+ * completing them, or flushing them if `is_fence`, is unlikely to wait. */
+bool arx_rma_has_answered(struct arx_rma *rma, struct arx_ranks ranks, arx_call_id call_id,
+                          bool is_fence);
+
+/* Issues the queued operations whose flush would not wait. */
+void arx_rma_advance(struct arx_rma *rma);
+
+/* Whether anything may be pending at one of `ranks`. */
+bool arx_rma_has_pending(const struct arx_rma *rma, struct arx_ranks ranks);

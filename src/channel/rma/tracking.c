@@ -1,4 +1,4 @@
-/* The records of what is pending: operations, streams and dirty targets. */
+/* The records of what is pending: operations, their streams, and their targets. */
 #include "channel/rma/internal.h"
 
 #include <assert.h>
@@ -21,13 +21,15 @@ static struct arx_rma_op *take_first(arx_rma_fifo *fifo, enum arx_rma_state expe
     return op;
 }
 
-static struct arx_rma_target *make_dirty(struct arx_rma *rma, int proc)
+static struct arx_rma_target *open_target(struct arx_rma *rma, int proc)
 {
-    struct arx_rma_target *target = arx_rma_target_of(rma, proc);
+    struct arx_rma_target *target = rma->target_of[proc];
 
     if (target == NULL) {
-        target = arx_channel_add_target(&rma->channel, proc, sizeof *target);
-        target->proc = proc;
+        target = rma->target_of[proc] = ARX_FREE_LIST_TAKE(rma->free_targets);
+        *target = (struct arx_rma_target){.proc = proc};
+        LIST_INSERT_HEAD(&rma->targets, target, link);
+        rma->target_count++;
     }
     return target;
 }
@@ -54,38 +56,44 @@ struct arx_rma_stream *arx_rma_stream_open(struct arx_rma *rma, struct arx_rma_t
                                       .window = region->window,
                                       .member = region->member,
                                       .low = SIZE_MAX,
-                                      .probe = MPI_REQUEST_NULL};
+                                      .ping = MPI_REQUEST_NULL};
     target->streams = stream;
     return stream;
 }
 
-struct arx_rma_op *arx_rma_op_new(struct arx_rma *rma, const struct arx_move *move)
+/* Sets the fields one by one, because clearing the whole shape would be a good part of the cost. */
+struct arx_rma_op *arx_rma_op_new(struct arx_rma *rma, const struct arx_transfer *transfer)
 {
     struct arx_rma_op *op = ARX_FREE_LIST_TAKE(rma->free_ops);
 
-    assert(rma->channel.pending < ARX_MAX_PENDING);
-    rma->channel.pending++;
-    *op = (struct arx_rma_op){.op = move->op,
-                              .call_id = move->call_id,
-                              .region = *move->region,
-                              .offset = move->offset,
-                              .reach = move->reach,
-                              .scale = arx_scale_save(move->scale),
-                              .rmw = move->rmw,
-                              .origin = move->local,
-                              .request = MPI_REQUEST_NULL};
+    assert(rma->pending < ARX_MAX_PENDING);
+    rma->pending++;
+    op->state = ARX_RMA_NEW;
+    op->op = transfer->op;
+    op->call_id = transfer->call_id;
+    op->is_direct = false;
+    op->region = *transfer->region;
+    op->offset = transfer->offset;
+    op->reach = transfer->reach;
+    op->scale = arx_scale_save(transfer->scale);
+    op->rmw = transfer->rmw;
+    op->blocks.count = 0;
+    op->list.count = 0;
+    op->origin = transfer->local;
+    op->staged = op->indices = op->unpacking = NULL;
+    op->request = MPI_REQUEST_NULL;
     return op;
 }
 
 struct arx_rma_target *arx_rma_op_queue(struct arx_rma *rma, struct arx_rma_op *op)
 {
-    struct arx_rma_target *target = make_dirty(rma, op->region.proc);
+    struct arx_rma_target *target = open_target(rma, op->region.proc);
 
     assert(target->queue.head != NULL || op->follows_flush);
-    /* Discard the old probe: the target may have left MPI since it answered. */
+    /* An earlier ping no longer counts, because the target may have left MPI since it answered. */
     for (struct arx_rma_stream *stream = target->streams; stream && target->queue.head == NULL;
          stream = stream->next)
-        stream->probed_call_id = 0;
+        stream->pinged_call_id = 0;
     append(&target->queue, op, ARX_RMA_QUEUED);
     return target;
 }
@@ -103,7 +111,7 @@ static uint64_t bit_of(const struct arx_allocation *allocation)
 struct arx_rma_stream *arx_rma_op_track(struct arx_rma *rma, struct arx_rma_op *op, bool is_write,
                                         bool is_buffered)
 {
-    struct arx_rma_target *target = make_dirty(rma, op->region.proc);
+    struct arx_rma_target *target = open_target(rma, op->region.proc);
     struct arx_rma_stream *stream = arx_rma_stream_open(rma, target, &op->region);
     const size_t offset = op->region.start + op->offset;
 
@@ -136,51 +144,63 @@ bool arx_rma_may_overlap_write(const struct arx_rma_target *target, const struct
     return offset + (size_t)reach.low < stream->high && stream->low < offset + (size_t)reach.high;
 }
 
-void arx_rma_settle(struct arx_rma *rma, struct arx_ranks ranks, arx_call_id call_id, unsigned ops)
+void arx_rma_order_after(struct arx_rma *rma, struct arx_ranks ranks, arx_call_id call_id,
+                         unsigned ops)
 {
     ARX_RMA_FOR_TARGETS (target, rma, ranks) {
-        _Atomic unsigned *settled = &rma->settled[target->proc];
-        unsigned now = *settled;
+        _Atomic unsigned *kinds = &rma->needs_flush_before_next[target->proc];
+        unsigned now = *kinds;
 
         for (int op = 0; op < ARX_OPS; op++)
             if (target->oldest_write[op] != 0 && target->oldest_write[op] <= call_id)
                 now |= ops & 1U << op;
-        atomic_store_explicit(settled, now, memory_order_release);
+        atomic_store_explicit(kinds, now, memory_order_release);
     }
 }
 
-void arx_rma_op_retire(struct arx_rma *rma, struct arx_rma_op *op)
+static void unpack(const struct arx_unpacking *unpacking, const char *packed)
 {
-    assert(op->state == ARX_RMA_NEW && op->request == MPI_REQUEST_NULL);
-    arx_unpack(&rma->channel.staging, op->unpacking, op->staged);
-    arx_staging_release(&rma->channel.staging, op->staged);
-    arx_staging_release(&rma->channel.staging, op->indices);
-    ARX_FREE_LIST_PUT(rma->free_ops, op);
-    rma->channel.pending--;
+    if (unpacking->count == 0)
+        arx_kernel_run(arx_kernels->copy, NULL, &unpacking->shape, unpacking->local, packed);
+    for (size_t i = 0; i < unpacking->count; i++)
+        arx_copy_row(unpacking->segments[i].local, packed + unpacking->segments[i].offset,
+                     unpacking->shape.bytes);
 }
 
-void arx_rma_stream_retire_first(struct arx_rma *rma, struct arx_rma_stream *stream)
+void arx_rma_op_finish(struct arx_rma *rma, struct arx_rma_op *op)
+{
+    assert(op->state == ARX_RMA_NEW && op->request == MPI_REQUEST_NULL);
+    if (op->unpacking != NULL)
+        unpack(op->unpacking, op->staged);
+    arx_staging_release(&rma->staging, op->unpacking);
+    arx_staging_release(&rma->staging, op->staged);
+    arx_staging_release(&rma->staging, op->indices);
+    ARX_FREE_LIST_PUT(rma->free_ops, op);
+    rma->pending--;
+}
+
+void arx_rma_stream_finish_first(struct arx_rma *rma, struct arx_rma_stream *stream)
 {
     struct arx_rma_op *op = take_first(&stream->in_flight, ARX_RMA_IN_FLIGHT);
 
     if (op->op == ARX_PUT || op->op == ARX_ACC) {
-        stream->retired_writes++;
-        rma->channel.pending++;
+        stream->locally_complete_writes++;
+        rma->pending++;
     }
-    arx_rma_op_retire(rma, op);
+    arx_rma_op_finish(rma, op);
 }
 
-void arx_rma_stream_land(struct arx_rma *rma, struct arx_rma_stream *stream)
+void arx_rma_stream_reset(struct arx_rma *rma, struct arx_rma_stream *stream)
 {
-    assert(stream->in_flight.head == NULL && stream->probe == MPI_REQUEST_NULL);
+    assert(stream->in_flight.head == NULL && stream->ping == MPI_REQUEST_NULL);
     while (stream->buffered.head != NULL)
-        arx_rma_op_retire(rma, take_first(&stream->buffered, ARX_RMA_BUFFERED));
-    rma->channel.pending -= stream->retired_writes;
+        arx_rma_op_finish(rma, take_first(&stream->buffered, ARX_RMA_BUFFERED));
+    rma->pending -= stream->locally_complete_writes;
     *stream = (struct arx_rma_stream){.next = stream->next,
                                       .window = stream->window,
                                       .member = stream->member,
                                       .low = SIZE_MAX,
-                                      .probe = MPI_REQUEST_NULL};
+                                      .ping = MPI_REQUEST_NULL};
 }
 
 void arx_rma_target_prune(struct arx_rma *rma, struct arx_rma_target *target)
@@ -191,7 +211,7 @@ void arx_rma_target_prune(struct arx_rma *rma, struct arx_rma_target *target)
         struct arx_rma_stream *stream = *link;
 
         has_writes |= stream->has_writes;
-        if (stream->has_writes || stream->in_flight.head || stream->probe != MPI_REQUEST_NULL) {
+        if (stream->has_writes || stream->in_flight.head || stream->ping != MPI_REQUEST_NULL) {
             link = &stream->next;
         } else {
             *link = stream->next;
@@ -200,8 +220,12 @@ void arx_rma_target_prune(struct arx_rma *rma, struct arx_rma_target *target)
     }
     if (!has_writes) {
         memset(target->oldest_write, 0, sizeof target->oldest_write);
-        atomic_store_explicit(&rma->settled[target->proc], 0, memory_order_release);
+        atomic_store_explicit(&rma->needs_flush_before_next[target->proc], 0, memory_order_release);
     }
-    if (target->streams == NULL && target->queue.head == NULL)
-        arx_channel_remove_target(&rma->channel, &target->dirty);
+    if (target->streams == NULL && target->queue.head == NULL) {
+        LIST_REMOVE(target, link);
+        rma->target_of[target->proc] = NULL;
+        rma->target_count--;
+        ARX_FREE_LIST_PUT(rma->free_targets, target);
+    }
 }

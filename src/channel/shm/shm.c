@@ -29,7 +29,7 @@ static size_t rest_of_stripe(struct arx_stripes stripes, size_t offset)
 {
     const size_t length = (size_t)1 << stripes.shift;
 
-    return length - (offset & (length - 1));
+    return length - ((stripes.skew + offset) & (length - 1));
 }
 
 void arx_shm_add_split_row(const struct arx_mapping *mapping, size_t offset, const char *src,
@@ -98,8 +98,9 @@ void arx_shm_add_shape(const struct arx_mapping *mapping, size_t offset, const c
 }
 
 /* Inlined with a constant `op`, and for scattered doubles with a constant `bytes`. */
-ARX_INLINE void move_segments(enum arx_op op, struct arx_mapping mapping, uintptr_t base,
-                              struct arx_segment_list list, size_t bytes, struct arx_scale scale)
+ARX_INLINE void transfer_segments(enum arx_op op, struct arx_mapping mapping, uintptr_t base,
+                                  struct arx_segment_list list, size_t bytes,
+                                  struct arx_scale scale)
 {
     const struct arx_stripes stripes = mapping.stripes;
     struct arx_stripe_lock *held = NULL;
@@ -130,31 +131,34 @@ ARX_INLINE void move_segments(enum arx_op op, struct arx_mapping mapping, uintpt
         arx_stripe_release(held);
 }
 
-void arx_shm_move_segments(enum arx_op op, struct arx_mapping mapping, uintptr_t base,
-                           const struct arx_segment_list *list, struct arx_scale scale)
+void arx_shm_transfer_segments(enum arx_op op, struct arx_mapping mapping, uintptr_t base,
+                               const struct arx_segment_list *list, struct arx_scale scale)
 {
-#define MOVE(op)                                                          \
-    (list->bytes == 8 ? move_segments(op, mapping, base, *list, 8, scale) \
-                      : move_segments(op, mapping, base, *list, list->bytes, scale))
+#define TRANSFER(op)                                                          \
+    (list->bytes == 8 ? transfer_segments(op, mapping, base, *list, 8, scale) \
+                      : transfer_segments(op, mapping, base, *list, list->bytes, scale))
 
     arx_shm_before(op);
     if (op == ARX_GET)
-        MOVE(ARX_GET);
+        TRANSFER(ARX_GET);
     else if (op == ARX_PUT)
-        MOVE(ARX_PUT);
+        TRANSFER(ARX_PUT);
     else
-        MOVE(ARX_ACC);
+        TRANSFER(ARX_ACC);
     arx_shm_after(op);
 }
 
-void arx_shm_move(const struct arx_move *move)
+void arx_shm_transfer(const struct arx_transfer *transfer)
 {
-    const struct arx_mapping mapping = arx_mapping_of(move->region, move->op);
+    const struct arx_mapping mapping = arx_mapping_of(transfer->region, transfer->op);
 
-    if (move->op == ARX_RMW)
-        arx_word_store(move->local, move->rmw.bytes, arx_shm_rmw(mapping, move->offset, move->rmw));
-    else if (move->shape != NULL)
-        arx_shm_move_shape(move->op, mapping, move->offset, move->local, move->shape, move->scale);
+    if (transfer->op == ARX_RMW)
+        arx_word_store(transfer->local, transfer->rmw.bytes,
+                       arx_shm_rmw(mapping, transfer->offset, transfer->rmw));
+    else if (transfer->shape != NULL)
+        arx_shm_transfer_shape(transfer->op, mapping, transfer->offset, transfer->local,
+                               transfer->shape, transfer->scale);
     else
-        arx_shm_move_segments(move->op, mapping, move->region->base, move->list, move->scale);
+        arx_shm_transfer_segments(transfer->op, mapping, transfer->region->base, transfer->list,
+                                  transfer->scale);
 }

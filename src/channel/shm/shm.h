@@ -1,7 +1,7 @@
 /* The shared-memory path: loads, stores, and adds under striped locks. */
 #pragma once
 
-#include "channel/move.h"
+#include "channel/transfer.h"
 #include "shape/kernels.h"
 
 struct arx_stripe_lock {
@@ -11,10 +11,12 @@ struct arx_stripe_lock {
 
 #define ARX_STRIPE_LOCKS (ARX_WINDOW_TAIL / sizeof(struct arx_stripe_lock))
 
-/* How a region is divided for locking. The locks fill the tail of the owner's part of the arena. */
+/* Accumulates lock stripes of 2^shift bytes, counted from the start of the owner's part of the
+ * window. The locks lie in the tail of that part, and the stripes take them in rotation. */
 struct arx_stripes {
     struct arx_stripe_lock *locks;
-    size_t first;
+    size_t
+        skew; /* adding this to an offset in the mapping, and shifting, gives the lock's number */
     int shift;
 };
 
@@ -26,10 +28,18 @@ struct arx_mapping {
 
 ARX_EXTERN struct arx_stripe_lock arx_private_locks[ARX_STRIPE_LOCKS];
 
-/* Consecutive allocations start 17 locks apart, so that their stripes seldom share one. */
-ARX_INLINE size_t arx_first_stripe_lock(const struct arx_allocation *allocation)
+/* Small allocations lie close together in a pool, and would all get the same lock. So each
+ * allocation begins its rotation 17 locks further on than the one before. */
+ARX_INLINE uint8_t arx_first_stripe_lock(const struct arx_allocation *allocation)
 {
-    return (size_t)allocation->serial * 17;
+    return (uint8_t)((size_t)allocation->serial * 17 % ARX_STRIPE_LOCKS);
+}
+
+/* For a mapping that begins `start` bytes into the owner's part. */
+ARX_INLINE struct arx_stripes arx_stripes_of(void *locks, size_t first_lock, int shift,
+                                             size_t start)
+{
+    return (struct arx_stripes){locks, (first_lock << shift) + start, shift};
 }
 
 /* Only atomic operations get the stripes. */
@@ -40,8 +50,8 @@ ARX_INLINE struct arx_mapping arx_mapping_of(const struct arx_region *region, en
     if (!arx_op_is_atomic(op) || ARX_UNLIKELY(allocation == NULL))
         return (struct arx_mapping){region->mapped, {arx_private_locks, 0, 20}};
     return (struct arx_mapping){
-        region->mapped,
-        {arx_region_locks(region), arx_first_stripe_lock(allocation), allocation->stripe_shift}};
+        region->mapped, arx_stripes_of(arx_region_locks(region), arx_first_stripe_lock(allocation),
+                                       allocation->stripe_shift, region->start)};
 }
 
 ARX_INLINE char *arx_mapping_at(const struct arx_mapping *mapping, size_t offset)
@@ -51,12 +61,14 @@ ARX_INLINE char *arx_mapping_at(const struct arx_mapping *mapping, size_t offset
 
 ARX_INLINE struct arx_stripe_lock *arx_stripe_lock_at(struct arx_stripes stripes, size_t offset)
 {
-    return &stripes.locks[(stripes.first + (offset >> stripes.shift)) % ARX_STRIPE_LOCKS];
+    return &stripes.locks[((stripes.skew + offset) >> stripes.shift) % ARX_STRIPE_LOCKS];
 }
 
 ARX_INLINE bool arx_stripe_holds(struct arx_stripes stripes, size_t offset, size_t bytes)
 {
-    return (offset ^ (offset + bytes - 1)) >> stripes.shift == 0;
+    const size_t first = stripes.skew + offset;
+
+    return (first ^ (first + bytes - 1)) >> stripes.shift == 0;
 }
 
 /* Whether this thread is acting as a server. */
@@ -122,8 +134,8 @@ void arx_shm_add_shape(const struct arx_mapping *mapping, size_t offset, const c
 void arx_shm_add_split_row(const struct arx_mapping *mapping, size_t offset, const char *src,
                            size_t bytes, struct arx_scale scale);
 
-ARX_INLINE void arx_shm_move_row(enum arx_op op, struct arx_mapping mapping, size_t offset,
-                                 char *local, size_t bytes, struct arx_scale scale)
+ARX_INLINE void arx_shm_transfer_row(enum arx_op op, struct arx_mapping mapping, size_t offset,
+                                     char *local, size_t bytes, struct arx_scale scale)
 {
     char *remote = arx_mapping_at(&mapping, offset);
 
@@ -147,14 +159,14 @@ ARX_INLINE void arx_shm_move_row(enum arx_op op, struct arx_mapping mapping, siz
     arx_shm_after(op);
 }
 
-ARX_INLINE void arx_shm_move_shape(enum arx_op op, struct arx_mapping mapping, size_t offset,
-                                   char *local, const struct arx_shape *shape,
-                                   struct arx_scale scale)
+ARX_INLINE void arx_shm_transfer_shape(enum arx_op op, struct arx_mapping mapping, size_t offset,
+                                       char *local, const struct arx_shape *shape,
+                                       struct arx_scale scale)
 {
     char *remote = arx_mapping_at(&mapping, offset);
 
     if (shape->levels == 0) {
-        arx_shm_move_row(op, mapping, offset, local, shape->bytes, scale);
+        arx_shm_transfer_row(op, mapping, offset, local, shape->bytes, scale);
         return;
     }
     arx_shm_before(op);
@@ -167,8 +179,8 @@ ARX_INLINE void arx_shm_move_shape(enum arx_op op, struct arx_mapping mapping, s
 }
 
 /* The list's remote addresses count from `base`, which names the start of the mapping. */
-void arx_shm_move_segments(enum arx_op op, struct arx_mapping mapping, uintptr_t base,
-                           const struct arx_segment_list *list, struct arx_scale scale);
+void arx_shm_transfer_segments(enum arx_op op, struct arx_mapping mapping, uintptr_t base,
+                               const struct arx_segment_list *list, struct arx_scale scale);
 
 /* Returns the old content. Takes the accumulates' lock, to be atomic against them too. */
 ARX_INLINE long arx_shm_rmw(struct arx_mapping mapping, size_t offset, struct arx_rmw rmw)
@@ -181,12 +193,14 @@ ARX_INLINE long arx_shm_rmw(struct arx_mapping mapping, size_t offset, struct ar
     arx_shm_before(ARX_RMW);
     const struct arx_span_locks locks = arx_span_lock(mapping.stripes, offset, rmw.bytes);
     const long old = arx_word_load(word, rmw.bytes);
-    const unsigned long kept = rmw.update == ARX_FETCH_SWAP ? 0 : (unsigned long)old;
-    arx_word_store(word, rmw.bytes, (long)(kept + (unsigned long)rmw.operand));
+    if (rmw.update == ARX_FETCH_ADD)
+        arx_word_store(word, rmw.bytes, (long)((unsigned long)old + (unsigned long)rmw.operand));
+    else if (rmw.update == ARX_FETCH_SWAP || old == rmw.comparand)
+        arx_word_store(word, rmw.bytes, rmw.operand);
     arx_span_unlock(locks);
     arx_shm_after(ARX_RMW);
     return old;
 }
 
-/* Carries out a move of any form in a mapped region. */
-void arx_shm_move(const struct arx_move *move);
+/* Carries out a transfer of any form in a mapped region. */
+void arx_shm_transfer(const struct arx_transfer *transfer);

@@ -1,4 +1,6 @@
-#include "procs/collectives.h"
+#include "sync/reductions.h"
+
+#include "sync/barrier.h"
 
 #include <limits.h>
 #include <math.h>
@@ -57,7 +59,8 @@ static struct reduction find_reduction(const char *name)
     arx_fail("op is \"%.16s\", but must be +, *, max, min, absmax, absmin, &&, ||, & or |", name);
 }
 
-/* Done here and not by an MPI operator, which would never run on a single rank. */
+/* Replaces a value by its magnitude, or by 0 or 1. An MPI operator could not do this, because MPI
+ * never calls one when there is only one rank. */
 static void prepare(char *value, enum arx_number type, enum preparation preparation)
 {
     union number n;
@@ -78,7 +81,24 @@ static void prepare(char *value, enum arx_number type, enum preparation preparat
     memcpy(value, &n, size_of(type));
 }
 
-void arx_collective_combine(MPI_Comm comm, void *values, int count, const char *op,
+static void allreduce(struct arx_participants ranks, void *values, int count, size_t bytes,
+                      MPI_Datatype type, MPI_Op op)
+{
+    if (ranks.group != NULL)
+        arx_allreduce(ranks.group, values, count, bytes, type, op);
+    else
+        ARX_MPI_COLLECTIVE(MPI_Allreduce, MPI_IN_PLACE, values, count, type, op, ranks.comm);
+}
+
+void arx_collective_broadcast(struct arx_participants ranks, void *data, int bytes, int root)
+{
+    if (ranks.group != NULL)
+        arx_broadcast(ranks.group, data, (size_t)bytes, root);
+    else
+        ARX_MPI_COLLECTIVE(MPI_Bcast, data, bytes, MPI_BYTE, root, ranks.comm);
+}
+
+void arx_collective_combine(struct arx_participants ranks, void *values, int count, const char *op,
                             enum arx_number type)
 {
     const struct reduction reduction = find_reduction(op);
@@ -86,13 +106,13 @@ void arx_collective_combine(MPI_Comm comm, void *values, int count, const char *
 
     if (reduction.integers_only && type >= ARX_NUMBER_FLOAT)
         arx_fail("op is \"%s\", which takes only integers", reduction.name);
-    if (comm == MPI_COMM_NULL || length == 0)
+    if (ranks.comm == MPI_COMM_NULL)
         return;
-    arx_require_pointer(values, "x");
+    if (length > 0)
+        arx_require_pointer(values, "x");
     for (size_t i = 0; i < length && reduction.preparation != AS_GIVEN; i++)
         prepare((char *)values + i * size_of(type), type, reduction.preparation);
-    ARX_MPI_COLLECTIVE(MPI_Allreduce, MPI_IN_PLACE, values, count, mpi_type_of(type), reduction.op,
-                       comm);
+    allreduce(ranks, values, count, length * size_of(type), mpi_type_of(type), reduction.op);
 }
 
 /* Maps the key to a long with the same sort order. */
@@ -110,7 +130,7 @@ static long ordinal_of(const void *key, enum arx_number type)
     return real < 0 ? -n.as_long : n.as_long;
 }
 
-void arx_collective_select(MPI_Comm comm, void *record, int bytes, const char *op,
+void arx_collective_select(struct arx_participants ranks, void *record, int bytes, const char *op,
                            enum arx_number type, bool contribute)
 {
     const struct reduction reduction = find_reduction(op);
@@ -123,16 +143,16 @@ void arx_collective_select(MPI_Comm comm, void *record, int bytes, const char *o
         arx_fail("op is \"%s\", but must be min or max", reduction.name);
     if (arx_require_size(bytes, "nbytes") < size_of(type))
         arx_fail("nbytes is %d, which is less than the key's %zu", bytes, size_of(type));
-    if (comm == MPI_COMM_NULL)
+    if (ranks.comm == MPI_COMM_NULL)
         return;
     arx_require_pointer(record, "x");
     if (contribute) {
         const long ordinal = ordinal_of(record, type);
 
         best.ordinal = reduction.op == MPI_MIN ? ordinal : ~ordinal;
-        ARX_MPI(MPI_Comm_rank, comm, &best.rank);
+        ARX_MPI(MPI_Comm_rank, ranks.comm, &best.rank);
     }
-    ARX_MPI_COLLECTIVE(MPI_Allreduce, MPI_IN_PLACE, &best, 1, MPI_LONG_INT, MPI_MINLOC, comm);
+    allreduce(ranks, &best, 1, sizeof best, MPI_LONG_INT, MPI_MINLOC);
     if (best.rank != INT_MAX)
-        ARX_MPI_COLLECTIVE(MPI_Bcast, record, bytes, MPI_BYTE, best.rank, comm);
+        arx_collective_broadcast(ranks, record, bytes, best.rank);
 }
