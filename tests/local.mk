@@ -74,13 +74,16 @@ tests_scripts_served_locks_LDADD = $(unit_libraries)
 tests_scripts_served_windows_LDADD = $(unit_libraries)
 
 script_tests = \
-	tests/abi/interface.sh tests/abi/other_mpi.sh tests/clients/global_arrays.sh \
-	tests/scripts/configure.sh tests/scripts/containers.sh tests/scripts/examples.sh \
+	tests/abi/interface.sh tests/clients/global_arrays.sh tests/scripts/examples.sh \
+	tests/scripts/hidden_rank_life.sh tests/scripts/mistakes.sh tests/scripts/profile.sh \
+	tests/scripts/servers.sh tests/scripts/settings.sh tests/scripts/start_and_end.sh \
+	tests/scripts/tools.sh tests/scripts/windows.sh
+# Only the full matrix has these. They check the project's own files, or simulate rare conditions.
+full_script_tests = \
+	tests/abi/other_mpi.sh tests/scripts/configure.sh tests/scripts/containers.sh \
 	tests/scripts/hangs.sh tests/scripts/harness.sh tests/scripts/layers.sh tests/scripts/manual.sh \
-	tests/scripts/mistakes.sh tests/scripts/plots.sh tests/scripts/processors.sh \
-	tests/scripts/profile.sh tests/scripts/servers.sh tests/scripts/settings.sh tests/scripts/tools.sh \
-	tests/scripts/windows.sh tests/scripts/start_and_end.sh tests/scripts/hidden_rank_life.sh \
-	tests/scripts/shared_node.sh
+	tests/scripts/plots.sh tests/scripts/processors.sh tests/scripts/shared_node.sh
+tests_if_full_1 = $(full_script_tests)
 stress_tests = tests/stress/load.sh tests/stress/mutants.sh tests/stress/scale.sh tests/stress/soak.sh
 
 check_PROGRAMS = $(unit_tests) tests/abi/layout $(api_tests) \
@@ -91,8 +94,9 @@ check_PROGRAMS = $(unit_tests) tests/abi/layout $(api_tests) \
 	tests/scripts/no_communicators tests/scripts/paused_server tests/scripts/saturated_server \
 	tests/stress/load tests/stress/large_node tests/stress/large_world \
 	tests/stress/counter_flood tests/rdma/network_card tests/rdma/plain_mpi
-TESTS = $(unit_tests) tests/abi/layout $(api_tests) $(script_tests)
-EXTRA_DIST += $(script_tests) $(stress_tests) tests/scripts/installed.sh tests/stress/mutants.txt \
+TESTS = $(unit_tests) tests/abi/layout $(api_tests) $(script_tests) $(tests_if_full_$(TEST_FULL))
+EXTRA_DIST += $(script_tests) $(full_script_tests) $(stress_tests) \
+	tests/scripts/installed.sh tests/stress/mutants.txt \
 	tests/abi/legacy_source.c tests/abi/names.txt tests/fixtures/profile-1.0.0.json tests/abi/other_mpi.c \
 	tests/rdma/guest tests/rdma/launch tests/rdma/node-agent tests/rdma/suite.sh \
 	tests/clients/ga_client.c tests/clients/ga_client.F90 tests/clients/ga_profiled.c

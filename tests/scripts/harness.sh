@@ -56,6 +56,8 @@ check "a stop with another message fails" reports 'not ok 1 - a' "$stopping" 'ec
 
 check "a slow check is left out" reports 'ok 1 - a' 'TEST_FULL=; check a true; check_full b false'
 check "but not from the full matrix" reports 'ok 1 - a\|not ok 2 - b' 'TEST_FULL=1; check a true; check_full b false'
+check "a share of a script's checks" reports '# TEST_SHARE=2 TEST_SEED=5\|ok 1 - (a\|ok 2 - c|b\|ok 2 - d)' \
+    "TEST_SHARE=2 TEST_SEED=5; share_the_checks; $(printf 'check %s true;' a b c d)"
 
 # share_of SEED: prints which of six layouts run-test takes for a third of them.
 share_of() {

@@ -25,7 +25,7 @@ is_silent() { passes "$1,ARMCI_PROFILE=1" "$profiled" "$2" && printed '^ARMCI pr
 charges() {
     advises 'Transfers wait for their targets.*Set ARMCI_PROGRESS_RANKS=1' 2x1 "$3" &&
         awk -v operation="$1" -v call="$2" '$1 == operation && $2 == "network" {charged = $5}
-            $1 == call {left = $4} END {exit !(charged > 10 * left)}' "$output" &&
+            $1 == call {left = $4} END {exit !(left != "" && charged > 10 * left)}' "$output" &&
         grep -A1 '^  busiest' "$output" | grep -q '^  rank 1 '
 }
 
@@ -69,9 +69,9 @@ check "a stream" succeeds '"format": "armci-profile"' 1x2,ARMCI_PROFILE=/dev/std
 check "a job that changes folder and is killed" survives_a_kill
 check "a healthy program gets no advice" is_silent 2x1 healthy
 check "a wait is charged to its get" charges get wait unserved
-check "a fence is charged to its accumulate" charges accumulate fence unserved-fence
+check_full "a fence is charged to its accumulate" charges accumulate fence unserved-fence
 check "the advised thread cures it" shows_servers_and_memory $thread
-check "so does the advised rank" shows_servers_and_memory $ranks
+check_full "so does the advised rank" shows_servers_and_memory $ranks
 names_the_late_rank() { is_silent 1x2 imbalance && printed '^  waiting: .* least [0-9.]+ s \(rank 1\)'; }
 check "the rank that the others wait for" names_the_late_rank
 shared_cores_are_named() {
@@ -87,5 +87,5 @@ draws() {
     "$python" "$srcdir/tools/armci-heatmap" "$1" --measure ' Seconds' -o "$scratch/map.svg" &&
         grep -q 'traffic in seconds' "$scratch/map.svg" && grep -q 'id="node-1-x' "$scratch/map.svg"
 }
-check "the heat map" draws "$profile"
-check "the heat map of the killed job" draws "$scratch/killed.json"
+check_full "the heat map" draws "$profile"
+check_full "the heat map of the killed job" draws "$scratch/killed.json"

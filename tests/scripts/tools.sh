@@ -91,16 +91,16 @@ wrong_launcher_fails_a_test() {
 }
 
 check "armci-check, 1x2" succeeds '^verdict: all right$' 1x2 "${patient[@]}"
-check "armci-check, 2x2" succeeds '^mutexes +right +right' 2x2 "${hasty[@]}"
+check_full "armci-check, 2x2" succeeds '^mutexes +right +right' 2x2 "${hasty[@]}"
 check "armci-check, server threads" succeeds '^verdict: all right$' 2x2,TEST_THREADS=1,ARMCI_PROGRESS_THREAD=1 "${patient[@]}"
 check "armci-check, hidden ranks" hidden_ranks_serve
 if [[ ${TEST_NETWORK:-} == ofi ]]; then check "armci-check, MPICH on libfabric without workarounds" early_flush_is_told; fi
 check "armci-check, slow target" slow_target_is_told
-check "armci-check, wrong data" wrong_data_is_told
+check_full "armci-check, wrong data" wrong_data_is_told
 # Other builds may refuse the wrong launcher themselves, or be unsafe outside a private network.
 if [[ $LAUNCHER == /usr/bin/* ]] && command -v mpiexec.mpich >/dev/null && command -v mpiexec.openmpi >/dev/null; then
-    check "armci-check under the other MPI's launcher" wrong_launcher_fails_armci_check
-    check "a test under the other MPI's launcher" wrong_launcher_fails_a_test
+    check_full "armci-check under the other MPI's launcher" wrong_launcher_fails_armci_check
+    check_full "a test under the other MPI's launcher" wrong_launcher_fails_a_test
 else
     skip "the other MPI's launcher" "it needs Debian's two MPIs"
 fi
@@ -112,10 +112,11 @@ if grep -qs '^osc = ^ucx,pt2pt' /etc/openmpi/openmpi-mca-params.conf && [[ $LAUN
         2x1,TEST_STOCK_MPI=1 env OMPI_MCA_osc=sm,rdma,pt2pt "${hasty[@]}"
 fi
 check "armci-bench, 1x2" bench_writes_csv 1x2 node memcpy
-check "armci-bench, 2x1" bench_writes_csv 2x1 network 'plain MPI'
-check "armci-bench, the seed decides the sweep" seed_decides_the_sweep
+check_full "armci-bench, 2x1" bench_writes_csv 2x1 network 'plain MPI'
+check_full "armci-bench, the seed decides the sweep" seed_decides_the_sweep
+check "armci-bench, the sweep" sweep_rows 1 rows
 check "armci-bench, the sweep notices wrong data" sweep_notices_wrong_data
 if (($(nproc) > 1)); then
-    check "armci-bench on the fast wire" succeeds '^6 rows, and all data was right' 2x1,ARMCI_PROGRESS_RANKS=1,TEST_WIRE=fast \
+    check_full "armci-bench on the fast wire" succeeds '^6 rows, and all data was right' 2x1,ARMCI_PROGRESS_RANKS=1,TEST_WIRE=fast \
         tools/armci-bench --two-cores --quick --only burst --only 'trip 8' --only 'trip 4' --only 'task with' --only "target's own"
 fi

@@ -7,6 +7,7 @@ scratch=$(mktemp -d)
 output=$scratch/output
 results=0
 status=0
+checks_are_shared=false
 trap 'rm -rf "$scratch"; echo "1..$results"' EXIT
 
 # quote MARK FILE: its last lines, each ended, so that the next result starts a line.
@@ -35,6 +36,7 @@ check() {
     shift
     status=0
     rm -f "$output"
+    if $checks_are_shared && ! in_share; then return 0; fi
     "$@" >"$scratch/check" 2>&1 || verdict=$?
     grep '^# RETRY' "$scratch/check"
     if ((verdict == 0)); then
@@ -52,14 +54,17 @@ check() {
 check_full() { if [[ -n ${TEST_FULL:-} ]]; then check "$@"; fi; }
 
 # start_share NAME: with TEST_SHARE=N, every Nth call of in_share succeeds from here on. The first
-# call that does depends on NAME and on TEST_SEED, which by default comes from the commit.
+# call that does depends on NAME and on TEST_SEED, which is the commit by default, or without git the date.
 start_share() {
     [[ ${TEST_SHARE:-1} =~ ^[1-9][0-9]*$ ]] || { fail "TEST_SHARE is \"$TEST_SHARE\", but must be a number above 0" && exit 1; }
-    local seed=${TEST_SEED:-$(git -C "$srcdir" rev-parse --short=8 HEAD 2>/dev/null || echo 0)}
+    local seed=${TEST_SEED:-$(git -C "$srcdir" rev-parse --short=8 HEAD 2>/dev/null || date +%F)}
     share_turn=$((16#$(md5sum <<<"$1 $seed" | cut -c1-8)))
     if ((${TEST_SHARE:-1} > 1)); then echo "# TEST_SHARE=$TEST_SHARE TEST_SEED=$seed"; fi
 }
 in_share() { ((share_turn++ % ${TEST_SHARE:-1} == 0)); }
+
+# A script whose checks do not depend on each other calls this, so that TEST_SHARE applies to them.
+share_the_checks() { start_share "${0##*/}" && checks_are_shared=true; }
 
 printed() { grep -qE -- "$1" "$output"; }
 found_fault() { printed '^FAILED|^strict MPI:|runtime error|Sanitizer'; }
@@ -112,7 +117,7 @@ passes() { succeeds '^PASSED [1-9]' "$@" && ran_as_one_job; }
 # measure LAYOUT PROGRAM...: a check that it passes, with its figures as comments.
 measure() {
     check "$*" passes "$@"
-    sed -n 's/^MEASURED /# /p' "$output"
+    if [[ -f $output ]]; then sed -n 's/^MEASURED /# /p' "$output"; fi
 }
 
 # stops PATTERN LAYOUT PROGRAM...: the job ended itself, in time, with a failure and that message.
