@@ -87,7 +87,7 @@ if ((open_mpi == 4)) && [[ -z ${TEST_NETWORK:-} ]]; then
 fi
 if ((open_mpi >= 5)); then
     check "hidden ranks do not wake a UCX that cannot start" gets lower '2 hidden' \
-        2x1,ARMCI_PROGRESS_RANKS=1,UCX_TLS=rc
+        2x1,ARMCI_PROGRESS_RANKS=1
 fi
 
 # threads DO VARIABLES [COMMAND]...: with every rank bound to the first processor, unless a command is given.
