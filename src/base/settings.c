@@ -11,10 +11,6 @@
 
 #define SECOND 1e6
 
-/* Waking up costs a core about 20 us. A thread that wakes once in this long for each rank that it
- * serves takes under 2% of those ranks' time. */
-#define IDLE_SLEEP_FOR_ONE_RANK 1500e-6
-
 const struct arx_setting arx_setting_table[ARX_SETTING_COUNT] = {
     [ARX_VERBOSE] = {"ARMCI_VERBOSE", ARX_SWITCH, false, "off", NULL,
                      "Rank 0 prints the MPI, the topology, the mode and the settings."},
@@ -356,13 +352,6 @@ void arx_settings_warn_of_ignored(void)
         else if (is_for_another_armci(name))
             arx_warn("%s is ignored; the manual's page on migrating says why", name);
     }
-}
-
-double arx_settings_longest_sleep(int block_size)
-{
-    const long long wish = arx_settings[ARX_PROGRESS_USLEEP];
-
-    return wish >= 0 ? (double)wish * 1e-6 : IDLE_SLEEP_FOR_ONE_RANK / block_size;
 }
 
 const char *arx_settings_job_name(void)

@@ -94,9 +94,6 @@ cpu_set_t arx_settings_listed_cpus(void);
 /* Warns of each variable that looks like a misspelt setting, or is meant for another ARMCI. */
 void arx_settings_warn_of_ignored(void);
 
-/* How many seconds an idle server thread may sleep, if it serves `block_size` ranks. */
-double arx_settings_longest_sleep(int block_size);
-
 /* What a PMIx launcher calls this job, or "". */
 const char *arx_settings_job_name(void);
 

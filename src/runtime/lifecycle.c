@@ -1,6 +1,5 @@
 #include "runtime/lifecycle.h"
 
-#include "base/locks.h"
 #include "base/settings.h"
 #include "malloc/memget.h"
 #include "memory/admission.h"
@@ -156,7 +155,6 @@ static void stop_at_mpi_finalize(void)
 static void start_up(MPI_Comm comm)
 {
     arx_world_start(comm);
-    arx_threaded = arx_world.is_thread_multiple;
     arx_groups_start(comm);
     if (!arx_settings[ARX_WORKAROUNDS])
         arx_quirks_trust(&arx_quirks);
@@ -165,7 +163,7 @@ static void start_up(MPI_Comm comm)
     ARMCI_COMM_WORLD = arx_world.group->public_comm;
 
     arx_mode_start();
-    arx_barrier_start(arx_mode_has_threads(arx_mode()));
+    arx_barrier_start();
     arx_admission_start();
     arx_notify_start();
     arx_heap_start();

@@ -51,9 +51,8 @@ static struct neighbour *neighbour_of(int proc)
     return &neighbours[arx_world.node_ranks[proc]];
 }
 
-void arx_barrier_start(bool unused)
+void arx_barrier_start(void)
 {
-    (void)unused;
     const struct arx_allocation *memory = arx_memory_require(
         sizeof(struct rank_memory) + (size_t)arx_world.node_size * sizeof(struct pair), "barriers");
     const struct arx_region own = arx_region_of(memory, arx_world.rank);

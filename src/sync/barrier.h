@@ -11,7 +11,7 @@
 #include "procs/group.h"
 
 /* Starting is collective over the world. */
-void arx_barrier_start(bool unused);
+void arx_barrier_start(void);
 void arx_barrier_stop(void);
 
 /* Local. Orders the caller's plain loads and stores against everything else. */

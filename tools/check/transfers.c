@@ -28,11 +28,21 @@ static bool transfers_work(enum placement placement, int step, bool as_vector)
         there[i] = remote + i * step;
     }
     if (as_vector) {
-        ARMCI_PutV(&(armci_giov_t){here, there, 8, cells}, 1, proc);
-        ARMCI_AccV(ARMCI_ACC_LNG, &two, &(armci_giov_t){here, there, 8, cells}, 1, proc);
+        ARMCI_PutV(
+            &(armci_giov_t){
+                .src_ptr_array = here, .dst_ptr_array = there, .bytes = 8, .ptr_array_len = cells},
+            1, proc);
+        ARMCI_AccV(
+            ARMCI_ACC_LNG, &two,
+            &(armci_giov_t){
+                .src_ptr_array = here, .dst_ptr_array = there, .bytes = 8, .ptr_array_len = cells},
+            1, proc);
         for (int i = 0; i < cells; i++)
             here[i] = &seen[i];
-        ARMCI_GetV(&(armci_giov_t){there, here, 8, cells}, 1, proc);
+        ARMCI_GetV(
+            &(armci_giov_t){
+                .src_ptr_array = there, .dst_ptr_array = here, .bytes = 8, .ptr_array_len = cells},
+            1, proc);
     } else {
         armci_hdl_t handle = {{0, 0}};
 
@@ -75,8 +85,10 @@ bool repeated_segments_work(enum placement placement)
     bool right = true;
 
     for (size_t i = 0; i < sizeof cases / sizeof cases[0]; i++) {
-        armci_giov_t twice = {(void *[]){&cases[i].first, &cases[i].second},
-                              (void *[]){remote, remote}, sizeof(double), 2};
+        armci_giov_t twice = {.src_ptr_array = (void *[]){&cases[i].first, &cases[i].second},
+                              .dst_ptr_array = (void *[]){remote, remote},
+                              .bytes = sizeof(double),
+                              .ptr_array_len = 2};
 
         ARMCI_PutValueDouble(cases[i].start, remote, proc);
         ARMCI_AccV(ARMCI_ACC_DBL, &one, &twice, 1, proc);

@@ -1,1 +1,0 @@
-#include "runtime/hardware_rma.h"
