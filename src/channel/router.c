@@ -165,12 +165,15 @@ void arx_router_connect(const struct arx_window *window)
 
 size_t arx_router_memory_needed(void)
 {
-    return router.rma != NULL && router.client != NULL ? 1 : 0;
+    return router.client != NULL ? 1 : 0;
 }
 
 void arx_router_open(const struct arx_allocation *memory)
 {
-    arx_rma_start_warm_up(router.rma, memory);
+    if (router.rma != NULL)
+        arx_rma_start_warm_up(router.rma, memory);
+    else
+        arx_client_time_network(router.client, ++router.last_call_id);
 }
 
 void arx_router_close(void)

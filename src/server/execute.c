@@ -231,6 +231,8 @@ ARX_NOINLINE static void execute_control(struct arx_server_state *state,
         memcpy(add_result(request, reply, sizeof state->load), &state->load, sizeof state->load);
         state->is_timed = true;
         break;
+    case ARX_COMMAND_NOTHING:
+        break;
     case ARX_COMMAND_EXPEDITE:
         reply->expedited = (int)(command->operand % ARX_SEQUENCES);
         break;

@@ -346,10 +346,11 @@ static void first_rma_to_a_rank(void)
     shared_free(bases);
 }
 
-/* Data of more than one eager message is not copied into inline requests. */
-static void middling_transfers(void)
+/* Where the network card copies, a long accumulate is one bulk request, and needs no more for its
+ * fence. */
+static void long_accumulate(void)
 {
-    enum { CELLS = 3000 };
+    enum { CELLS = 30000 };
     long *terms = new_array(CELLS, sizeof *terms);
 
     job_start();
@@ -421,7 +422,7 @@ int main(int argc, char **argv)
                  {"returning", returning},
                  {"plain-mpi-init", plain_mpi_init},
                  {"first-rma", first_rma_to_a_rank},
-                 {"middling-transfers", middling_transfers},
+                 {"long-accumulate", long_accumulate},
                  {"flood", flood}};
 
     for (int i = 0; argc == 2 && i < COUNT_OF(cases); i++)

@@ -15,6 +15,10 @@
 #define TINY_WRITE 256
 #define LONGEST_HELD (ARX_MESSAGE_BYTES / 4)
 
+/* In seconds. No round trip over TCP is as quick as this. */
+#define QUICK_ROUND_TRIP 4e-6
+#define TIMED_ROUND_TRIPS 32
+
 /* Visits the active connections to the servers of `ranks`. The body may close the current one. */
 #define FOR_CONNECTIONS(connection, client, ranks)                                 \
     for (struct arx_connection * following, *connection = first_of(client, ranks); \
@@ -188,12 +192,30 @@ int arx_client_describe_wait(const struct arx_client *client, struct arx_ranks r
     return oldest != NULL ? oldest->proc : connection != NULL ? connection->last_proc : ARX_NO_PEER;
 }
 
-static void ask_own_server(struct arx_client *client, arx_call_id call_id,
-                           struct arx_command command, void *result, size_t result_bytes)
+static void ask_server_of(struct arx_client *client, int proc, arx_call_id call_id,
+                          struct arx_command command, void *result, size_t result_bytes)
 {
-    arx_commands_add_control(client, command, result, result_bytes, call_id);
-    ARX_TEST_UNTIL(arx_client_test(client, arx_one_rank(arx_world.rank), call_id, true),
-                   "this rank's own server", ARX_NO_PEER);
+    arx_commands_add_control(client, proc, command, result, result_bytes, call_id);
+    ARX_TEST_UNTIL(arx_client_test(client, arx_one_rank(proc), call_id, true), "a server", proc);
+}
+
+/* The first rank of each node times its way to the next node, and one quick round trip is proof. */
+void arx_client_time_network(struct arx_client *client, arx_call_id call_id)
+{
+    const bool takes_part = arx_world.node_count > 1 && arx_world.node_ranks[arx_world.rank] == 0;
+    int far = arx_world.rank;
+    bool is_quick = false;
+
+    while (takes_part && arx_world_is_on_node(far))
+        far = (far + 1) % arx_world.size;
+    for (int trip = 0; takes_part && trip < TIMED_ROUND_TRIPS && !is_quick; trip++) {
+        const double began = arx_clock_now();
+
+        ask_server_of(client, far, call_id, (struct arx_command){.kind = ARX_COMMAND_NOTHING}, NULL,
+                      0);
+        is_quick = arx_clock_now() - began < QUICK_ROUND_TRIP;
+    }
+    client->has_cheap_messages = !arx_mpi_all(!is_quick, arx_world.comm);
 }
 
 bool arx_client_attach(struct arx_client *client, arx_call_id call_id, struct arx_window_part part,
@@ -210,11 +232,11 @@ bool arx_client_attach(struct arx_client *client, arx_call_id call_id, struct ar
             return arx_explain(why, "rank %d cannot pass memory to its server (%s); %s%s",
                                arx_world.rank, strerror(errno), arx_descriptor_socket_cure(errno),
                                errno == ECONNREFUSED ? ", or set ARMCI_RANKS_PER_THREAD=1" : "");
-        ask_own_server(client, call_id,
-                       (struct arx_command){.kind = ARX_COMMAND_RECEIVE_DESCRIPTORS}, NULL, 0);
+        ask_server_of(client, arx_world.rank, call_id,
+                      (struct arx_command){.kind = ARX_COMMAND_RECEIVE_DESCRIPTORS}, NULL, 0);
     }
-    ask_own_server(client, call_id, (struct arx_command){.kind = ARX_COMMAND_ATTACH}, &result,
-                   sizeof result);
+    ask_server_of(client, arx_world.rank, call_id, (struct arx_command){.kind = ARX_COMMAND_ATTACH},
+                  &result, sizeof result);
     if (result.error != 0)
         arx_explain(why, "the server of rank %d cannot map %zu bytes (%s); raise ulimit -v or -n",
                     arx_world.rank, part.length, strerror(result.error));
@@ -225,15 +247,15 @@ bool arx_client_attach(struct arx_client *client, arx_call_id call_id, struct ar
 void arx_client_detach(struct arx_client *client, arx_call_id call_id, uint32_t key)
 {
     if (!client->directory->is_closing)
-        ask_own_server(client, call_id,
-                       (struct arx_command){.kind = ARX_COMMAND_DETACH, .key = key}, NULL, 0);
+        ask_server_of(client, arx_world.rank, call_id,
+                      (struct arx_command){.kind = ARX_COMMAND_DETACH, .key = key}, NULL, 0);
 }
 
 struct arx_server_load arx_client_ask_for_load(struct arx_client *client, arx_call_id call_id)
 {
     struct arx_server_load load = {0, 0};
 
-    ask_own_server(client, call_id, (struct arx_command){.kind = ARX_COMMAND_LOAD}, &load,
-                   sizeof load);
+    ask_server_of(client, arx_world.rank, call_id, (struct arx_command){.kind = ARX_COMMAND_LOAD},
+                  &load, sizeof load);
     return load;
 }

@@ -16,6 +16,10 @@ struct arx_client;
 struct arx_client *arx_client_create(struct arx_directory *directory);
 void arx_client_destroy(struct arx_client *client);
 
+/* Collective, for a network that does not do RMA by itself. Finds out whether a round trip takes
+ * only microseconds, as it does not over TCP. That decides how long transfers are sent. */
+void arx_client_time_network(struct arx_client *client, arx_call_id call_id);
+
 /* A call adds each of its transfers, and then passes the last of them to arx_client_end_call, which
  * sends them unless later calls are likely to share their message. */
 void arx_client_add(struct arx_client *client, const struct arx_transfer *transfer);

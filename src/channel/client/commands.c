@@ -1,11 +1,15 @@
 #include "channel/client/commands.h"
 
+#include "base/locks.h"
 #include "channel/shm/shm.h"
 #include "procs/polling.h"
 
-/* Networks send about this much without asking the receiver. A longer message needs a handshake
- * anyway, and copying its data into a request would only add to the cost. */
-#define LARGEST_INLINE (8 * ARX_KIB)
+/* A transfer up to this long fits in the caller's credit, so it can leave at once as inline pieces.
+ * Both ends then copy at the same time, and there is no handshake. */
+#define ALWAYS_INLINE ARX_MAX_CREDIT
+
+/* The longest segment that shares a command with others. */
+#define LONGEST_SHORT_SEGMENT (4 * ARX_KIB)
 
 /* Strided data is packed at one end while the previous piece is unpacked at the other, so a
  * transfer should have several pieces. Shorter pieces cost more in handshakes than they save. */
@@ -115,6 +119,21 @@ ARX_INLINE void add_factor(struct arx_message *message, const struct arx_transfe
     arx_copy_row(factor, transfer->scale.factor, arx_type_size(transfer->scale.type));
 }
 
+ARX_INLINE size_t shape_command_bytes(const struct arx_transfer *transfer,
+                                      const struct arx_shape *shape)
+{
+    return sizeof(struct arx_command) + factor_bytes(transfer) +
+           (size_t)shape->levels * sizeof(struct arx_level);
+}
+
+/* The most data that fits in a message behind the shape's command, in whole elements. */
+ARX_INLINE size_t inline_piece_bytes(const struct arx_transfer *transfer,
+                                     const struct arx_shape *shape)
+{
+    return (ARX_MESSAGE_BYTES - shape_command_bytes(transfer, shape)) &
+           ~(size_t)(ARX_LARGEST_ELEMENT - 1);
+}
+
 /* Adds all of a shape's command except the data of a write. */
 ARX_INLINE void add_shape_command(struct arx_message *message, const struct arx_transfer *transfer,
                                   size_t offset, char *local, const struct arx_shape *piece)
@@ -139,8 +158,7 @@ ARX_INLINE struct arx_message *add_inline_piece(struct arx_client *client,
                                                 char *local, const struct arx_shape *piece)
 {
     const size_t levels = (size_t)piece->levels;
-    const size_t header =
-        sizeof(struct arx_command) + factor_bytes(transfer) + levels * sizeof(struct arx_level);
+    const size_t header = shape_command_bytes(transfer, piece);
     const bool is_get = transfer->op == ARX_GET;
     struct arx_message *message =
         message_for(client, transfer,
@@ -186,15 +204,37 @@ static size_t bulk_piece_bytes(const struct arx_transfer *transfer, const struct
                    ARX_BULK_PIECE);
 }
 
+/* Where messages are cheap but the processors do all the copying, a stream of inline pieces keeps
+ * both ends busy, while a bulk request leaves most of the work to the receiver. Bulk still wins for
+ * long rows, which need no packing, and for a non-blocking write, which cannot wait for credit. */
+static bool prefers_bulk(const struct arx_client *client, const struct arx_transfer *transfer,
+                         const struct arx_shape *shape)
+{
+    return shape->bytes > ALWAYS_INLINE &&
+           (!client->has_cheap_messages || shape->count[0] > ALWAYS_INLINE ||
+            (transfer->op != ARX_GET && !transfer->is_blocking));
+}
+
+static bool has_sent_queue(struct arx_client *client, struct arx_connection *connection,
+                           arx_call_id awaited)
+{
+    arx_connection_send(client, connection, awaited);
+    return connection->queue.head == NULL;
+}
+
 /* Bulk pieces land in any order, so a shape goes inline if its pieces must land in order. */
 ARX_NOINLINE static void add_long_shape(struct arx_client *client,
                                         const struct arx_transfer *transfer, size_t offset,
                                         char *local, const struct arx_shape *shape,
                                         bool lands_in_order)
 {
-    const bool is_bulk = !lands_in_order;
-    struct arx_walk walk =
-        arx_walk_start_bounded(shape, is_bulk ? bulk_piece_bytes(transfer, shape) : LARGEST_INLINE);
+    const int proc = transfer->region->proc;
+    const bool is_bulk = !lands_in_order && prefers_bulk(client, transfer, shape);
+    /* A blocking call packs each piece only when it can be sent, so that it is still in the cache.
+     * It must not wait here if other threads may want the router's lock. */
+    const bool waits_for_credit = transfer->is_blocking && !arx_has_several_threads();
+    struct arx_walk walk = arx_walk_start_bounded(
+        shape, is_bulk ? bulk_piece_bytes(transfer, shape) : inline_piece_bytes(transfer, shape));
 
     do {
         const size_t piece_offset = offset + (size_t)walk.offset[arx_op_remote_side(transfer->op)];
@@ -207,9 +247,10 @@ ARX_NOINLINE static void add_long_shape(struct arx_client *client,
         else
             add_inline_piece(client, transfer, piece_offset, piece_local, &piece)->lands_in_order |=
                 lands_in_order;
-        /* This piece travels while the next one is packed. */
-        arx_connection_send(client, arx_connection_find(client, transfer->region->proc),
-                            transfer->is_blocking ? transfer->call_id : 0);
+        ARX_TEST_UNTIL(has_sent_queue(client, arx_connection_find(client, proc),
+                                      transfer->is_blocking ? transfer->call_id : 0) ||
+                           !waits_for_credit,
+                       "credit from a server", proc);
     } while (arx_walk_next(&walk));
 }
 
@@ -275,7 +316,7 @@ ARX_NOINLINE static void add_segments(struct arx_client *client,
 
     arx_shape_set_row(&row, list->bytes);
     for (size_t next = 0; next < list->count;)
-        if (list->bytes <= LARGEST_INLINE) {
+        if (list->bytes <= LONGEST_SHORT_SEGMENT) {
             next = add_short_segments(client, transfer, list, next);
         } else {
             add_long_shape(client, transfer,
@@ -323,19 +364,19 @@ void arx_commands_add(struct arx_client *client, const struct arx_transfer *tran
         add_word(client, transfer);
     else if (shape == NULL)
         add_segments(client, transfer, transfer->list);
-    else if (shape->bytes > LARGEST_INLINE)
+    else if (shape->bytes > inline_piece_bytes(transfer, shape))
         add_long_shape(client, transfer, transfer->offset, transfer->local, shape,
                        arx_shape_may_overlap(shape, ARX_DST));
-    else if (transfer->is_aggregated && shape->levels == 0)
+    else if (transfer->is_aggregated && shape->levels == 0 && shape->bytes <= LONGEST_SHORT_SEGMENT)
         add_aggregated_row(client, transfer);
     else
         add_inline_piece(client, transfer, transfer->offset, transfer->local, shape);
 }
 
-void arx_commands_add_control(struct arx_client *client, struct arx_command command, void *result,
-                              size_t result_bytes, arx_call_id call_id)
+void arx_commands_add_control(struct arx_client *client, int proc, struct arx_command command,
+                              void *result, size_t result_bytes, arx_call_id call_id)
 {
-    struct arx_connection *connection = arx_connection_open(client, arx_world.rank, ARX_RMW);
+    struct arx_connection *connection = arx_connection_open(client, proc, ARX_RMW);
     struct arx_message *message = arx_connection_append(client, connection, call_id);
 
     arx_message_add_command(message, command);

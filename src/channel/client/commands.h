@@ -10,6 +10,6 @@
  * pending messages and staged data, and then until all of them have finished. */
 void arx_commands_add(struct arx_client *client, const struct arx_transfer *transfer);
 
-/* Queues a command that transfers no data, for the caller's own server. */
-void arx_commands_add_control(struct arx_client *client, struct arx_command command, void *result,
-                              size_t result_bytes, arx_call_id call_id);
+/* Queues a command that transfers no data, for the server of `proc`. */
+void arx_commands_add_control(struct arx_client *client, int proc, struct arx_command command,
+                              void *result, size_t result_bytes, arx_call_id call_id);

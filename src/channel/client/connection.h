@@ -48,6 +48,7 @@ struct arx_client {
     TAILQ_HEAD(, arx_connection) active, backlogged;
     size_t pending; /* messages and active connections, which ARX_MAX_PENDING limits */
     size_t initial_credit;
+    bool has_cheap_messages; /* see arx_client_time_network */
     struct arx_message *free_messages;
     struct arx_staging staging;
 };

@@ -5,7 +5,7 @@
 #include "channel/client/protocol.h"
 #include "channel/transfer.h"
 
-#define ARX_MAX_DESTINATIONS 2048
+#define ARX_MAX_DESTINATIONS 1024
 
 /* Where one result of a reply belongs in the caller's memory. A strided destination is followed by
  * one entry for each of its levels. */

@@ -14,8 +14,9 @@
 #include "shape/op.h"
 #include "shape/scale.h"
 
-/* The longest inline request, and the longest reply to one. */
-#define ARX_MESSAGE_BYTES ((size_t)16320)
+/* The longest inline request, and the longest reply to one. It holds 8 KiB of data and a command.
+ * Networks send this much eagerly, which means without first asking the receiver. */
+#define ARX_MESSAGE_BYTES ((size_t)8240)
 
 /* The most data in one bulk request that passes through a buffer of the server's, and in one that
  * MPI moves straight to or from the target's memory. */
@@ -82,6 +83,7 @@ enum arx_command_kind {
     ARX_COMMAND_EXPEDITE, /* the request's wait state now holds for bulk request `operand` too */
     ARX_COMMAND_ATTACH,   /* gives an arx_attach_result */
     ARX_COMMAND_DETACH,
+    ARX_COMMAND_NOTHING,             /* for timing a round trip */
     ARX_COMMAND_RECEIVE_DESCRIPTORS, /* makes room in the server's descriptor socket */
     ARX_COMMAND_LOAD,                /* gives an arx_server_load */
 };
