@@ -133,8 +133,9 @@ void ARMCI_Error(const char *msg, int code);
 
 /* Allocate remotely accessible memory, 64-byte aligned and with undefined contents. Collective over
  * the world or the group; sizes may differ. ptrs[i] names the memory of member i, or is NULL if it
- * asked for none. For a member of the caller's domain it can also be dereferenced. When memory is
- * short, every member gets a non-zero result and a NULL-filled `ptrs`. `device` is ignored. */
+ * asked for none. It is the address that the owner uses, so addresses may be sent between ranks.
+ * For a member of the caller's domain it can also be dereferenced. When memory is short, every
+ * member gets a non-zero result and a NULL-filled `ptrs`. `device` is ignored. */
 int ARMCI_Malloc(void **ptrs, armci_size_t bytes);
 int ARMCI_Malloc_group(void **ptrs, armci_size_t bytes, ARMCI_Group *group);
 int ARMCI_Malloc_memdev(void **ptrs, armci_size_t bytes, const char *device);
@@ -166,9 +167,8 @@ void ARMCI_Access_end(void *ptr);
 void ARMCI_Copy(void *src, void *dst, int bytes);
 
 /* Make a remotely accessible segment without involving other ranks, out of a heap whose size is
- * ARMCI_MEMGET_HEAP. `flags` is ignored. On rank `cpid`, any rank can address it by the result
- * of ARMCI_Memat, and a rank of another domain also as `armci_addr`, which is for transfers only.
- */
+ * ARMCI_MEMGET_HEAP. `flags` is ignored. Any rank can address the segment on rank `cpid` as
+ * `addr`, as `armci_addr` or by the result of ARMCI_Memat, which are all equal. */
 void ARMCI_Memget(size_t bytes, armci_meminfo_t *info, int flags);
 
 /* Return the caller's name for the byte that `info->addr` names. `offset` is not added to it. */
@@ -305,10 +305,12 @@ void ARMCI_Unlock(int mutex, int proc);
 void ARMCI_Group_create(int n, int *ranks, ARMCI_Group *out);
 void ARMCI_Group_create_child(int n, int *ranks, ARMCI_Group *out, ARMCI_Group *parent);
 
-/* Free a group, without waiting. One that still owns allocations stays usable until the end. */
+/* Free a group, without waiting. One that still owns allocations stays usable until they have been
+ * freed, and for a few calls after that. */
 void ARMCI_Group_free(ARMCI_Group *group);
 
-/* The default group is the parent for ARMCI_Group_create, and nothing else. */
+/* The default group is the parent for ARMCI_Group_create. Under Global Arrays some collectives
+ * follow it too; see message.h. */
 void ARMCI_Group_set_default(ARMCI_Group *group);
 void ARMCI_Group_get_default(ARMCI_Group *out);
 void ARMCI_Group_get_world(ARMCI_Group *out);

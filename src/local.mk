@@ -26,7 +26,7 @@ src_libinternal_la_SOURCES = \
 	src/channel/client/directory.c src/channel/client/directory.h \
 	src/channel/client/message.c src/channel/client/message.h \
 	src/channel/client/protocol.h \
-	src/channel/handle.c src/channel/handle.h \
+	src/channel/handle.h \
 	src/channel/rma/aggregate.c \
 	src/channel/rma/datatypes.c src/channel/rma/datatypes.h \
 	src/channel/rma/flush.c \
@@ -62,6 +62,7 @@ src_libinternal_la_SOURCES = \
 	src/shape/segments.c src/shape/segments.h \
 	src/shape/shape.c src/shape/shape.h \
 	src/sync/barrier.c src/sync/barrier.h \
+	src/sync/combining.c src/sync/combining.h \
 	src/sync/mutex.c src/sync/mutex.h \
 	src/sync/notify.c src/sync/notify.h \
 	src/sync/reductions.c src/sync/reductions.h \

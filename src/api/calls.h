@@ -1,6 +1,7 @@
-/* The list of the public calls, by the file that defines them. It yields their weak names, and the
- * build makes the export list from it. U marks the calls whose twin starts with P, L those with p.
- */
+/* The public calls, in one list for each file that defines some. The lists yield the calls' weak
+ * names, and the build makes the library's list of exported symbols from them. U marks a call
+ * whose profiling name starts with an upper-case P, and L one whose profiling name starts with a
+ * lower-case p. */
 #pragma once
 
 /* clang-format off */

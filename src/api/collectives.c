@@ -72,7 +72,7 @@ static void barrier(struct arx_participants ranks)
     if (ranks.group == NULL)
         ARX_MPI_COLLECTIVE(MPI_Barrier, ranks.comm);
     else if (ARX_UNLIKELY(arx_profile_is_on) && ranks.group == arx_world.group)
-        arx_profile_world_barrier(true);
+        arx_profile_world_barrier();
     else
         ARX_PROFILED(ARX_BARRIER, (complete_earlier_operations(), arx_barrier(ranks.group)));
 }

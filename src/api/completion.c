@@ -1,3 +1,4 @@
+/* The calls that complete operations: handles, waits, fences and ARMCI_Barrier. */
 #include "api/entry.h"
 
 #include "runtime/profiling.h"
@@ -76,7 +77,7 @@ void PARMCI_Barrier(void)
 {
     ARX_ENTER_RUNNING();
     if (ARX_UNLIKELY(arx_profile_is_on)) {
-        arx_profile_world_barrier(true);
+        arx_profile_world_barrier();
         return;
     }
     arx_fence_all();

@@ -1,4 +1,5 @@
-/* What the public calls have in common: their names, and reading their arguments. */
+/* What the definitions of the public calls have in common: their two names, and the checks of
+ * their arguments. */
 #pragma once
 
 #include "api/calls.h"
@@ -6,17 +7,19 @@
 #include "profile/record.h"
 #include "shape/scale.h"
 
-/* Each call is written under its profiling name; messages use the name without the P. */
+/* Each call is defined under its profiling name, such as PARMCI_Put. Error messages use that
+ * name without its first letter. */
 #define ARX_ENTER() (arx_call = &__func__[1])
 #define ARX_ENTER_RUNNING() (ARX_ENTER(), arx_world_require_running())
 
-/* Defines the weak public names of one topic of calls.h. */
+/* Defines the public names of one list in calls.h, as weak aliases that a profiler may replace. */
 #define ARX_WEAK_NAME(name, twin) extern __typeof__(twin) name __attribute__((weak, alias(#twin)));
 #define ARX_WEAK_UPPER(name) ARX_WEAK_NAME(name, P##name)
 #define ARX_WEAK_LOWER(name) ARX_WEAK_NAME(name, p##name)
 #define ARX_PUBLISH(topic) topic(ARX_WEAK_UPPER, ARX_WEAK_LOWER)
 
-/* Every constant has two values: ours, which is its position here, and legacy ARMCI's. */
+/* Reads a constant such as ARMCI_ACC_DBL. A program may pass either our value, which counts from
+ * 0, or legacy ARMCI's, which `legacy` lists in the same order. Returns our value. */
 ARX_INLINE int arx_constant(int value, const int *legacy, int count, const char *name,
                             const char *choices)
 {
@@ -37,6 +40,7 @@ ARX_INLINE struct arx_scale arx_scale_argument(int type, const void *factor)
         (enum arx_type)arx_constant(type, legacy, ARX_TYPES, "type", "one of ARMCI_ACC_*"), factor};
 }
 
-/* The group behind a caller's handle; the second insists that the caller is in it. */
+/* The group that a caller's ARMCI_Group stands for. The second function also insists that the
+ * caller is a member. */
 struct arx_group *arx_group_argument(const ARMCI_Group *group);
 struct arx_group *arx_own_group_argument(const ARMCI_Group *group);

@@ -39,7 +39,8 @@ void parmci_read_strided(void *ptr, int levels, int stride[], int count[], char 
     repack(ptr, buf, ARX_SRC, stride, count, levels);
 }
 
-/* The iterator keeps the caller's own blocks, unmerged, in a struct that legacy ARMCI laid out. */
+/* The stride iterator reports the caller's own blocks without merging adjacent ones, so it does
+ * not use arx_shape. Its struct has the layout that legacy ARMCI gave it. */
 void parmci_stride_info_init(stride_info_t *it, void *base, int levels, const int *stride,
                              const int *count)
 {

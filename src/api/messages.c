@@ -1,4 +1,4 @@
-/* Ranks and point-to-point messages. */
+/* The calls that give the caller's rank, and that send and receive messages. */
 #include "api/entry.h"
 
 #include "procs/messages.h"

@@ -1,3 +1,4 @@
+/* The mutex calls: ARMCI's one default set, and the sets with handles of armcix.h. */
 #include "api/entry.h"
 
 #include "sync/mutex.h"

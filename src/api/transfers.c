@@ -1,4 +1,5 @@
-/* Put, get and accumulate: each call only describes itself. */
+/* The put, get and accumulate calls. Each only collects its arguments; transfer/transfer.h does
+ * the work. */
 #include "api/entry.h"
 
 #include "transfer/transfer.h"

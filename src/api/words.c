@@ -1,6 +1,7 @@
-/* Single values, flags, read-modify-write and signals. */
+/* The calls that work on single words: values, flags, read-modify-write and signals. */
 #include "api/entry.h"
 
+#include "sync/combining.h"
 #include "sync/notify.h"
 #include "transfer/atomics.h"
 #include "transfer/fence.h"
@@ -51,11 +52,13 @@ static int put_with_flag(void *src, const int *src_stride, void *dst, const int 
     struct arx_shape shape;
 
     arx_shape_describe(&shape, src_stride, dst_stride, count, levels);
-    /* A bad flag must stop the job before the data moves. */
+    /* Check the flag's address first, so that a wrong one ends the job before any data has
+     * moved. */
     arx_region_find(proc, flag, arx_reach_of_row(sizeof *flag), &role);
     arx_transfer_shape((struct arx_transfer_args){ARX_PUT, proc, src, dst, .handle = NULL}, &shape);
     transfer_value(ARX_PUT, &value, flag, sizeof value, proc);
-    /* The target may spin on plain loads, and the caller may make no further call. */
+    /* The flag must have landed when this returns. The target may be spinning on plain loads,
+     * and the caller may make no further call. */
     ARX_PROFILED(ARX_FENCING, arx_fence(proc));
     return 0;
 }
@@ -81,13 +84,20 @@ int PARMCI_PutS_flag_dir(void *src, int src_stride[], void *dst, int dst_stride[
     return put_with_flag(src, src_stride, dst, dst_stride, count, levels, flag, value, proc);
 }
 
-/* Inlined for each width. */
+/* This is inlined once for each width of word. */
 ARX_INLINE void update_word(bool swaps, size_t bytes, void *ploc, void *prem, int value, int proc)
 {
     const struct arx_rmw rmw = {swaps ? ARX_FETCH_SWAP : ARX_FETCH_ADD, bytes,
                                 swaps ? arx_word_load(ploc, bytes) : value, 0};
 
-    arx_word_store(ploc, bytes, arx_atomic_update(proc, prem, rmw));
+    const struct arx_region *region =
+        arx_region_find(proc, prem, arx_reach_of_row(bytes), &arx_word_role);
+    const size_t offset = arx_region_offset(region, prem);
+
+    arx_word_store(ploc, bytes,
+                   swaps || arx_route_is_direct(region, ARX_RMW)
+                       ? arx_atomic_at(region, offset, rmw)
+                       : arx_combined_add(region, offset, rmw));
 }
 
 int PARMCI_Rmw(int op, void *ploc, void *prem, int value, int proc)

@@ -1,4 +1,5 @@
-/* Time, in seconds, without MPI. */
+/* Reading the time and sleeping, in seconds. Nothing here calls MPI, so any thread may use it at
+ * any time. */
 #pragma once
 
 #include <errno.h>

@@ -1,4 +1,5 @@
-/* The compiler extensions that the library relies on (GCC and Clang). */
+/* The extensions of GCC and Clang that the library relies on, and a few small helpers that every
+ * layer uses. */
 #pragma once
 
 #include <stdbool.h>
@@ -15,19 +16,21 @@ _Static_assert(sizeof(size_t) == 8 && sizeof(long) == 8, "armci-rma needs an LP6
 #define ARX_LIKELY(condition) __builtin_expect(!!(condition), 1)
 #define ARX_UNLIKELY(condition) __builtin_expect(!!(condition), 0)
 
-/* Globals that the fast path reads. Hiding them, and fixing the model of thread-local ones, makes
- * each access one instruction in the shared library too. */
+/* For the global variables that the fast path reads. Hidden visibility, and a fixed model for
+ * thread-local ones, make each access a single instruction in the shared library too. */
 #define ARX_EXTERN extern __attribute__((visibility("hidden")))
 #define ARX_THREAD_LOCAL __attribute__((tls_model("initial-exec"))) _Thread_local
 
-/* Runs before the program's own constructors, which may start MPI, in a static link too. */
+/* Marks a function that runs before the program's own constructors, even in a static link. Those
+ * constructors may already start MPI. */
 #define ARX_CONSTRUCTOR __attribute__((constructor(101)))
 
 #define ARX_COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 #define ARX_KIB ((size_t)1 << 10)
 #define ARX_MIB ((size_t)1 << 20)
 
-/* The longest line in the processor's family, so that one build suits all: on Arm it is A64FX's. */
+/* The longest cache line of any processor of the architecture, so that one build suits them all.
+ * On Arm that is the A64FX's. */
 #if defined(__aarch64__) || defined(__s390x__)
 #define ARX_CACHE_LINE ((size_t)256)
 #elif defined(__powerpc64__)
@@ -70,7 +73,8 @@ static inline uint64_t arx_hash_text(const char *text)
 static inline void arx_prefetch_for_write(const char *address)
 {
 #if defined(__x86_64__)
-    /* The builtin gives this only with -mprfchw, though every x86-64 takes it. */
+    /* The compiler's builtin emits this instruction only with -mprfchw, although every x86-64
+     * processor accepts it. */
     __asm__("prefetchw %0" : : "m"(*address));
 #else
     __builtin_prefetch(address, 1);
@@ -83,7 +87,8 @@ static inline void arx_cpu_relax(void)
 #if defined(__x86_64__)
     __builtin_ia32_pause();
 #elif defined(__aarch64__)
-    /* "yield" does nothing on cores without hardware threads, such as Neoverse and A64FX. */
+    /* The obvious instruction, "yield", does nothing on cores without hardware threads, such as
+     * Neoverse and A64FX. */
     __asm__ volatile("isb");
 #elif defined(__powerpc64__)
     /* Lower this hardware thread's priority for a moment, then restore it. */

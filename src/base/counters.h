@@ -1,4 +1,5 @@
-/* Counts of what the library does, for ARMCIX_Counter and the profile. */
+/* Counts of what this process has done and of the memory that it holds. ARMCIX_Counter and the
+ * profile report them, and the tests use them to see which path an operation took. */
 #pragma once
 
 #include "base/compiler.h"
@@ -31,7 +32,7 @@ static inline void arx_counter_add(enum arx_counter counter, size_t amount)
     atomic_fetch_add_explicit(&arx_counters[counter], (long long)amount, memory_order_relaxed);
 }
 
-/* For a counter that only one thread at a time changes; this needs no locked instruction. */
+/* Adds 1 without a locked instruction. Only one thread at a time may change such a counter. */
 static inline void arx_counter_step(enum arx_counter counter)
 {
     atomic_store_explicit(&arx_counters[counter],
@@ -44,7 +45,8 @@ static inline void arx_counter_subtract(enum arx_counter counter, size_t amount)
     atomic_fetch_sub_explicit(&arx_counters[counter], (long long)amount, memory_order_relaxed);
 }
 
-/* Also raises `peak` to the new count. One thread at a time may call this. */
+/* Adds to a counter, and raises the counter `peak` if the new count is higher. Only one thread
+ * at a time may call this. */
 static inline void arx_counter_add_with_peak(enum arx_counter counter, enum arx_counter peak,
                                              size_t amount)
 {

@@ -9,7 +9,6 @@
 /* A holder keeps the lock for about one poll of MPI, which these spins outlast. */
 #define SPINS_BEFORE_SLEEP 200
 
-bool arx_threaded;
 atomic_bool arx_locks_are_on;
 ARX_THREAD_LOCAL bool arx_thread_skips_locks;
 atomic_int arx_skipped_locks;

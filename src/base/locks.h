@@ -12,7 +12,6 @@
 #include <stdatomic.h>
 #include <stdbool.h>
 
-ARX_EXTERN bool arx_threaded;
 ARX_EXTERN atomic_bool arx_locks_are_on;
 ARX_EXTERN ARX_THREAD_LOCAL bool arx_thread_skips_locks;
 ARX_EXTERN atomic_int arx_skipped_locks;

@@ -34,8 +34,9 @@ void arx_ticker_start(struct arx_ticker *ticker, double (*tick)(void))
     pthread_condattr_setclock(&monotonic, CLOCK_MONOTONIC);
     pthread_cond_init(&ticker->stopping, &monotonic);
     pthread_condattr_destroy(&monotonic);
-    /* The application's signal handlers expect to run on its own threads. But a fault in this one
-     * should still reach the handler that prints a backtrace. */
+    /* The new thread blocks nearly all signals, because the program's handlers expect to run on
+     * its own threads. A fault in the thread should still reach the handler that prints a
+     * backtrace. */
     sigfillset(&every);
     sigdelset(&every, SIGSEGV);
     sigdelset(&every, SIGBUS);

@@ -1,4 +1,6 @@
-/* A background thread that calls one function again and again, and sleeps in between. */
+/* A background thread that calls one function again and again, and sleeps in between for as long
+ * as that function says. Stopping it interrupts the sleep. The watchdog and the server thread
+ * are tickers. */
 #pragma once
 
 #include "base/compiler.h"

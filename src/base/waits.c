@@ -52,8 +52,9 @@ double arx_waits_seconds(void)
     return seconds;
 }
 
-/* The stuck thread may be inside MPI, so this makes no MPI call: the launcher ends the other ranks
- * when this one is killed. A plain exit does not make MPICH's end those on other nodes. */
+/* Ends the process from the watchdog's thread. It must not call MPI_Abort, because the stuck
+ * thread may be inside MPI. It sends itself SIGKILL, since that makes every launcher end the
+ * other ranks; after a plain exit, MPICH's launcher leaves those on other nodes running. */
 static _Noreturn void give_up(const struct arx_wait *wait)
 {
     char peer[32] = "";
@@ -68,8 +69,9 @@ static _Noreturn void give_up(const struct arx_wait *wait)
     _exit(1);
 }
 
-/* Counts its own ticks instead of reading the clock, which runs on while a batch system has the job
- * suspended. A wait may have begun just before its first tick, so that one does not count. */
+/* The watchdog counts its own ticks in place of reading the clock, because the clock keeps
+ * running while a batch system has the job suspended. A wait may have begun just before its
+ * first tick, so that tick does not count. */
 static double look_for_stuck_threads(void)
 {
     const double period = limit < 10 ? limit / 10 + 0.01 : 1;

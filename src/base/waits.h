@@ -1,4 +1,6 @@
-/* The waits in progress, for the watchdog's messages and the profile's waiting time. */
+/* A record of the waits that are in progress. The watchdog of ARMCI_TIMEOUT uses it to say what
+ * a stuck rank is waiting for, and the profile to sum up the waiting time. With neither, a wait
+ * costs one branch. */
 #pragma once
 
 #include "base/compiler.h"
@@ -11,25 +13,25 @@ struct arx_wait {
     const char *what;
     int peer;
     double since;
-    long ticks; /* of the watchdog, while this wait lasted */
+    long ticks; /* the watchdog's ticks since this wait began */
     struct arx_wait *next;
 };
 
 /* The watchdog and the profile switch this on; arx_waits_stop switches it off. */
 ARX_EXTERN bool arx_waits_recorded;
 
-/* Unless `timeout` is 0, a wait that outlasts it ends the process. A second call does nothing.
- */
+/* Starts the watchdog, which ends the process if one wait lasts longer than `timeout` seconds.
+ * It does nothing if `timeout` is 0, or if the watchdog is running already. */
 void arx_waits_watch(double timeout);
 void arx_waits_stop(void);
 
-/* The total so far, over all threads. */
+/* The seconds that all threads together have spent in recorded waits. */
 double arx_waits_seconds(void);
 
 void arx_wait_record(struct arx_wait *wait, const char *what, int peer);
 void arx_wait_erase(struct arx_wait *wait);
 
-/* Of nested waits, the outermost counts. */
+/* If waits are nested, only the outermost is recorded. */
 static inline void arx_wait_begin(struct arx_wait *wait, const char *what, int peer)
 {
     wait->what = NULL;

@@ -1,9 +1,13 @@
-/* A handle names targets and a call id, and refers to no table. So there may be any number of them,
- * none has to be waited for, and an uninitialised one costs at worst a needless wait.
+/* The contents of an armci_hdl_t. A handle holds only a set of target ranks and the id of its
+ * last call, and refers to no table. So a program may have any number of handles and need never
+ * wait for them, and an uninitialised handle causes at worst a needless wait.
  *
- * opaque[0] holds the flags below and, under them, a rank plus 1 or a mask of ranks; 0 is empty.
- * opaque[1] holds the low bits of the call id of the last call. In an aggregate handle, half of
- * them give way to a mark that tells it from one whose garbage says that it aggregates. */
+ * opaque[0] holds the flags below. Its low bits hold either one rank plus 1, or a mask of ranks;
+ * 0 means that nothing is pending.
+ *
+ * opaque[1] holds the low 32 bits of the call id. In an aggregate handle it holds only the low
+ * 16 bits, and a fixed mark above them. The mark tells a handle that the program has made
+ * aggregate from an uninitialised one that happens to have the flag set. */
 #pragma once
 
 #include "armci.h"
@@ -46,7 +50,8 @@ static inline bool arx_handle_aggregates(const armci_hdl_t *handle)
     return arx_handle_has(handle, ARX_HANDLE_AGGREGATES) && arx_handle_is_marked(handle);
 }
 
-/* Switching it off leaves the mark, which says how many bits the call id has. */
+/* Switching aggregation off leaves the mark in place, because it shows that the stored call id
+ * has only 16 bits. */
 static inline void arx_handle_set_aggregates(armci_hdl_t *handle, bool on)
 {
     arx_handle_set(handle, ARX_HANDLE_AGGREGATES, on);
@@ -62,14 +67,33 @@ static inline void arx_handle_set_call_id(armci_hdl_t *handle, arx_call_id call_
     arx_handle_set_aggregates(handle, aggregates);
 }
 
-struct arx_ranks arx_handle_ranks(const armci_hdl_t *handle);
+static inline struct arx_ranks arx_handle_ranks(const armci_hdl_t *handle)
+{
+    const uint32_t targets = (uint32_t)handle->opaque[0] & ARX_HANDLE_TARGETS;
 
-/* Notes a call. `keeps_ranks` says whether the handle's earlier targets still matter. */
-void arx_handle_add(armci_hdl_t *handle, arx_call_id call_id, int proc, uint32_t flags,
-                    bool keeps_ranks);
+    if (arx_handle_has(handle, ARX_HANDLE_IS_MASK))
+        return (struct arx_ranks){-1, targets};
+    if (targets == 0 || targets > (uint32_t)arx_world.size)
+        return (struct arx_ranks){-1, 0};
+    return arx_one_rank((int)targets - 1);
+}
 
-/* The latest call id with the handle's low bits. If the counter has wrapped it is too late, which
- * only makes the wait cover more calls. */
+/* Adds a call to the handle. `keeps_ranks` says whether operations may still be pending at the
+ * handle's earlier targets. */
+static inline void arx_handle_add(armci_hdl_t *handle, arx_call_id call_id, int proc,
+                                  uint32_t flags, bool keeps_ranks)
+{
+    const uint32_t targets =
+        keeps_ranks ? ARX_HANDLE_IS_MASK | arx_handle_ranks(handle).mask | arx_rank_bit(proc)
+                    : (uint32_t)proc + 1;
+
+    arx_handle_set(handle, ARX_HANDLE_TARGETS | ARX_HANDLE_IS_MASK, false);
+    arx_handle_set(handle, flags | targets, true);
+    arx_handle_set_call_id(handle, call_id);
+}
+
+/* The most recent call id that has the handle's low bits. If more calls have been made since
+ * than those bits can count, the result is too late, and the wait then merely covers more calls. */
 static inline arx_call_id arx_handle_call_id(const armci_hdl_t *handle, arx_call_id latest)
 {
     const uint32_t bits = arx_handle_is_marked(handle) ? ARX_HANDLE_BELOW_MARK : UINT32_MAX;

@@ -266,6 +266,16 @@ static bool has_pending(struct arx_ranks ranks)
            (router.client != NULL && arx_client_has_pending(router.client, ranks));
 }
 
+bool arx_router_has_pending_at(int proc)
+{
+    if (!arx_router_has_pending())
+        return false;
+    lock();
+    const bool has_some = has_pending(arx_one_rank(proc));
+    unlock();
+    return has_some;
+}
+
 /* A handle that names one rank stays precise if nothing is pending at that rank any more. */
 static void note_in_handle(const struct arx_routed_call *call, enum arx_op op)
 {

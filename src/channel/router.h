@@ -78,6 +78,8 @@ ARX_INLINE bool arx_router_has_pending(void)
     return atomic_load_explicit(&arx_fast_path.has_pending, memory_order_acquire);
 }
 
+bool arx_router_has_pending_at(int proc);
+
 /* Completes a handle's operations locally, and empties the handle. Unless it may wait, it returns
  * false if that needs an answer which has not come. */
 bool arx_router_complete_handle(armci_hdl_t *handle, bool may_wait);

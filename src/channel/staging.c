@@ -5,7 +5,7 @@
 #include <assert.h>
 #include <stdlib.h>
 
-/* Precedes each buffer. */
+/* Lies just before each buffer. */
 struct arx_staging_header {
     _Alignas(ARX_CACHE_LINE) struct arx_staging_header *next;
     size_t bytes;
@@ -16,7 +16,8 @@ static int size_class_of(size_t bytes)
     return 64 - __builtin_clzl(arx_max(bytes, ARX_CACHE_LINE) - 1);
 }
 
-/* The most recently freed buffer comes first, since it is still in the cache and registered. */
+/* The buffer that was freed last is reused first, because it is most likely to be in the
+ * processor's cache and registered with the network card. */
 void *arx_staging_acquire(struct arx_staging *staging, size_t bytes)
 {
     assert(bytes <= ARX_STAGING_PIECE);
@@ -43,7 +44,8 @@ void arx_staging_release(struct arx_staging *staging, void *buffer)
     const int size_class = size_class_of(header->bytes);
 
     staging->bytes_in_use -= header->bytes;
-    /* Drop the cached buffers, so that sizes no longer in use do not fill the cache. */
+    /* If too many buffers lie unused, free them all. Otherwise those of sizes that the program
+     * no longer needs would stay for ever. */
     if (staging->bytes_free > 2 * ARX_STAGING_LIMIT)
         arx_staging_destroy(staging);
     header->next = staging->free[size_class];

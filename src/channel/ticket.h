@@ -1,20 +1,19 @@
-/* The word of a mutex: a ticket lock that is only ever added to and read, which is all that MPI
- * promises to do atomically. It has three fields:
+/* The 64-bit word of a mutex. It is a ticket lock that is only ever added to and read, because
+ * those are the only operations that MPI makes atomic against each other. It has three fields.
  *
- *   serving  the ticket whose turn it is
- *   queued   tickets given out and not yet given back; a new ticket is serving + queued
- *   trying   try-locks under way, and the one that has succeeded
+ * `serving` is the ticket whose turn it is. `queued` counts the tickets that have been drawn and
+ * not yet released, so the next ticket is serving + queued. `trying` counts the try-locks in
+ * progress, including one that has succeeded.
  *
- * A ticket cannot be taken back, so a try-lock takes none. It wins if it finds `queued` and
- * `trying` both 0, and a ticket waits for `trying` to be 0 as well as for its turn.
- */
+ * A ticket cannot be handed back, so a try-lock draws none. It succeeds if it finds `queued` and
+ * `trying` both 0. The holder of a ticket waits until it is being served and `trying` is 0. */
 #pragma once
 
 #include "base/compiler.h"
 
 #define ARX_TICKETS (1L << 21)
 
-/* One of each field. */
+/* Adding one of these to the word adds 1 to that field. */
 #define ARX_TRYING 1L
 #define ARX_QUEUED (ARX_TRYING * ARX_TICKETS)
 #define ARX_SERVING (ARX_QUEUED * ARX_TICKETS)

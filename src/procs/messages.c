@@ -8,7 +8,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* A message to the caller itself waits here, because MPI_Send need not buffer. */
+/* A message to the caller itself is kept in this list, because MPI_Send might wait for a receive
+ * that the caller cannot post yet. */
 struct self_message {
     struct self_message *next;
     int tag;
@@ -19,7 +20,7 @@ struct self_message {
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct self_message *self_messages;
 
-/* Returns the caller's rank. */
+/* Checks the tag and the buffer, and returns the caller's rank. */
 static int check_envelope(MPI_Comm comm, int tag, const void *data, size_t bytes)
 {
     /* MPI itself checks the tag while the library is not running. */
@@ -70,7 +71,8 @@ static struct self_message *take_self_message(int tag)
     return queued;
 }
 
-/* A message that has been claimed but not yet read: a message to self, or one of MPI's. */
+/* A message that has been matched but not yet received. It is either one that the caller sent to
+ * itself, or one of MPI's. */
 struct arrival {
     struct self_message *queued;
     MPI_Message message;

@@ -1,4 +1,5 @@
-/* Blocking point-to-point messages. */
+/* The blocking point-to-point messages of armci_msg_snd and armci_msg_rcv. A rank may send to
+ * itself before it receives. */
 #pragma once
 
 #include "procs/mpi_calls.h"

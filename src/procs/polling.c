@@ -3,13 +3,15 @@
 #include <pthread.h>
 #include <sched.h>
 
-/* A few microseconds: as long as a neighbour with a core of its own takes to answer. */
+/* A wait spins this many times before it begins to yield. That is a few microseconds, which is
+ * enough for a neighbour that has a core of its own to answer. */
 #define SPINS 128
 
 #define ROUNDS_PER_HELP 4
 
-/* Polling tests a receive that nothing ever matches, so MPI cannot answer without making progress.
- * MPI_Iprobe will not do: Open MPI on UCX makes progress only in every hundredth. */
+/* To poll MPI, we test a receive that no message ever matches, so MPI has to run its progress
+ * engine before it can answer. MPI_Iprobe is not enough, because Open MPI on UCX runs the engine
+ * only in every hundredth call. */
 static struct {
     bool running;
     bool any_thread; /* otherwise only the one that started MPI may call it */
@@ -24,10 +26,12 @@ static struct {
 void arx_polling_start(MPI_Comm comm)
 {
     int level;
-    int is_main;
+    int is_main = true;
 
     ARX_MPI(MPI_Query_thread, &level);
-    ARX_MPI(MPI_Is_thread_main, &is_main);
+    /* Open MPI 5 crashes in this call if the program has only an MPI session. */
+    if (arx_mpi_is_running())
+        ARX_MPI(MPI_Is_thread_main, &is_main);
     poller.any_thread = level >= MPI_THREAD_SERIALIZED;
     poller.has_main_thread = is_main;
     poller.main_thread = pthread_self();

@@ -1,4 +1,6 @@
-/* Waiting without starving MPI, or a rank that shares the core. */
+/* How the library waits. A wait keeps MPI making progress, lets the host of a server thread
+ * answer requests, and soon yields the processor, in case the rank that it waits for shares
+ * that. */
 #pragma once
 
 #include "procs/mpi_calls.h"
@@ -7,7 +9,8 @@
 void arx_polling_start(MPI_Comm comm);
 void arx_polling_stop(void);
 
-/* Work for each round of a wait, and each poll; NULL for none. */
+/* Sets a function that is called in every poll and regularly during every wait, or NULL for
+ * none. */
 void arx_polling_set_helper(void (*helper)(void));
 
 bool arx_polling_may_call_mpi(void);
@@ -15,14 +18,17 @@ bool arx_polling_may_call_mpi(void);
 /* Lets MPI make progress, if this thread may call it. */
 void arx_poll(void);
 
-/* One round of a wait: the first few only spin, later ones yield. The second also polls. */
+/* Each of these is one round of a wait, where `round` counts from 0. Early rounds only spin, and
+ * later ones yield the processor. The second also polls MPI. */
 void arx_spin_or_yield(unsigned long round);
 void arx_poll_with_backoff(unsigned long round);
 
-/* One round of a wait whose condition polls MPI, and so needs neither a pause nor another poll. */
+/* One round of a wait whose condition itself polls MPI, so that the round needs neither a pause
+ * nor a poll of its own. */
 void arx_help_or_yield(unsigned long round);
 
-/* These wait for `condition`; `what` and `peer` are for the watchdog to tell. */
+/* These wait until `condition` is true; use the second if the condition polls MPI. If the wait
+ * times out, the watchdog prints `what` and `peer`. */
 #define ARX_WAIT_UNTIL(condition, what, peer) \
     ARX_WAIT_BY(arx_poll_with_backoff, condition, what, peer)
 #define ARX_TEST_UNTIL(condition, what, peer) ARX_WAIT_BY(arx_help_or_yield, condition, what, peer)

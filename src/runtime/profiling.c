@@ -152,12 +152,11 @@ static void rewrite_if_flagged(void)
     reporter.next_rewrite = ended + (for_run > for_writing ? for_run : for_writing);
 }
 
-void arx_profile_world_barrier(bool fences)
+void arx_profile_world_barrier(void)
 {
     const double began = arx_profile_begin_activity(ARX_BARRIER);
 
-    if (fences)
-        ARX_CHARGED(arx_fence_all());
+    ARX_CHARGED(arx_fence_all());
     raise_flags_if_due();
     arx_barrier(arx_world.group);
     arx_profile_count_activity(began);

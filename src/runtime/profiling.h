@@ -9,5 +9,5 @@ void arx_profile_start(void);
 void arx_profile_stop(void);
 
 /* Carries out the program's barrier on the world while the profile is on, after a fence of all
- * targets if `fences` is set. It saves the profile so far if that is due. */
-void arx_profile_world_barrier(bool fences);
+ * targets . It saves the profile so far if that is due. */
+void arx_profile_world_barrier(void);

@@ -4,7 +4,7 @@
 #include "transfer/fence.h"
 #include "transfer/transfer.h"
 
-/* Every rank has a slot of two longs on every other. */
+/* Every rank has a slot of two longs in the memory of every other rank. */
 #define SLOT_BYTES ((int)sizeof(long[2]))
 
 size_t arx_self_test_bytes(void)
@@ -12,7 +12,7 @@ size_t arx_self_test_bytes(void)
     return (size_t)arx_world.size * SLOT_BYTES;
 }
 
-/* The next rank on the caller's node or off it, or -1. */
+/* The next rank after the caller that is on its node, or that is not; -1 if there is none. */
 static int next_rank(bool on_node)
 {
     for (int step = 1; step <= arx_world.size; step++) {
@@ -42,15 +42,16 @@ static bool write_and_read_back(const struct arx_allocation *slots, int proc)
     arx_transfer_bytes(
         (struct arx_transfer_args){ARX_ACC, proc, added, slot, .scale = arx_scale_one(ARX_LONG)},
         SLOT_BYTES);
-    /* Without this, the get would follow the accumulate to a server. */
+    /* Without this fence the get would follow the accumulate to a server, and RMA gets would go
+     * untested. */
     arx_fence(proc);
     arx_transfer_bytes((struct arx_transfer_args){ARX_GET, proc, slot, seen, .handle = NULL},
                        SLOT_BYTES);
     return slot_is_right(seen, arx_world.rank);
 }
 
-/* A window with wrong offsets would still read back what it wrote, so the owners also check their
- * slots by plain loads. */
+/* A window that applies a wrong offset would still read back what it wrote. So the owners also
+ * check their own slots by plain loads. */
 bool arx_self_test_passes(const struct arx_allocation *slots)
 {
     MPI_Comm comm = arx_world.comm;

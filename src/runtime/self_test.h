@@ -1,4 +1,5 @@
-/* Trying a kind of window at start-up, with a put, an accumulate and a get. */
+/* The self-test tries a kind of window at start-up. Each rank makes a put, an accumulate and a
+ * get, on its own node and on another, and the data is checked at both ends. */
 #pragma once
 
 #include "memory/allocation.h"

@@ -25,29 +25,29 @@ static struct arx_attachment *unused_attachment(struct arx_attachments *attachme
     return &attachments->table[position];
 }
 
-static struct arx_attachment *posted_by(const struct arx_attachments *attachments, int owner)
+static struct arx_attachment *received_from(const struct arx_attachments *attachments, int owner)
 {
     for (size_t i = 0; i < attachments->count; i++)
-        if (attachments->table[i].state == ARX_ATTACHMENT_POSTED &&
+        if (attachments->table[i].state == ARX_ATTACHMENT_RECEIVED &&
             attachments->table[i].owner == owner)
             return &attachments->table[i];
     return NULL;
 }
 
-static void map_posted(struct arx_attachments *attachments, int descriptor,
-                       struct arx_attachment_note note)
+static void map_received(struct arx_attachments *attachments, int descriptor,
+                         struct arx_attachment_note note)
 {
-    struct arx_attachment *stale = posted_by(attachments, note.owner);
+    struct arx_attachment *stale = received_from(attachments, note.owner);
 
-    /* An owner sends one descriptor at a time, so an earlier one is left over from a failed attach.
-     */
+    /* An owner sends one descriptor at a time, so any earlier descriptor from this owner is left
+     * over from an attach that failed. */
     if (stale != NULL)
         arx_attachments_detach(attachments, stale);
     struct arx_attachment *attachment = unused_attachment(attachments);
     char *file = arx_mapping_open(descriptor, note.file_length);
     const size_t tail = arx_round_up(ARX_WINDOW_TAIL, (size_t)sysconf(_SC_PAGESIZE));
 
-    *attachment = (struct arx_attachment){.state = ARX_ATTACHMENT_POSTED,
+    *attachment = (struct arx_attachment){.state = ARX_ATTACHMENT_RECEIVED,
                                           .key = attachment->key + ARX_ATTACHMENT_POSITIONS,
                                           .owner = note.owner,
                                           .error = file == NULL ? errno : 0,
@@ -64,17 +64,19 @@ int arx_attachments_receive_descriptors(struct arx_attachments *attachments)
 
     for (int descriptor; (descriptor = arx_descriptor_receive(&attachments->descriptor_socket,
                                                               &note, sizeof note, false)) >= 0;)
-        map_posted(attachments, descriptor, note);
+        map_received(attachments, descriptor, note);
     return errno;
 }
 
-/* The owner has posted its descriptor before asking, but others may have posted theirs first. */
+/* The owner has sent its descriptor before this request, but other owners' descriptors may lie
+ * ahead of it in the socket. */
 struct arx_attach_result arx_attachments_attach(struct arx_attachments *attachments, int owner)
 {
     const int error = arx_attachments_receive_descriptors(attachments);
-    struct arx_attachment *attachment = posted_by(attachments, owner);
+    struct arx_attachment *attachment = received_from(attachments, owner);
 
-    /* The owner's newest may still be in the descriptor socket. */
+    /* If receiving stopped with an error, the owner's latest descriptor may still be in the
+     * socket, and an older one must not be taken for it. */
     if (error != EAGAIN || attachment == NULL)
         return (struct arx_attach_result){.error = error != EAGAIN ? error : EMFILE};
     attachment->state = attachment->error == 0 ? ARX_ATTACHMENT_ATTACHED : ARX_ATTACHMENT_UNUSED;

@@ -11,7 +11,8 @@ bool arx_waiters_add(struct arx_waiters *waiters, struct arx_waiter waiter)
     return true;
 }
 
-/* The words have to be read, because ranks of this node unlock without telling the server. */
+/* The server has to poll the mutexes' words, because ranks of its own node unlock them without
+ * telling it. */
 bool arx_waiters_take_due(struct arx_waiters *waiters, double now, struct arx_waiter *due)
 {
     for (size_t i = 0; i < waiters->count; i++) {
@@ -20,7 +21,7 @@ bool arx_waiters_take_due(struct arx_waiters *waiters, double now, struct arx_wa
 
         if (arx_ticket_is_admitted(atomic_load(waiter->word), ticket))
             waiter->reply = ticket * ARX_SERVING;
-        else if (now - waiter->since < ARX_LONGEST_HOLD)
+        else if (now - waiter->since < ARX_LONGEST_DELAY)
             continue;
         *due = *waiter;
         *waiter = waiters->list[--waiters->count];

@@ -2,7 +2,8 @@
 
 #include <string.h>
 
-/* Returns the number of words. The first holds the level count, so no key begins another. */
+/* Returns the length of the key in words. Its first word holds the number of levels, so one key
+ * can never be the beginning of another. */
 static size_t make_key(uint64_t *key, const struct arx_shape *shape, enum arx_side side,
                        unsigned element)
 {
@@ -26,7 +27,7 @@ static size_t bucket_of(const uint64_t *key, size_t words)
     return (hash >> 32) % (uint64_t)ARX_CACHE_BUCKETS;
 }
 
-/* A scan will do: it is cheap beside building the datatype that follows. */
+/* A linear scan is cheap enough, compared with building the datatype that follows an eviction. */
 static struct arx_cache_entry *evict_oldest(struct arx_cache *cache)
 {
     struct arx_cache_entry *oldest = cache->entries;

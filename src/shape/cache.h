@@ -1,4 +1,6 @@
-/* A bounded map from one side of a shape to a slot number, evicting the least recently used. */
+/* The index of the datatype cache. It maps one side of a strided shape to one of a fixed number
+ * of slots, and when all are occupied it reuses the slot that was used least recently. It knows
+ * nothing of MPI; the caller keeps a datatype for each slot. */
 #pragma once
 
 #include "shape/shape.h"
@@ -24,6 +26,7 @@ struct arx_cache {
 
 enum arx_cache_outcome { ARX_CACHE_HIT, ARX_CACHE_ADDED, ARX_CACHE_EVICTED };
 
-/* Finds the slot of a shape's side with elements of kind `element`, or gives it one. */
+/* Stores in `*slot` the slot for this side of the shape with elements of kind `element`. Unless
+ * the result is a hit, the slot is new to this shape and the caller must fill it. */
 enum arx_cache_outcome arx_cache_find(struct arx_cache *cache, const struct arx_shape *shape,
                                       enum arx_side side, unsigned element, int *slot);

@@ -12,8 +12,9 @@
     const ptrdiff_t src_stride = plane->src_stride; \
     const size_t bytes = plane->bytes
 
-/* Copies from `size` to twice `size` bytes as a head and a tail that may overlap. All loads come
- * before all stores, which makes it a memmove. */
+/* Copies a row of between `size` and twice `size` bytes as two pieces, its first and its last
+ * `size` bytes, which may overlap. Both are loaded before either is stored, so this is right
+ * even if the source and the destination overlap. */
 #define COPY_ENDS(size)                                                         \
     EACH_ROW({                                                                  \
         const VECTOR(char, size) head = LOAD(char, size, src);                  \
@@ -59,8 +60,9 @@ TARGET static void NAMED(SET, copy)(const struct arx_plane *plane, const void *f
     }
 }
 
-/* Handles `size` bytes at offset `at`. With complex numbers (`parts` is 2), each lane also takes
- * its partner lane times the imaginary part of the factor, negated in the real lanes. */
+/* Scales, and perhaps adds, `size` bytes at offset `at`. For complex numbers (`parts` is 2),
+ * each lane of the vector also gets the other part of its number times the imaginary part of the
+ * factor, which is negated for the real lanes. */
 #define STEP(T, parts, adds, size, at)                                           \
     do {                                                                         \
         const VECTOR(T, size) term = LOAD(T, size, src + (at));                  \

@@ -3,7 +3,8 @@
 #define PASTE(prefix, name) prefix##_##name
 #define NAMED(prefix, name) PASTE(prefix, name)
 
-/* Vector types make the loops wide at any optimisation level. */
+/* With explicit vector types the loops use wide registers at any optimisation level, without
+ * relying on the compiler's vectoriser. */
 #define VECTOR(T, size) T __attribute__((vector_size(size)))
 #define LOAD(T, size, from)          \
     __extension__({                  \
@@ -103,9 +104,10 @@ void arx_pack_for_sending(const struct arx_plane *plane, const void *factor)
 }
 
 #if defined(__x86_64__)
-/* Loads that run further ahead than a cache set has ways evict lines that are yet to be stored to,
- * which makes the loop four times as slow. A load fence holds them back, and prefetches keep as
- * many misses in flight as there would be without it. */
+/* All these rows fall into the same set of the first-level cache. If the processor loads more
+ * rows ahead than the set has ways, it evicts lines before it has stored to them, and the loop
+ * takes four times as long. A load fence after each group of rows prevents that, and prefetches
+ * into the second-level cache keep the memory system busy meanwhile. */
 void arx_add_colliding_rows(const struct arx_plane *plane, struct arx_scale scale)
 {
     enum { PREFETCHED_ROWS = 40 };

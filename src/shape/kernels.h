@@ -1,4 +1,6 @@
-/* The loops that touch data, over planes of rows with any alignment. */
+/* The kernels are the loops that copy, scale and add data. They work on a plane, which is a
+ * number of equally spaced rows, and they accept any alignment. Each instruction set has a set
+ * of its own. */
 #pragma once
 
 #include "shape/scale.h"
@@ -21,7 +23,8 @@ struct arx_kernels {
     arx_kernel *scale[ARX_TYPES]; /* dst = factor * src */
 };
 
-/* The best set for this processor, once arx_kernels_choose has run; before that, the portable. */
+/* The kernels in use. They are the portable set until arx_kernels_choose has picked the best set
+ * for this processor. */
 ARX_EXTERN const struct arx_kernels *arx_kernels;
 void arx_kernels_choose(void);
 
@@ -51,12 +54,13 @@ void arx_kernel_run(arx_kernel *kernel, const void *factor, const struct arx_sha
 void arx_pack_shape(arx_kernel *kernel, const void *factor, const struct arx_shape *shape,
                     char *packed, const char *src);
 
-/* The first-level cache of x86-64: lines a multiple of the period apart compete for these ways. */
+/* In the first-level cache of x86-64, addresses that lie a multiple of this period apart compete
+ * for one set, which holds only this many lines. */
 #define ARX_CACHE_SET_PERIOD 4096
 #define ARX_CACHE_WAYS 8
 
-/* A copy into a packed buffer that another processor or the network card has read since it was
- * last filled. */
+/* A copy kernel for filling a send buffer, which another processor or the network card has read
+ * since it was last filled. */
 arx_kernel arx_pack_for_sending;
 
 void arx_add_colliding_rows(const struct arx_plane *plane, struct arx_scale scale);
@@ -74,8 +78,9 @@ ARX_INLINE void arx_add_plane(const struct arx_plane *plane, struct arx_scale sc
     arx_kernels->add[scale.type](plane, scale.factor);
 }
 
-/* memmove, except that a word is moved by one load and one store: it may be a flag that its owner
- * clears on sight, which the second of two overlapping stores would set again. */
+/* Like memmove, but a word is copied by exactly one load and one store. The word may be a flag
+ * that its owner clears as soon as it sees it, and memmove may store it twice, which would set
+ * it again. */
 ARX_INLINE void arx_copy_row(char *dst, const char *src, size_t bytes)
 {
     if (bytes == 8)
@@ -86,7 +91,8 @@ ARX_INLINE void arx_copy_row(char *dst, const char *src, size_t bytes)
         memmove(dst, src, bytes);
 }
 
-/* One row of an accumulate. A lone double, the usual scattered element, needs no call. */
+/* Adds one row. A single double, which is the usual element of a scatter, is added without a
+ * call. */
 ARX_INLINE void arx_add_row(char *dst, const char *src, size_t bytes, struct arx_scale scale)
 {
     if (scale.type == ARX_DOUBLE && bytes == sizeof(double)) {

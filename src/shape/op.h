@@ -1,4 +1,4 @@
-/* What an operation does, whichever channel carries it. */
+/* The kinds of operation, independent of the channel that carries them. */
 #pragma once
 
 #include "shape/shape.h"
@@ -40,7 +40,7 @@ struct arx_rmw {
     long comparand; /* a compare-and-swap stores the operand only if the word holds this */
 };
 
-/* An int or a long, of any alignment. */
+/* These two load and store an int or a long, which need not be aligned. */
 ARX_INLINE long arx_word_load(const void *word, size_t bytes)
 {
     int narrow;

@@ -1,12 +1,14 @@
-/* The element types of accumulates, and the factor that goes with them. */
+/* The element types of accumulates. A scale is such a type together with the factor that the
+ * source is multiplied by. */
 #pragma once
 
 #include "base/compiler.h"
 
 #include <string.h>
 
-/* A type's name; the C type and the number of its parts, with integers unsigned so that they wrap;
- * the type of one part; MPI's name for that; and legacy ARMCI's number. The order is armci.h's. */
+/* One row for each type, in the order of the constants in armci.h. The columns are: its name;
+ * the C type of one part, which is unsigned for integers so that sums wrap round; the number of
+ * parts; the name of one part's type; MPI's datatype for one part; and legacy ARMCI's constant. */
 #define ARX_EACH_TYPE(X)                          \
     X(INT, unsigned, 1, INT, MPI_INT, 37)         \
     X(LONG, unsigned long, 1, LONG, MPI_LONG, 42) \
@@ -34,7 +36,7 @@ ARX_INLINE size_t arx_type_size(enum arx_type type)
     return sizes[type];
 }
 
-/* Such sums come out the same in any order. */
+/* Sums of integers come out the same in any order, and sums of floating-point numbers do not. */
 static inline bool arx_type_is_integer(enum arx_type type)
 {
 #define ARX_TYPE_IS_INTEGER(name, T, ...) (T)0.5 == 0,
@@ -43,7 +45,7 @@ static inline bool arx_type_is_integer(enum arx_type type)
     return answers[type];
 }
 
-/* A scale that outlives the call which gave it. */
+/* A copy of a scale, for an operation that is carried out after its call has returned. */
 struct arx_saved_scale {
     enum arx_type type;
     char factor[ARX_LARGEST_ELEMENT];
@@ -63,8 +65,8 @@ static inline struct arx_scale arx_scale_restore(const struct arx_saved_scale *s
     return (struct arx_scale){saved->type, saved->factor};
 }
 
-/* Complex numbers with a real factor are just twice as many reals, which is faster, and keeps an
- * infinite part from turning the other into a NaN. */
+/* Treats complex numbers with a real factor as twice as many real numbers. That is faster, and
+ * it keeps an infinite part from turning the other part into a NaN. */
 ARX_INLINE struct arx_scale arx_scale_simplify(struct arx_scale scale)
 {
 #define ARX_SIMPLIFY(name, T, parts, part, ...)      \
@@ -90,7 +92,7 @@ static inline struct arx_scale arx_scale_one(enum arx_type type)
     return ones[type];
 }
 
-/* Takes a simplified scale. */
+/* The scale must have been through arx_scale_simplify. */
 static inline bool arx_scale_is_one(struct arx_scale scale)
 {
     const struct arx_scale one = arx_scale_one(scale.type);

@@ -15,9 +15,9 @@ static void sort_by_digit(const struct arx_segment *from, struct arx_segment *to
         to[next[(from[i].offset >> shift) % DIGITS]++] = from[i];
 }
 
-/* A radix sort over the bits that differ: it is stable, which qsort is not, and qsort would take
- * longer than the transfer. */
-struct arx_segment *arx_segments_sort(struct arx_segment *segments, struct arx_segment *spare,
+/* This is a radix sort on only those bits in which the offsets differ. qsort would not keep
+ * equal offsets in their order, and would take longer than the transfer itself. */
+struct arx_segment *arx_segments_sort(struct arx_segment *segments, struct arx_segment *scratch,
                                       size_t count)
 {
     size_t differing = 0;
@@ -29,10 +29,10 @@ struct arx_segment *arx_segments_sort(struct arx_segment *segments, struct arx_s
     }
     while (!sorted && differing != 0) {
         const int shift = __builtin_ctzl(differing);
-        struct arx_segment *result = spare;
+        struct arx_segment *result = scratch;
 
         sort_by_digit(segments, result, count, shift);
-        spare = segments;
+        scratch = segments;
         segments = result;
         differing &= ~((size_t)(DIGITS - 1) << shift);
     }

@@ -1,4 +1,4 @@
-/* The segments of a vector transfer: putting them in address order, and finding overlaps. */
+/* Sorting the segments of a vector transfer by address, and finding out whether they overlap. */
 #pragma once
 
 #include "base/compiler.h"
@@ -8,12 +8,13 @@ struct arx_segment {
     char *local;
 };
 
-/* Sorts by offset, keeping duplicates in their order. `spare` holds as many segments;
- * returns whichever of the two arrays holds the result. */
-struct arx_segment *arx_segments_sort(struct arx_segment *segments, struct arx_segment *spare,
+/* Sorts by offset, and keeps segments with the same offset in their order. `scratch` must have
+ * room for as many segments. Returns whichever of the two arrays holds the result. */
+struct arx_segment *arx_segments_sort(struct arx_segment *segments, struct arx_segment *scratch,
                                       size_t count);
 
 enum arx_overlap { ARX_DISJOINT, ARX_DUPLICATES, ARX_PARTIAL_OVERLAP };
 
-/* The worst way in which any two sorted segments of `bytes` each overlap. */
+/* Whether any two of the sorted segments, of `bytes` each, overlap partly, or else have the same
+ * address, or neither. */
 enum arx_overlap arx_segments_overlap(const struct arx_segment *sorted, size_t count, size_t bytes);

@@ -9,8 +9,8 @@ static size_t distance_of(const struct arx_shape *shape, enum arx_side side, int
 
 bool arx_shape_may_overlap(const struct arx_shape *shape, enum arx_side side)
 {
-    /* Each level must step over everything that the levels of shorter stride span, in whatever
-     * order the caller listed them. */
+    /* Rows cannot overlap if the stride of each level is at least the extent of all the levels
+     * with shorter strides. The caller may have listed the levels in any order. */
     for (int level = 1; level <= shape->levels; level++) {
         const size_t distance = distance_of(shape, side, level);
         size_t spanned = shape->count[0];

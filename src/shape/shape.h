@@ -1,4 +1,5 @@
-/* Strided shapes: normalising a caller's descriptor, and the one walker over the result. */
+/* A shape describes a strided transfer. This module checks the caller's counts and strides,
+ * reduces them to as few levels as possible, and walks through the result in pieces. */
 #pragma once
 
 #include "base/fail.h"
@@ -7,8 +8,8 @@
 
 enum arx_side { ARX_SRC, ARX_DST };
 
-/* count[0] bytes make a row; count[i] copies of level i - 1 lie stride[side][i] bytes apart.
- * stride[side][0] is 1, and entries above `levels` are undefined. */
+/* A row has count[0] bytes. Level i repeats everything below it count[i] times, stride[side][i]
+ * bytes apart. stride[side][0] is always 1, and the entries above `levels` are undefined. */
 struct arx_shape {
     int levels;
     size_t bytes;
@@ -16,7 +17,8 @@ struct arx_shape {
     ptrdiff_t stride[2][ARX_MAX_LEVELS + 1];
 };
 
-/* The bytes that one side touches lie in [low, high), counted from its first byte. */
+/* The range of bytes that one side of a transfer touches, from `low` up to but not including
+ * `high`, counted from its first byte. `low` is negative if a stride is. */
 struct arx_reach {
     ptrdiff_t low, high;
 };
@@ -33,7 +35,8 @@ ARX_INLINE void arx_shape_set_row(struct arx_shape *shape, size_t bytes)
     shape->stride[ARX_SRC][0] = shape->stride[ARX_DST][0] = 1;
 }
 
-/* Adds a level on top, unless it has one element or merely continues the level below. */
+/* Adds a level on top. A level of one element is dropped, and a level that continues the one
+ * below it without a gap is merged into that one. */
 ARX_INLINE void arx_shape_repeat(struct arx_shape *shape, size_t count, ptrdiff_t src_stride,
                                  ptrdiff_t dst_stride)
 {
@@ -57,7 +60,8 @@ ARX_INLINE void arx_shape_repeat(struct arx_shape *shape, size_t count, ptrdiff_
     shape->stride[ARX_DST][top + 1] = dst_stride;
 }
 
-/* Checks and normalises a caller's descriptor. If it moves nothing, `bytes` comes out as 0. */
+/* Makes a shape from the arguments of a strided call, and ends the job if they are wrong. If
+ * they describe no data, `bytes` is 0. */
 ARX_INLINE void arx_shape_describe(struct arx_shape *shape, const int *src_stride,
                                    const int *dst_stride, const int *count, int levels)
 {
@@ -74,7 +78,7 @@ ARX_INLINE void arx_shape_describe(struct arx_shape *shape, const int *src_strid
     }
 }
 
-/* Needs a shape that moves something. */
+/* The shape must not be empty. */
 ARX_INLINE struct arx_reach arx_shape_reach(const struct arx_shape *shape, enum arx_side side)
 {
     struct arx_reach reach = arx_reach_of_row(shape->count[0]);
@@ -94,7 +98,8 @@ ARX_INLINE struct arx_reach arx_shape_reach(const struct arx_shape *shape, enum 
     return reach;
 }
 
-/* False if no two rows of the side can overlap. */
+/* A false result is certain: no two rows on that side overlap. A true result may be too
+ * cautious. */
 bool arx_shape_may_overlap(const struct arx_shape *shape, enum arx_side side);
 
 /* Whether all strides of the side are positive and no two rows can overlap. */
@@ -103,10 +108,12 @@ bool arx_shape_is_regular(const struct arx_shape *shape, enum arx_side side);
 /* Whether the side is one unbroken run of bytes, in order. */
 bool arx_shape_is_dense(const struct arx_shape *shape, enum arx_side side);
 
-/* Makes the side dense, as a packed buffer is. */
+/* Changes the strides of one side so that its rows follow each other without gaps, as in a
+ * packed buffer. */
 void arx_shape_pack_side(struct arx_shape *shape, enum arx_side side);
 
-/* Visits a shape in order, in pieces: each is up to `step` elements of level `level`. */
+/* A walk visits a shape in order, one piece at a time. A piece is up to `step` elements of level
+ * `level`, and `offset` says where it begins on each side. */
 struct arx_walk {
     const struct arx_shape *shape;
     int level;
@@ -120,7 +127,8 @@ static inline struct arx_walk arx_walk_start(const struct arx_shape *shape, int 
     return (struct arx_walk){.shape = shape, .level = level, .step = step};
 }
 
-/* A walk in the largest pieces of at most `limit` bytes. Rows are cut at multiples of `limit`. */
+/* Starts a walk whose pieces are as large as possible, but at most `limit` bytes. A row that is
+ * longer than that is cut at multiples of `limit`. */
 struct arx_walk arx_walk_start_bounded(const struct arx_shape *shape, size_t limit);
 
 /* Moves to the next piece; returns false after the last. */
@@ -131,11 +139,11 @@ static inline bool arx_walk_next(struct arx_walk *walk)
 
     for (int level = walk->level; level <= shape->levels; level++, step = 1) {
         const bool more = walk->index[level] + step < shape->count[level];
-        const ptrdiff_t move = more ? (ptrdiff_t)step : -(ptrdiff_t)walk->index[level];
+        const ptrdiff_t distance = more ? (ptrdiff_t)step : -(ptrdiff_t)walk->index[level];
 
-        walk->index[level] += (size_t)move;
-        walk->offset[ARX_SRC] += move * shape->stride[ARX_SRC][level];
-        walk->offset[ARX_DST] += move * shape->stride[ARX_DST][level];
+        walk->index[level] += (size_t)distance;
+        walk->offset[ARX_SRC] += distance * shape->stride[ARX_SRC][level];
+        walk->offset[ARX_DST] += distance * shape->stride[ARX_DST][level];
         if (more)
             return true;
     }

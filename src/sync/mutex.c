@@ -14,15 +14,14 @@
 
 #define NO_TICKET (-1L)
 
-/* In seconds, for mutexes on other nodes. */
+/* In seconds: the least time for which a mutex on another node is assumed to be held, and the
+ * longest pause between two polls of it. */
 #define SHORTEST_HOLD 5e-6
 #define LONGEST_BACKOFF 20e-3
 
-/* A mutex that this process holds. */
-struct hold {
-    const arx_mutex_set *set;
-    int index;
-    int proc;
+/* What this process knows of one mutex. */
+struct arx_mutex_hold {
+    bool is_held; /* by this process */
     long ticket;
     pthread_t thread;
 };
@@ -31,8 +30,6 @@ arx_mutex_set *arx_default_mutexes;
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static arx_mutex_set *sets;
-static struct hold *holds;
-static size_t hold_count, hold_capacity;
 
 arx_mutex_set *arx_mutex_set_create(struct arx_group *group, size_t count)
 {
@@ -41,10 +38,11 @@ arx_mutex_set *arx_mutex_set_create(struct arx_group *group, size_t count)
     if (!arx_memory_reserve(group, count * ARX_CACHE_LINE, &words))
         return NULL;
     arx_mutex_set *set = arx_new(1, sizeof *set);
-    /* Count as an allocation, so that even an empty set keeps its group alive. */
+    /* A set counts as an allocation, so that even a set without mutexes keeps its group alive. */
     group->allocations_alive++;
     arx_thread_lock(&lock);
-    *set = (arx_mutex_set){group, words, sets};
+    *set = (arx_mutex_set){group, words, group->size,
+                           arx_new((size_t)group->size, sizeof(struct arx_mutex_hold *)), sets};
     sets = set;
     arx_thread_unlock(&lock);
     return set;
@@ -58,12 +56,12 @@ static void forget(arx_mutex_set *set)
     while (*link != set)
         link = &(*link)->next;
     *link = set->next;
-    for (size_t i = hold_count; i-- > 0;)
-        if (holds[i].set == set)
-            holds[i] = holds[--hold_count];
     arx_thread_unlock(&lock);
     if (set == arx_default_mutexes)
         arx_default_mutexes = NULL;
+    for (int member = 0; member < set->member_count; member++)
+        free(set->holds[member]);
+    free((void *)set->holds);
     free(set);
 }
 
@@ -88,9 +86,6 @@ void arx_mutex_sets_stop(void)
 {
     while (sets != NULL)
         forget(sets);
-    free(holds);
-    holds = NULL;
-    hold_capacity = 0;
 }
 
 ARX_INLINE struct arx_region locate(const arx_mutex_set *set, int index, int proc)
@@ -112,37 +107,37 @@ ARX_INLINE long add(const struct arx_region *region, int index, long amount)
     return arx_atomic_add(region, (size_t)index * ARX_CACHE_LINE, amount);
 }
 
-/* Needs `lock`. The newest come first, since mutexes tend to nest. */
-ARX_INLINE struct hold *find_hold(const arx_mutex_set *set, int index, int proc)
+/* Needs `lock`. The records for one host's mutexes are made when the first of them is used. */
+ARX_INLINE struct arx_mutex_hold *hold_of(const arx_mutex_set *set, const struct arx_region *region,
+                                          int index)
 {
-    for (size_t i = hold_count; i-- > 0;)
-        if (holds[i].index == index && holds[i].proc == proc && holds[i].set == set)
-            return &holds[i];
-    return NULL;
+    if (ARX_UNLIKELY(set->holds[region->member] == NULL))
+        set->holds[region->member] =
+            arx_new(region->size / ARX_CACHE_LINE, sizeof(struct arx_mutex_hold));
+    return &set->holds[region->member][index];
 }
 
-ARX_INLINE void note_hold(const arx_mutex_set *set, int index, int proc, long ticket)
+ARX_INLINE void note_hold(const arx_mutex_set *set, const struct arx_region *region, int index,
+                          long ticket)
 {
     arx_thread_lock(&lock);
-    if (ARX_UNLIKELY(hold_count == hold_capacity)) {
-        hold_capacity = 2 * hold_capacity + 4;
-        holds = arx_resize(holds, hold_capacity, sizeof *holds);
-    }
-    holds[hold_count++] = (struct hold){set, index, proc, ticket, pthread_self()};
+    *hold_of(set, region, index) = (struct arx_mutex_hold){true, ticket, pthread_self()};
     arx_thread_unlock(&lock);
 }
 
-static void refuse_to_wait_for_self(const arx_mutex_set *set, int index, int proc)
+static void refuse_to_wait_for_self(const arx_mutex_set *set, const struct arx_region *region,
+                                    int index)
 {
     arx_thread_lock(&lock);
-    const struct hold *hold = find_hold(set, index, proc);
-    if (hold != NULL && pthread_equal(hold->thread, pthread_self()))
-        arx_fail("mutex is %d on rank %d, which the caller holds already", index, proc);
+    const struct arx_mutex_hold *hold = hold_of(set, region, index);
+    if (hold->is_held && pthread_equal(hold->thread, pthread_self()))
+        arx_fail("mutex is %d on rank %d, which the caller holds already", index, region->proc);
     arx_thread_unlock(&lock);
 }
 
-/* Each poll of a remote word delays the holder's unlock. So a waiter backs off for half the time
- * that the queue ahead of it should take, at the pace that it has seen. */
+/* Each poll of a remote mutex delays its holder's unlock a little. So a waiter estimates from
+ * the turns that it has seen how long the queue ahead of it will take, and pauses for half that
+ * time. */
 static void await_turn_remotely(const struct arx_region *region, int index, long ticket, long word)
 {
     const long first_ahead = arx_tickets_ahead(word, ticket);
@@ -165,8 +160,8 @@ static void await_turn_remotely(const struct arx_region *region, int index, long
     arx_wait_end(&wait);
 }
 
-/* A server can hold its reply until the caller's turn. But the caller keeps the router's lock
- * meanwhile, which another of its threads may need to unlock. */
+/* A server can delay its reply until the caller's turn. But replies are taken in order, so that
+ * would also delay the caller's other threads, and one of those may hold the mutex. */
 ARX_INLINE long draw_ticket(const struct arx_region *region, int index)
 {
     if (arx_route_is_direct(region, ARX_RMW) || arx_has_several_threads())
@@ -181,28 +176,29 @@ void arx_mutex_lock(const arx_mutex_set *set, int index, int proc)
     const long ticket = arx_ticket_drawn(word);
 
     if (!arx_ticket_is_admitted(word, ticket)) {
-        refuse_to_wait_for_self(set, index, proc);
+        refuse_to_wait_for_self(set, &region, index);
         if (arx_route_is_direct(&region, ARX_RMW))
             ARX_WAIT_UNTIL(arx_ticket_is_admitted(add(&region, index, 0), ticket), "a mutex", proc);
         else
             await_turn_remotely(&region, index, ticket, word);
     }
-    note_hold(set, index, proc, ticket);
+    note_hold(set, &region, index, ticket);
 }
 
 bool arx_mutex_try(const arx_mutex_set *set, int index, int proc)
 {
     const struct arx_region region = locate(set, index, proc);
 
-    /* Read before trying, so that a stream of failing tries cannot starve a waiter. */
+    /* Read the word before trying, because each failed try briefly blocks the holder of a
+     * ticket, and a stream of them could starve it. */
     if (arx_ticket_lock_is_free(add(&region, index, 0))) {
         if (arx_ticket_lock_is_free(add(&region, index, ARX_TRYING))) {
-            note_hold(set, index, proc, NO_TICKET);
+            note_hold(set, &region, index, NO_TICKET);
             return true;
         }
         add(&region, index, -ARX_TRYING);
     }
-    /* Callers retry in a loop, and the holder may need this rank's MPI. */
+    /* Callers retry in a loop, and the mutex's holder may be waiting for this rank to call MPI. */
     arx_poll();
     return false;
 }
@@ -212,16 +208,17 @@ void arx_mutex_unlock(const arx_mutex_set *set, int index, int proc)
     const struct arx_region region = locate(set, index, proc);
 
     arx_thread_lock(&lock);
-    struct hold *hold = find_hold(set, index, proc);
-    if (ARX_UNLIKELY(hold == NULL))
+    struct arx_mutex_hold *hold = hold_of(set, &region, index);
+    if (ARX_UNLIKELY(!hold->is_held))
         arx_fail("mutex is %d on rank %d, which the caller does not hold", index, proc);
     const long ticket = hold->ticket;
-    *hold = holds[--hold_count];
+    hold->is_held = false;
     arx_thread_unlock(&lock);
 
     arx_fence_all();
     const long change = ticket == NO_TICKET ? -ARX_TRYING : arx_ticket_release(ticket);
-    /* Only a try-lock could tell that the release is still on its way, and this set has none. */
+    /* The caller need not wait for the release to arrive, unless a try-lock could notice the
+     * delay. The default set has no try-lock. */
     if (set == arx_default_mutexes && !region.is_mapped)
         arx_atomic_post(&region, (size_t)index * ARX_CACHE_LINE, change);
     else

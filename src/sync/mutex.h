@@ -1,4 +1,6 @@
-/* Sets of fair mutexes in arena memory. */
+/* Sets of mutexes. Each mutex is a ticket lock in one word of its host's memory (see
+ * channel/ticket.h), so ranks get it in order of arrival. Unlocking first completes all of the
+ * caller's operations. */
 #pragma once
 
 #include "memory/allocation.h"
@@ -6,6 +8,8 @@
 struct armcix_mutex_hdl_s {
     struct arx_group *group;
     struct arx_allocation *words; /* NULL if no member hosts a mutex */
+    int member_count;
+    struct arx_mutex_hold **holds; /* by host and index: which mutexes this process holds */
     struct armcix_mutex_hdl_s *next;
 };
 typedef struct armcix_mutex_hdl_s arx_mutex_set;
@@ -19,7 +23,7 @@ void arx_mutex_set_destroy(arx_mutex_set *set);
 
 bool arx_mutex_set_exists(const arx_mutex_set *set);
 
-/* Forgets all sets; their memory goes with the arenas. */
+/* Forgets all sets at ARMCI_Finalize. Their memory is freed with all other allocations. */
 void arx_mutex_sets_stop(void);
 
 void arx_mutex_lock(const arx_mutex_set *set, int index, int proc);

@@ -6,7 +6,8 @@
 #include "transfer/atomics.h"
 #include "transfer/fence.h"
 
-/* Each rank has a count of the signals from every sender, and of how many it has waited for. */
+/* Each rank keeps two counts for every sender: the signals that it has received, and those that
+ * it has waited for. */
 static const struct arx_allocation *received;
 static atomic_long *awaited;
 

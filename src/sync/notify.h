@@ -1,4 +1,5 @@
-/* Counted signals between pairs of ranks. */
+/* armci_notify and armci_notify_wait: counted signals from one rank to another. A signal arrives
+ * only after the sender's earlier operations on that rank. */
 #pragma once
 
 void arx_notify_start(void);

@@ -36,7 +36,8 @@ static size_t size_of(enum arx_number type)
     return type == ARX_NUMBER_INT || type == ARX_NUMBER_FLOAT ? 4 : 8;
 }
 
-/* Fortran passes names without a terminator, so only a prefix can be matched. */
+/* Fortran passes a name without a terminating zero, so we can only check what the name begins
+ * with. */
 static struct reduction find_reduction(const char *name)
 {
     const struct reduction reductions[] = {
@@ -115,7 +116,8 @@ void arx_collective_combine(struct arx_participants ranks, void *values, int cou
     allreduce(ranks, values, count, length * size_of(type), mpi_type_of(type), reduction.op);
 }
 
-/* Maps the key to a long with the same sort order. */
+/* Converts a key of any type to a long that sorts in the same order, so that one MPI_MINLOC
+ * serves for all types. */
 static long ordinal_of(const void *key, enum arx_number type)
 {
     union number n;

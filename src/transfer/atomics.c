@@ -21,17 +21,24 @@ ARX_INLINE void route(struct arx_transfer *transfer, armci_hdl_t *handle)
     arx_route_transfer(transfer, handle);
 }
 
-long arx_atomic_route(const struct arx_region *region, size_t offset, struct arx_rmw rmw)
+long arx_atomic_send(const struct arx_region *region, size_t offset, struct arx_rmw rmw)
 {
-    const double began = arx_profile_begin();
     struct arx_transfer transfer;
     long old = 0;
 
     describe(&transfer, region, offset, rmw, &old);
     route(&transfer, NULL);
+    return arx_word_load(&old, rmw.bytes);
+}
+
+long arx_atomic_route(const struct arx_region *region, size_t offset, struct arx_rmw rmw)
+{
+    const double began = arx_profile_begin();
+    const long old = arx_atomic_send(region, offset, rmw);
+
     if (rmw.update != ARX_COUNT)
         arx_profile_end_transfer(ARX_RMW, region->proc, rmw.bytes, began);
-    return arx_word_load(&old, rmw.bytes);
+    return old;
 }
 
 void arx_atomic_start(int proc, void *remote, struct arx_rmw rmw, void *old, armci_hdl_t *handle)

@@ -7,7 +7,9 @@
 
 ARX_EXTERN const struct arx_role arx_word_role;
 
-/* For an operation that cannot take the fast path. It returns the old value. */
+/* For an operation that cannot take the fast path. Both return the old value, and the second also
+ * counts the operation in the profile. */
+long arx_atomic_send(const struct arx_region *region, size_t offset, struct arx_rmw rmw);
 long arx_atomic_route(const struct arx_region *region, size_t offset, struct arx_rmw rmw);
 
 /* Returns the old value. */

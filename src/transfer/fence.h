@@ -1,4 +1,5 @@
-/* Waits and fences. A memory barrier completes direct writes, and the router the others. */
+/* Waits and fences. A memory barrier is all that a write by load and store needs, so these cost
+ * next to nothing unless the router has operations pending. */
 #pragma once
 
 #include "transfer/progress.h"

@@ -3,15 +3,17 @@
 #include "base/clock.h"
 #include "procs/polling.h"
 
-/* A poll takes up to a microsecond, so this costs a fraction of a nanosecond a call. */
+/* A poll takes up to a microsecond, so at this rate polling adds less than a nanosecond to each
+ * call. */
 #define MAX_CALLS_BETWEEN_POLLS 4096
 
-/* Without servers, other ranks' operations wait for our polls. */
+/* In pure RMA, other ranks' operations wait until this rank polls, so it polls more often. */
 #define MAX_CALLS_WITH_PURE_RMA 256
 
-/* A loop that sleeps or computes between its calls gets a poll at least this often. The longer gap
- * is for when only the program's own messages can need one, since a poll may yield the processor.
- */
+/* A loop that sleeps or computes between its calls polls after fewer calls, so that no more than
+ * this many seconds pass between polls. The longer time applies when only the program's own
+ * messages could need a poll. Polls are kept rare then, because MPI may give the processor away
+ * in one. */
 #define LONGEST_GAP 200e-6
 #define LONGEST_GAP_WHEN_UNNEEDED 20e-3
 

@@ -1,19 +1,20 @@
-/* Keeping MPI moving under calls that do not need it themselves. A program may wait in a loop of
- * any of them, for something that only MPI can bring: another rank's put, or its own message. */
+/* Periodic polling of MPI from calls that do not need MPI themselves. A program may wait in a
+ * loop of any such call for something that only MPI can deliver, such as another rank's put or a
+ * message of its own. Without these polls that loop would never end. */
 #pragma once
 
 #include "channel/router.h"
 
 ARX_EXTERN ARX_THREAD_LOCAL int arx_calls_until_poll, arx_remote_calls_until_poll;
 
-/* Counts a call, and returns whether a poll is due. It stays due until arx_progress_periodically.
- */
+/* Counts a call, and returns whether a poll is due. If so, it remains due until
+ * arx_progress_periodically has been called. */
 ARX_INLINE bool arx_progress_is_due(void)
 {
     return ARX_UNLIKELY(--arx_calls_until_poll < 0);
 }
 
-/* Polls MPI, and sends what is queued or bundled. */
+/* Polls MPI, and sends the operations that the channels have queued or held back. */
 void arx_progress(void);
 
 void arx_progress_when_due(void);
@@ -24,7 +25,7 @@ ARX_INLINE void arx_progress_periodically(void)
         arx_progress_when_due();
 }
 
-/* Whether a call may skip routing, and just load and store. */
+/* Whether a call may bypass the router, and simply load and store. */
 ARX_INLINE bool arx_takes_fast_path(const struct arx_region *region, enum arx_op op)
 {
     return ARX_LIKELY(arx_route_is_direct(region, op) &&
@@ -34,8 +35,9 @@ ARX_INLINE bool arx_takes_fast_path(const struct arx_region *region, enum arx_op
 
 void arx_poll_for_remote_call(void);
 
-/* For a routed call. One to another process may not reach MPI's progress engine either. It leaves
- * the channels alone, since advancing them would cut bundles short and may wait for a target. */
+/* For a call that goes through the router. Even a call to another process may return without
+ * running MPI's progress engine, so those are counted too. Their poll leaves the channels'
+ * queues alone, because sending those would cut batches short and might wait for a target. */
 ARX_INLINE void arx_progress_before_routing(bool is_direct, int proc)
 {
     if (is_direct || proc == arx_world.rank)

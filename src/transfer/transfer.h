@@ -1,5 +1,6 @@
-/* The one path behind every put, get and accumulate. Each public call inlines it with a constant
- * operation, which leaves a lookup, a branch and the copy. */
+/* The path of every contiguous and strided put, get and accumulate: check the arguments, find
+ * the target region, and then either copy or call the router. Each public call inlines all this
+ * with a constant operation, so that within a node only a lookup, a branch and the copy remain. */
 #pragma once
 
 #include "armci.h"
@@ -13,20 +14,20 @@ struct arx_transfer_args {
     void *src, *dst;
     struct arx_scale scale;
     bool is_nonblocking;
-    bool is_by_value;    /* `src` dies with the call */
+    bool is_by_value;    /* `src` is valid only during the call */
     armci_hdl_t *handle; /* may be NULL */
 };
 
 ARX_EXTERN const struct arx_role arx_src_role, arx_dst_role;
 
-/* A transfer whose bounds have been checked, but which cannot take the fast path. */
+/* Hands a call to the router. Its bounds have been checked, but it cannot take the fast path. */
 void arx_transfer_route(const struct arx_transfer_args *args, const struct arx_region *region,
                         const struct arx_shape *shape);
 
-/* A transfer of no bytes still has to name a rank. */
+/* For a call that transfers no bytes. Its rank must still be valid. */
 void arx_transfer_nothing(enum arx_op op, int proc);
 
-/* `src` and `dst` of the transfer are not used. */
+/* For a vector call. `src` and `dst` of `args` are not used. */
 void arx_transfer_vectors(const struct arx_transfer_args *args, const armci_giov_t *vectors,
                           int count);
 
@@ -40,7 +41,8 @@ ARX_INLINE char *arx_transfer_local(const struct arx_transfer_args *args)
     return args->op == ARX_GET ? args->dst : args->src;
 }
 
-/* Checks that rows hold whole elements, and returns the scale to compute with. */
+/* For an accumulate, checks that each row holds whole elements. Returns the scale to compute
+ * with. */
 ARX_INLINE struct arx_scale arx_transfer_scale(const struct arx_transfer_args *args, int row_bytes,
                                                const char *name)
 {
@@ -64,7 +66,8 @@ ARX_INLINE const struct arx_region *arx_transfer_locate(const struct arx_transfe
                            is_get ? &arx_src_role : &arx_dst_role);
 }
 
-/* The slow path gets a copy, so that the fast one can keep the transfer in registers. */
+/* The slow path gets the address of a copy of the arguments. The fast path can then keep the
+ * originals in registers. */
 ARX_INLINE void arx_transfer_slow_path(struct arx_transfer_args args,
                                        const struct arx_region *region,
                                        const struct arx_shape *shape)

@@ -15,10 +15,11 @@ static const struct arx_role write_role = {"an entry of dst_ptr_array", true};
 struct vector_call {
     struct arx_routed_call call;
     const armci_giov_t *vector, *end;
-    struct arx_segment_list rest; /* of the current descriptor */
+    struct arx_segment_list
+        rest; /* the segments of the current descriptor that have not been routed yet */
     bool is_in_one_region;
     size_t segments_taken;
-    bool *overlaps; /* by segment of the call: whether it overlaps another; NULL if that is moot */
+    bool *overlaps; /* by segment: whether it overlaps another; NULL if that does not matter */
 
     struct arx_region region;
     struct arx_segment_list list;
@@ -47,7 +48,7 @@ static struct arx_region find_region(const struct vector_call *state, const void
                             state->transfer.op == ARX_GET ? &read_role : &write_role);
 }
 
-/* Returns how many times it had to look a region up. */
+/* Checks every address of one descriptor. Returns how many times it had to look up a region. */
 static size_t check_list(struct vector_call *state, struct arx_segment_list list)
 {
     const struct arx_reach reach = arx_reach_of_row(list.bytes);
@@ -68,7 +69,7 @@ static size_t check_list(struct vector_call *state, struct arx_segment_list list
     return lookups;
 }
 
-/* Takes the leading segments that share a region. */
+/* Takes the next run: the leading segments of `rest` that lie in one region. */
 static void take_run(struct vector_call *state)
 {
     struct arx_segment_list *rest = &state->rest;

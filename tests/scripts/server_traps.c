@@ -174,6 +174,52 @@ static void put_by_rma_arrives(void)
     shared_free(bases);
 }
 
+static long requests_for_adds(int adds, long *counter, int *drawn)
+{
+    const long long before = ARMCIX_Counter("server_requests");
+
+    for (int add = 0; me < nproc - 1 && add < adds; add++)
+        drawn[fetch_and_add(1, counter, nproc - 1)]++;
+    long requests = (long)(ARMCIX_Counter("server_requests") - before);
+
+    armci_msg_lgop(&requests, 1, "+");
+    return requests;
+}
+
+/* All ranks of the first node add to the last rank's counter while its server is busy. The first
+ * add goes alone, and the others share a request. */
+static void contended_counter(void)
+{
+    enum { FREE_ADDS = 100 };
+    const pid_t server = find_process(LAST_PROCESS);
+
+    job_start();
+    const int callers = nproc - 1;
+    const int total = callers * (2 + FREE_ADDS);
+    void **bases = shared_new(sizeof(long));
+    int *drawn = new_array(total, sizeof *drawn);
+
+    requests_for_adds(1, bases[callers], drawn);
+    if (me == callers)
+        kill(server, SIGSTOP);
+    MPI_Barrier(job_world);
+    if (me == callers) {
+        usleep(500000);
+        kill(server, SIGCONT);
+    }
+    EXPECT(requests_for_adds(1, bases[callers], drawn) <= callers / 4);
+    const long requests = requests_for_adds(FREE_ADDS, bases[callers], drawn);
+
+    if (me == 0)
+        printf("MEASURED %d adds from %d ranks took %ld requests\n", callers * FREE_ADDS, callers,
+               requests);
+    armci_msg_igop(drawn, total, "+");
+    for (int number = 0; number < total; number++)
+        EXPECT_EQ(drawn[number], 1);
+    free(drawn);
+    shared_free(bases);
+}
+
 static void **thread_bases;
 static atomic_int waits_begun;
 
@@ -413,6 +459,7 @@ int main(int argc, char **argv)
         void (*run)(void);
     } cases[] = {{"stalled-callers", stalled_callers},
                  {"flow-control", flow_control},
+                 {"contended-counter", contended_counter},
                  {"unsent-tail", unsent_tail},
                  {"put-by-rma", put_by_rma_arrives},
                  {"waiting-threads", waiting_threads},

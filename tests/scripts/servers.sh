@@ -35,8 +35,8 @@ killed_server_ends_the_job() {
 
 for host in $ranks $thread; do
     check "callers that stall, $host" passes "7+1,$host,$low_eager_limit" $traps stalled-callers
-    check "absent callers hold the buffers, $host" passes "14+1,$host,STRICT_MPI=1" tests/scripts/refusals
-    check "a hundred restarts, $host" passes "2x2,$host" $traps restarts
+    check_full "absent callers hold the buffers, $host" passes "14+1,$host,STRICT_MPI=1" tests/scripts/refusals
+    check_full "a hundred restarts, $host" passes "2x2,$host" $traps restarts
     check "a million accumulates from each rank, $host" passes "2+1,$host" $traps flood
     sed -n 's/^MEASURED /# /p' "$output"
     check "no window is needed, $host" passes "2x2,$host,TEST_STOCK_MPI=1" tests/api/trap_lock_is_held
@@ -47,6 +47,8 @@ check "a server takes its owners' locks" passes "2x1,$ranks" tests/scripts/serve
 check "a saturated server" passes 1x1 tests/scripts/saturated_server
 check "flow control" passes "2x1,$ranks" $traps flow-control
 check "flow control in a large job" passes "2x1,$ranks" tests/scripts/large_job_credit
+sed -n 's/^MEASURED /# /p' "$output"
+check "a node combines its adds to a counter" passes "16+1,$ranks" $traps contended-counter
 sed -n 's/^MEASURED /# /p' "$output"
 check "a hot block" passes 1x1 tests/scripts/hot_block
 check "blocking puts arrive through small sockets" passes "2x1,$ranks,$small_sockets" $traps unsent-tail
@@ -59,7 +61,7 @@ check "a long accumulate" passes "2x1,$ranks,ARMCI_HARDWARE_RMA=on" $traps long-
 check "a paused server" passes "2x1,$ranks,ARMCI_HARDWARE_RMA=on" tests/scripts/paused_server
 check "hidden ranks return from ARMCI_Init_mpi_comm" passes "2x1,$ranks" $traps returning
 check "a killed server" killed_server_ends_the_job
-check "a stopped server" stops 'ARMCI_Rmw: waited longer .* for the server in MPI rank 3 .*\(rank 1\)' \
+check_full "a stopped server" stops 'ARMCI_Rmw: waited longer .* for the server in MPI rank 3 .*\(rank 1\)' \
     "2x1,$ranks,ARMCI_TIMEOUT=3" $traps stopped-server
 for name in ARMCI_PROGRESS_RANKS GA_NUM_PROGRESS_RANKS_PER_NODE; do check "too few ranks for $name" too_few_ranks $name; done
 

@@ -2,6 +2,7 @@
 # Heavy loads, at one and ten times the size; LOAD_SIZES=1 leaves out the second, which needs 10 GiB.
 # shellcheck source=tests/support/tap.sh
 . "${srcdir:?}/tests/support/tap.sh"
+share_the_checks
 export TEST_LIMIT=${TEST_LIMIT:-600}
 load=tests/stress/load
 

@@ -9,11 +9,11 @@ needs_simulated_nodes "mutants"
 export TEST_LIMIT=${MUTANT_LIMIT:-40}
 
 # Every statement that matches one of these patterns needs a mutant, or a reason why it has none.
-steps=(MPI_Win_flush MPI_Wait 'ops->'{fence,start_fence,complete,finish_call}'\(')
-for name in arx_rma_flush arx_rma_flush_issued arx_rma_settle arx_rma_probe_finish arx_client_complete \
-    arx_client_fence arx_client_start_fence arx_router_fence arx_router_fence_group arx_router_complete \
-    arx_fence arx_fence_all arx_fence_group arx_wait_for complete_latest_call send_bundles flush_locally \
-    flush_stream read_back_puts drain_queue; do
+steps=(MPI_Win_flush MPI_Wait)
+for name in arx_rma_flush flush_issued arx_rma_flush_and_release_queue arx_rma_order_after arx_rma_finish_call \
+    arx_client_start_fence wait_for_servers wait_for_server_fence ask_for_answer arx_router_fence \
+    arx_router_fence_group arx_router_complete arx_fence arx_fence_all arx_fence_group arx_wait_for \
+    complete_target send_batches flush_locally flush_stream read_back_puts drain_queue; do
     steps+=("\\b$name\\(")
 done
 
@@ -112,7 +112,7 @@ table_matches_the_source() {
     return $verdict
 }
 
-# The flushes and waits of the start-up probe move none of the program's data.
+# The flushes and waits of the start-up test for hardware RMA move none of the program's data.
 every_step_is_listed() { ! grep -vFf "$scratch/listed" "$scratch/steps" | grep -v '^runtime/hardware_rma.c'; }
 
 check "the table matches the source" table_matches_the_source

@@ -46,9 +46,9 @@ static void test_limits(void)
     word = ARX_TRYING;
     EXPECT(draw_ticket(7, 0));
     for (int i = 1; i < ARX_MAX_WAITERS; i++)
-        EXPECT(draw_ticket(8, ARX_LONGEST_HOLD));
-    EXPECT(!draw_ticket(9, ARX_LONGEST_HOLD));
-    expect_answer(1.5 * ARX_LONGEST_HOLD, 7, 0, false);
+        EXPECT(draw_ticket(8, ARX_LONGEST_DELAY));
+    EXPECT(!draw_ticket(9, ARX_LONGEST_DELAY));
+    expect_answer(1.5 * ARX_LONGEST_DELAY, 7, 0, false);
 }
 
 int main(void)

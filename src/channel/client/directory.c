@@ -16,7 +16,8 @@ struct arx_directory *arx_directory_create(MPI_Comm comm, MPI_Comm node, int hos
     ARX_MPI(MPI_Comm_rank, comm, &directory->rank);
     ARX_MPI(MPI_Comm_size, comm, &directory->size);
     ARX_MPI(MPI_Comm_rank, node, &node_rank);
-    /* If this fails, so does the first send to it, whose caller knows what to do then. */
+    /* A failure is not reported here. The first rank that sends to the socket fails too, and it
+     * knows whether the job can go on without servers. */
     if (node_rank == host && arx_descriptor_socket_open(descriptor_socket))
         directory->descriptor_socket = descriptor_socket->address;
     else if (node_rank == host && (errno == EMFILE || errno == ENFILE))

@@ -1,11 +1,13 @@
-/* MPI datatypes for the sides of shapes, committed once and cached. */
+/* MPI datatypes for strided and vector transfers. The type for one side of a strided shape is
+ * committed once and then cached, since programs repeat a few shapes many times. */
 #pragma once
 
 #include "procs/mpi_calls.h"
 #include "shape/cache.h"
 #include "shape/scale.h"
 
-/* What MPI sees data as: the real type of an accumulate, or else bytes. */
+/* The basic type that MPI is told the data has. For an accumulate it is the element's type, or
+ * that of its parts if it is complex. For a put or a get it is the byte. */
 struct arx_element {
     MPI_Datatype type;
     unsigned size;
@@ -24,7 +26,7 @@ struct arx_datatypes {
     MPI_Datatype types[ARX_CACHE_SLOTS];
 };
 
-/* Disjoint byte ranges, in address order. */
+/* The blocks of an indexed datatype: ranges of bytes that do not overlap, in order of address. */
 struct arx_blocks {
     int count;
     MPI_Aint *displacements;
@@ -43,11 +45,14 @@ static inline struct arx_layout arx_layout_of_row(size_t bytes, struct arx_eleme
     return (struct arx_layout){(int)(bytes / element.size), element.type};
 }
 
-/* Needs a regular side of under 2 GiB. The two most recent results stay valid. */
+/* The side must be regular (see arx_shape_is_regular) and hold less than 2 GiB. The cache owns
+ * the type. It never evicts the two types that were used last, so both sides of one operation
+ * can be looked up in turn. */
 struct arx_layout arx_layout_of(struct arx_datatypes *datatypes, const struct arx_shape *shape,
                                 enum arx_side side, struct arx_element element);
 
-/* Makes a type that the caller frees, and overwrites the blocks' lengths. */
+/* Makes a type that the caller must free. It converts the blocks' lengths from bytes to elements
+ * in place. */
 struct arx_layout arx_layout_of_blocks(struct arx_blocks *blocks, struct arx_element element);
 
 void arx_datatypes_free(struct arx_datatypes *datatypes);

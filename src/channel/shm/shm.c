@@ -5,8 +5,9 @@
 struct arx_stripe_lock arx_private_locks[ARX_STRIPE_LOCKS];
 ARX_THREAD_LOCAL bool arx_is_serving;
 
-/* This does not poll. The holder waits for nothing, and the caller may hold another stripe that a
- * request would need if it were served here. */
+/* This wait does not poll MPI. The lock's holder never waits for anything, so it needs no help.
+ * And a poll could serve a request that needs another stripe lock, which this caller may be
+ * holding. */
 void arx_stripe_wait(struct arx_stripe_lock *lock, bool has_it)
 {
     struct arx_wait wait;
@@ -51,7 +52,8 @@ void arx_shm_add_split_row(const struct arx_mapping *mapping, size_t offset, con
     }
 }
 
-/* Takes each lock once for all the consecutive rows in its stripe. */
+/* Adds a plane, and takes each stripe's lock only once for all the consecutive rows that lie in
+ * that stripe. */
 ARX_INLINE void add_plane(const struct arx_mapping *mapping, size_t offset, struct arx_plane plane,
                           struct arx_scale scale)
 {
@@ -97,7 +99,8 @@ void arx_shm_add_shape(const struct arx_mapping *mapping, size_t offset, const c
     while (arx_walk_next(&walk));
 }
 
-/* Inlined with a constant `op`, and for scattered doubles with a constant `bytes`. */
+/* Each caller passes a constant `op`, and for scattered doubles a constant `bytes` too, so that
+ * the compiler makes a loop for each case. */
 ARX_INLINE void transfer_segments(enum arx_op op, struct arx_mapping mapping, uintptr_t base,
                                   struct arx_segment_list list, size_t bytes,
                                   struct arx_scale scale)

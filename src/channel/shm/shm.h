@@ -1,4 +1,9 @@
-/* The shared-memory path: loads, stores, and adds under striped locks. */
+/* Transfers by load and store, in memory that this process has mapped. Ranks use them within
+ * their node, and servers use them for other nodes' requests.
+ *
+ * Accumulates and read-modify-writes hold a spin lock on the stripe of memory that they update,
+ * which makes them atomic against each other whichever process carries them out. Puts and gets
+ * take no lock. */
 #pragma once
 
 #include "channel/transfer.h"
@@ -6,7 +11,7 @@
 
 struct arx_stripe_lock {
     _Alignas(ARX_CACHE_LINE) atomic_int taken;
-    atomic_int is_wanted; /* by the server, which others let go first: many ranks wait for it */
+    atomic_int is_wanted; /* a server is waiting, and goes first because many ranks wait for it */
 };
 
 #define ARX_STRIPE_LOCKS (ARX_WINDOW_TAIL / sizeof(struct arx_stripe_lock))
@@ -20,7 +25,8 @@ struct arx_stripes {
     int shift;
 };
 
-/* A region as this process has mapped it. A server makes one from a request. */
+/* The target's memory as this process has mapped it, with its locks. A server makes one from a
+ * request. */
 struct arx_mapping {
     uintptr_t start;
     struct arx_stripes stripes;
@@ -42,7 +48,8 @@ ARX_INLINE struct arx_stripes arx_stripes_of(void *locks, size_t first_lock, int
     return (struct arx_stripes){locks, (first_lock << shift) + start, shift};
 }
 
-/* Only atomic operations get the stripes. */
+/* Puts and gets take no locks, so they skip the work of finding them. The caller's private
+ * memory, which belongs to no allocation, has one set of locks for the whole process. */
 ARX_INLINE struct arx_mapping arx_mapping_of(const struct arx_region *region, enum arx_op op)
 {
     const struct arx_allocation *allocation = region->allocation;
@@ -89,8 +96,9 @@ ARX_INLINE void arx_stripe_release(struct arx_stripe_lock *lock)
     atomic_store_explicit(&lock->taken, 0, memory_order_release);
 }
 
-/* The locks of a short span, which needs two if it straddles stripes. Nobody else holds two, and
- * they are taken in address order, so they cannot deadlock. */
+/* The locks for a span of a few bytes, which needs two if it straddles a boundary between
+ * stripes. Only this case holds two locks, and it takes them in order of address, so it cannot
+ * deadlock. */
 struct arx_span_locks {
     struct arx_stripe_lock *lower, *upper;
 };
@@ -115,8 +123,9 @@ ARX_INLINE void arx_span_unlock(struct arx_span_locks locks)
     arx_stripe_release(locks.lower);
 }
 
-/* A write becomes visible after everything that came before it, so data needs no fence before its
- * flag; and what comes after a read happens after it, so a flag needs none before its data. */
+/* A write becomes visible only after everything that the caller did before it, so a program
+ * needs no fence between its data and a flag. Likewise everything that follows a read happens
+ * after it, so a program needs no fence between seeing the flag and reading the data. */
 ARX_INLINE void arx_shm_before(enum arx_op op)
 {
     if (op != ARX_GET)
@@ -151,7 +160,8 @@ ARX_INLINE void arx_shm_transfer_row(enum arx_op op, struct arx_mapping mapping,
         arx_add_row(remote, local, bytes, scale);
         arx_stripe_release(lock);
     } else {
-        /* A copy, so that the usual case can keep the mapping in registers. */
+        /* Pass a copy. Taking the address of `mapping` itself would keep it out of registers in
+         * the usual case too. */
         const struct arx_mapping copy = mapping;
 
         arx_shm_add_split_row(&copy, offset, local, bytes, scale);
@@ -178,11 +188,12 @@ ARX_INLINE void arx_shm_transfer_shape(enum arx_op op, struct arx_mapping mappin
     arx_shm_after(op);
 }
 
-/* The list's remote addresses count from `base`, which names the start of the mapping. */
+/* Subtracting `base` from a remote address of the list gives its offset in the mapping. */
 void arx_shm_transfer_segments(enum arx_op op, struct arx_mapping mapping, uintptr_t base,
                                const struct arx_segment_list *list, struct arx_scale scale);
 
-/* Returns the old content. Takes the accumulates' lock, to be atomic against them too. */
+/* Returns the old value. It takes the same lock as an accumulate, so it is atomic against those
+ * too. */
 ARX_INLINE long arx_shm_rmw(struct arx_mapping mapping, size_t offset, struct arx_rmw rmw)
 {
     char *word = arx_mapping_at(&mapping, offset);
