@@ -170,11 +170,17 @@ void arx_groups_for_each(arx_group_visitor *visit)
     twalk(groups, visit_node);
 }
 
+static void do_nothing(void *record)
+{
+    (void)record;
+}
+
+/* The groups go oldest first, which is the same order on all their members. */
 void arx_groups_stop(void)
 {
-    /* A node of the tree begins with the pointer to its record. */
-    while (groups != NULL)
-        arx_group_free(*(struct arx_group **)groups);
+    arx_groups_for_each(release);
+    tdestroy(groups, do_nothing);
+    groups = NULL;
 }
 
 struct arx_group *arx_group_find(uintptr_t serial)

@@ -58,7 +58,8 @@ struct arx_group *arx_group_split(const struct arx_group *parent, int color, int
 /* Destroys a group that has no memory, without waiting for its other members. */
 void arx_group_free(struct arx_group *group);
 
-/* Calls `visit` for each group that has a serial number. It must not make or destroy a group. */
+/* Calls `visit` for each group that has a serial number, oldest first. The visitor must not call
+ * arx_group_make or arx_group_free. */
 typedef void arx_group_visitor(struct arx_group *group);
 void arx_groups_for_each(arx_group_visitor *visit);
 

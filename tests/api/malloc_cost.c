@@ -89,7 +89,8 @@ int main(void)
     job_start();
     ARMCI_Group_get_world(&world);
     ARMCIX_Group_dup(&world, &copy);
-    /* A group that is not the whole job may have to find its hosts once, for 8 bytes more. */
+    /* A group that is not the whole job, such as a world without its hidden ranks, may have to find
+     * its hosts once. That takes 8 bytes more. */
     test_communication(&world, job_has_servers() ? 44 : 36);
     test_communication(&copy, 44);
     ARMCI_Group_free(&copy);

@@ -14,6 +14,12 @@ static struct slot {
 static long alive; /* on all ranks together */
 static long baseline;
 
+/* The longest sequences take several seconds, so only "make check-full" runs all of each. */
+static int steps(int in_full)
+{
+    return getenv("TEST_FULL") != NULL ? in_full : (in_full + 3) / 4;
+}
+
 static long proportional_set_size(void)
 {
     FILE *file = fopen("/proc/self/smaps", "r");
@@ -154,14 +160,14 @@ static void test_growth(long (*size_of)(int, long), long bytes, long step, int c
 
 static void test_large_temporaries(void)
 {
-    for (int i = 0; i < 8; i++) {
+    for (int i = 0; i < steps(8); i++) {
         make(&slots[8], even, 30 * MIB);
         make(&slots[9], even, 8 * MIB);
         make(&slots[i], even, 3 * MIB);
         expect_within_bound(false);
         check_and_free(&slots[8]);
         check_and_free(&slots[9]);
-        expect_within_bound(i == 7);
+        expect_within_bound(i == steps(8) - 1);
     }
     free_all();
 }
@@ -169,11 +175,12 @@ static void test_large_temporaries(void)
 /* Phases of filling up and of dying out leave a few survivors scattered over many pools. */
 static void test_random_lifetimes(bool holds_bound)
 {
-    enum { USED = 600, PHASE = 1200 };
+    const int used = steps(600);
+    const int phase = 2 * used;
 
-    for (int step = 0; step < (holds_bound ? 4 * PHASE : job_rounds(2 * PHASE)); step++) {
-        struct slot *slot = &slots[random_below(USED)];
-        const bool is_filling = step / PHASE % 2 == 0;
+    for (int step = 0; step < (holds_bound ? 4 * phase : job_rounds(2 * phase)); step++) {
+        struct slot *slot = &slots[random_below(used)];
+        const bool is_filling = step / phase % 2 == 0;
 
         if ((slot->bases == NULL) != is_filling && random_below(8) > 0)
             continue;
@@ -182,7 +189,7 @@ static void test_random_lifetimes(bool holds_bound)
         else
             check_and_free(slot);
         if (holds_bound)
-            expect_within_bound(step % (PHASE / 2) == 0);
+            expect_within_bound(step % (phase / 2) == 0);
         else
             ARMCI_Barrier();
     }
@@ -245,8 +252,8 @@ int main(int argc, char **argv)
     test_growth(on_last_rank, MIB, 0, 100);
     test_growth(on_ranks_in_rotation, MIB, 0, 60);
     test_growth(even, 1400 * KIB, 100 * KIB, 24);
-    test_growth(even, 32 * MIB, 0, 3);
-    test_growth(NULL, 0, 0, 200);
+    test_growth(even, 32 * MIB, 0, steps(3));
+    test_growth(NULL, 0, 0, steps(200));
 
     ARMCI_Init();
     const char *kind = ARMCIX_Window_kind();

@@ -8,6 +8,7 @@
  *   own-network   each rank enters a network namespace of its own
  *   little-space  a rank may map only half as much again as it asks for
  *   small-files   "ulimit -f" is 100 MiB, once MPI has made its own files
+ *   part-files    "ulimit -f" leaves room for one rank's part, but not for two
  *   one-numa-node all memory must come from the first
  *   small-pages   the kernel gives no huge pages
  *   old-kernel    see mock_system.h
@@ -84,6 +85,11 @@ static void limit_address_space(long more_bytes)
     EXPECT_EQ(setrlimit(RLIMIT_AS, &limit), 0);
 }
 
+static void limit_files(long bytes)
+{
+    EXPECT_EQ(setrlimit(RLIMIT_FSIZE, &(struct rlimit){(rlim_t)bytes, (rlim_t)bytes}), 0);
+}
+
 static void allocate_as_rivals(long bytes)
 {
     ARMCI_Group alone;
@@ -136,7 +142,11 @@ static void allocate(long mib)
 
 int main(int argc, char **argv)
 {
-    job_start_mpi(MPI_THREAD_SINGLE);
+    /* Hidden ranks must leave before the test counts the ranks. */
+    if (getenv("ARMCI_PROGRESS_RANKS") != NULL)
+        job_start();
+    else
+        job_start_mpi(MPI_THREAD_SINGLE);
     EXPECT(argc > 1);
     const long mib = strtol(argv[1], NULL, 10);
 
@@ -145,12 +155,15 @@ int main(int argc, char **argv)
     if (has_word("own-network"))
         EXPECT_EQ(unshare(CLONE_NEWNET), 0);
     if (has_word("small-files"))
-        EXPECT_EQ(setrlimit(RLIMIT_FSIZE, &(struct rlimit){100 * MIB, 100 * MIB}), 0);
+        limit_files(100 * MIB);
+    if (has_word("part-files"))
+        limit_files(mib * MIB * 3 / 2);
     if (has_word("one-numa-node"))
         EXPECT_EQ(syscall(SYS_set_mempolicy, MPOL_BIND, &(unsigned long){1}, 2), 0);
     if (has_word("small-pages"))
         EXPECT_EQ(prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0), 0);
-    ARMCI_Init();
+    if (!ARMCI_Initialized())
+        ARMCI_Init();
     if (has_word("charged"))
         mock_start_charging();
     if (has_word("little-space"))

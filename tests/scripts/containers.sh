@@ -37,11 +37,19 @@ init_names_memory() {
 
 check "more than the machine has" refused_with 'needs [0-9]+ bytes and has [0-9]+; use more nodes' 1x2 $allocate 100000000
 check "threads do not starve Malloc" passes 1x1,TEST_THREADS=1 tests/scripts/busy_threads
+if setarch -R true 2>/dev/null; then
+    check "one address without address randomisation" passes 1x3 setarch -R tests/api/addresses
+else
+    skip "one address without address randomisation" "setarch is not allowed here"
+fi
 check "an old kernel" passes 1x2 $allocate 20 old-kernel
 check "no call for each page of a neighbour" passes 1x2,ARMCI_SHM=0 $allocate 20
 
 check "more than ulimit -f allows" refused_with 'File too large.*ulimit -f' 1x2 $allocate 64 small-files
 check "the same without sharing" passes 1x2,ARMCI_SHM=0 $allocate 64 small-files
+for layout in 1x3 2+1,ARMCI_PROGRESS_{RANKS,THREAD}=1; do
+    check "large parts have files of their own, $layout" passes "$layout" $allocate 257 part-files
+done
 if [[ -n ${ASAN_OPTIONS:-} ]]; then
     skip "ulimit -v" "the sanitizer needs terabytes of address space"
 else

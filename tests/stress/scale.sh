@@ -2,6 +2,7 @@
 # Costs that grow with the job: in a simulated world, and on 64 real ranks.
 # shellcheck source=tests/support/tap.sh
 . "${srcdir:?}/tests/support/tap.sh"
+share_the_checks
 needs_simulated_nodes "large jobs"
 export TEST_LIMIT=${TEST_LIMIT:-600}
 
