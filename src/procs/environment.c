@@ -16,7 +16,8 @@ static const char *our_variables[8];
 static size_t our_variable_count;
 
 /* Why the thread level was left alone, or NULL if it was raised. */
-static const char *why_not_raised = "MPI was started before this library was loaded";
+static const char *why_not_raised =
+    "MPI was started before this library was loaded (start it at MPI_THREAD_MULTIPLE)";
 
 static bool is_set(const char *name)
 {
@@ -125,18 +126,22 @@ static bool user_has_set_thread_level(void)
 static const char *reason_to_leave_level(struct ucx ucx)
 {
     if (user_has_set_thread_level())
-        return "MPI's own variable has set its thread level";
+        return "MPI's own variable has set its thread level (unset it)";
     if (arx_settings_ask_for_threads())
         return NULL;
     if (!arx_settings_allow_default_threads())
-        return "the settings or the site's default leave threads off";
+        return "the settings or the site's default leave threads off (set "
+               "ARMCI_PROGRESS_THREAD=on)";
     if (launcher_shows_one_node())
-        return "the launcher's variables do not show a job on several nodes";
+        return "the launcher's variables do not show a job on several nodes (set "
+               "ARMCI_PROGRESS_THREAD=on)";
     if (arx_quirks.threads_stop_windows && user_asks_for_pt2pt())
-        return "Open MPI's pt2pt has been selected, which cannot be used with threads";
+        return "Open MPI's pt2pt has been selected, which cannot be used with threads (drop that "
+               "choice, unless the program makes MPI windows of its own)";
     if (arx_quirks.threads_drop_rdma && arx_has_rdma_device() && !ucx.supports_threads)
         return "threads could cost Open MPI its RDMA network, since it has no UCX that was built "
-               "with --enable-mt";
+               "with --enable-mt (rebuild UCX, or set ARMCI_PROGRESS_THREAD=on if the network does "
+               "not need it)";
     return NULL;
 }
 
@@ -214,5 +219,6 @@ bool arx_environment_wants_threads(void)
 const char *arx_environment_why_no_threads(void)
 {
     return why_not_raised != NULL ? why_not_raised
-                                  : "MPI was started below MPI_THREAD_MULTIPLE on some rank";
+                                  : "MPI was started below MPI_THREAD_MULTIPLE on some rank (let "
+                                    "the program ask for that level)";
 }

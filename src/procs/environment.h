@@ -17,5 +17,6 @@ void arx_environment_restore(void);
 /* Whether MPI should be started at MPI_THREAD_MULTIPLE, for the sake of server threads. */
 bool arx_environment_wants_threads(void);
 
-/* Why a job that has no MPI_THREAD_MULTIPLE did not get it, as a phrase for a message. */
+/* Why a job that has no MPI_THREAD_MULTIPLE did not get it, with the cure, as a phrase for a
+ * message. */
 const char *arx_environment_why_no_threads(void);

@@ -47,12 +47,13 @@ static void receive_report(int sender)
 
     ARX_MPI(MPI_Recv, &report, sizeof report, MPI_BYTE, sender, 0, hint.comm, MPI_STATUS_IGNORE);
     if (hint.received++ == 0)
-        arx_warn("rank %d has waited %.1f s (%.0f%% of the run) for other nodes. The job has no "
-                 "servers, because %s; try ARMCI_PROGRESS_RANKS=1, or ARMCI_PROGRESS_THREAD=on if "
-                 "the program uses MPI_COMM_WORLD (ARMCI_PROGRESS_THREAD=off silences this)",
-                 sender, report.seconds, 100 * report.share,
-                 arx_world.all_are_threaded ? "its threads could not start"
-                                            : arx_environment_why_no_threads());
+        arx_warn(
+            "rank %d has waited %.1f s (%.0f%% of the run) for other nodes. The job has no server "
+            "threads, because %s. If the program does not use MPI_COMM_WORLD, you can also try "
+            "ARMCI_PROGRESS_RANKS=1. ARMCI_PROGRESS_THREAD=off silences this",
+            sender, report.seconds, 100 * report.share,
+            arx_world.all_are_threaded ? "they could not start (ARMCI_VERBOSE=1 says why)"
+                                       : arx_environment_why_no_threads());
 }
 
 /* Runs in every poll of a watching rank, so it mostly just reads the coarse clock. */

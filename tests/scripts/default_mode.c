@@ -103,9 +103,9 @@ static int wait_and_be_killed(void)
     void **bases = shared_new(sizeof(long));
 
     for (int round = 0; round < 12; round++) {
-        if (me == 0)
-            usleep(300000);
-        else
+        /* The short sleep lets rank 0 leave the barrier, where it would still serve the others. */
+        usleep(me == 0 ? 400000 : 50000);
+        if (me > 0)
             fetch_and_add(1, bases[0], 0);
         ARMCI_Barrier();
     }
