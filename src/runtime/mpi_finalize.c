@@ -9,43 +9,53 @@
 /* A tool that is linked with the linker's --wrap defines this. */
 int wrapper_by_linker(void) __asm__("__wrap_MPI_Finalize") __attribute__((weak));
 
-static void stop_threads(void)
+#if defined(MPICH)
+static int stop_threads_and_call(int (*finalize)(void))
 {
     arx_call = "MPI_Finalize";
     arx_mode_end_threads_together();
+    if (finalize == NULL)
+        arx_fail("cannot find MPI's own definition; to link MPI statically, build this library "
+                 "without --with-pic");
+    return finalize();
+}
+
+/* If MPI is linked statically, there is no shared MPI, or only an unused copy that a preloaded tool
+ * has brought in. */
+static bool shared_mpi_is_running(void)
+{
+    int (*initialized)(int *) = dlsym(RTLD_NEXT, "PMPI_Initialized");
+    int is_started = false;
+
+    return initialized != NULL && initialized(&is_started) == MPI_SUCCESS && is_started;
 }
 
 static int our_mpi_finalize(void)
 {
-    int (*next)(void) = dlsym(RTLD_NEXT, "MPI_Finalize");
-
-    stop_threads();
-    /* There is no next definition if MPI is linked statically. */
-    return next != NULL ? next() : PMPI_Finalize();
-}
-
-#if defined(MPICH)
-/* If MPI is linked statically, its own PMPI_Finalize overrides this one. */
-static int our_pmpi_finalize(void)
-{
-    int (*next)(void) = dlsym(RTLD_NEXT, "PMPI_Finalize");
-
-    stop_threads();
-    if (next == NULL)
-        arx_fail("cannot find MPI's own PMPI_Finalize; link MPI as a shared library");
-    return next();
+    return stop_threads_and_call(shared_mpi_is_running() ? dlsym(RTLD_NEXT, "MPI_Finalize")
+                                                         : (void *)PMPI_Finalize);
 }
 
 int MPI_Finalize(void) __attribute__((weak, alias("our_mpi_finalize")));
-int PMPI_Finalize(void) __attribute__((weak, alias("our_pmpi_finalize")));
+#endif
+
+/* libtool defines PIC for the shared library. In the archive, this definition would keep the linker
+ * from taking the real one out of a static MPI. */
+#if defined(MPICH) && defined(PIC)
+int PMPI_Finalize(void)
+{
+    return stop_threads_and_call(dlsym(RTLD_NEXT, "PMPI_Finalize"));
+}
 #endif
 
 bool arx_mpi_finalize_is_wrapped(void)
 {
     const void *first = dlsym(RTLD_DEFAULT, "MPI_Finalize");
 
+#if defined(MPICH)
     if (first == (void *)our_mpi_finalize)
         first = dlsym(RTLD_NEXT, "MPI_Finalize");
+#endif
     return wrapper_by_linker != NULL ||
            (first != NULL && !arx_library_holds(ARX_MPI_LIBRARY_SYMBOL, first));
 }

@@ -3,8 +3,9 @@
  * A program may leave the end of ARMCI to MPI_Finalize, which tells the library by deleting an
  * attribute of MPI_COMM_SELF. On MPICH that is too late for a server thread: MPICH has switched its
  * locks off by then, and aborts if the thread was holding one. So on the MPICH family this module
- * defines MPI_Finalize and PMPI_Finalize weakly. Both stop the thread and then call the next
- * definition, so a profiler's wrapper runs whether it comes before the library or after it. */
+ * defines a weak MPI_Finalize, which stops the thread and then calls the next definition. A
+ * profiler that comes later in the link order thus still runs. One that comes earlier goes straight
+ * to PMPI_Finalize, so the shared library wraps that too. */
 #pragma once
 
 #include <stdbool.h>

@@ -26,6 +26,7 @@ static void print_mode(void)
 static int only_mpi(void)
 {
     print_level();
+    job_pause_before_end(MPI_COMM_WORLD);
     MPI_Finalize();
     return 0;
 }

@@ -49,16 +49,16 @@ hints() {
 }
 
 check "two nodes get threads" gets multiple '2 server threads' "2x2,$default"
-check "also when ARMCI starts MPI" mode_is '2 server threads' "2x1,$default" $program by-armci
+check_full "also when ARMCI starts MPI" mode_is '2 server threads' "2x1,$default" $program by-armci
 check "a target that makes no call is served" passes "2x2,$default" tests/api/progress
-if [[ -f .libs/libarmci.a ]]; then check "a static link gets threads" static_link_gets_threads; fi
+if [[ -f .libs/libarmci.a ]]; then check_full "a static link gets threads" static_link_gets_threads; fi
 check "off gives pure RMA" gets lower 'pure RMA' 2x1,ARMCI_PROGRESS_THREAD=off
 check "hidden ranks leave the level alone" gets lower '2 hidden server ranks' 2x1,ARMCI_PROGRESS_RANKS=1
 
 for layout in 1x2 solo; do check "one node starts no thread, $layout" starts_no_thread $layout; done
 check "srun on one node" level_is lower "solo,$default,SLURM_STEP_NUM_NODES=1"
 check "srun on two nodes" level_is multiple "solo,$default,SLURM_STEP_NUM_NODES=2"
-check "mpiexec's word counts, and not that of the step around it" level_is multiple "2x1,$default,SLURM_STEP_NUM_NODES=1"
+check_full "mpiexec's word counts, and not that of the step around it" level_is multiple "2x1,$default,SLURM_STEP_NUM_NODES=1"
 check "the user's own level stands" gets lower 'pure RMA' "2x1,$unasked,$lower"
 if ((open_mpi >= 5)); then
     check "Open MPI 5 raises a lower request" mode_is '2 server threads' "2x1,$unasked" $program funneled
@@ -66,9 +66,9 @@ else
     check "a program that asks for less gets pure RMA" mode_is 'pure RMA' "2x1,$unasked" $program funneled
 fi
 check "a child process inherits nothing" child_inherits_nothing
-check "but it inherits the user's variables" child_inherits_users
-check "a job that loses time is told during the run, once" hints "1+2,$unasked,$lower" 1
-check "but not if the user has chosen" hints "2x1,ARMCI_PROGRESS_THREAD=off,$lower" 0
+check_full "but it inherits the user's variables" child_inherits_users
+check_full "a job that loses time is told during the run, once" hints "1+2,$unasked,$lower" 1
+check_full "but not if the user has chosen" hints "2x1,ARMCI_PROGRESS_THREAD=off,$lower" 0
 
 if ((open_mpi > 0)); then
     check "an RDMA device, and a UCX without threads" faking -DUCX_THREAD_MODE=1 -- level_is lower "2x1,$default,FAKE_CARD=1"
@@ -83,7 +83,7 @@ if ((open_mpi == 4)) && [[ -z ${TEST_NETWORK:-} ]]; then
     echo '  osc = sm,pt2pt' >"$scratch/home/.openmpi/mca-params.conf"
     check "pt2pt keeps the program's windows" gets lower 'pure RMA' "2x1,$unasked" own-window
     check "also from the user's parameter file" gets lower 'pure RMA' "2x1,$default,HOME=$scratch/home" own-window
-    check "a list that excludes pt2pt" level_is multiple "2x1,$default,OMPI_MCA_osc=^pt2pt"
+    check_full "a list that excludes pt2pt" level_is multiple "2x1,$default,OMPI_MCA_osc=^pt2pt"
 fi
 if ((open_mpi >= 5)); then
     check "hidden ranks do not wake a UCX that cannot start" gets lower '2 hidden' \
@@ -102,7 +102,7 @@ if (($(lscpu -p=core | grep -v '^#' | sort -u | wc -l) > 1 && $(nproc) == $(getc
     check "but not a busy one" threads sleep "$owned,FAKE_IDLE=0"
     check "nor one that may be another job's" threads sleep SLURM_CPUS_ON_NODE=1,FAKE_IDLE=1
     check "nor beside unbound ranks" threads sleep "$owned,FAKE_IDLE=1" env
-    check "nor with ARMCI_PROGRESS_CPUS=off" threads sleep "$owned,FAKE_IDLE=1,ARMCI_PROGRESS_CPUS=off"
+    check_full "nor with ARMCI_PROGRESS_CPUS=off" threads sleep "$owned,FAKE_IDLE=1,ARMCI_PROGRESS_CPUS=off"
 else
     skip "polling without being told" "it needs two cores and no cpuset"
 fi
@@ -113,19 +113,19 @@ openmp_leaves_none() {
         passes "2x1,ARMCI_PROGRESS_CPUS=spare,$1" "$scratch/openmp" plain && printed 'finds no processor' && ! printed 'poll on'
 }
 check "OpenMP's places are not spare" openmp_leaves_none OMP_PROC_BIND=true
-check "nor are those that its unbound threads need" openmp_leaves_none "OMP_NUM_THREADS=$(nproc)"
+check_full "nor are those that its unbound threads need" openmp_leaves_none "OMP_NUM_THREADS=$(nproc)"
 
 # keeps RANKS LAYOUT
 keeps() { succeeds '^kept' "$2" $program ranks && [[ $(sed -n 's/^kept //p' "$output" | sort -n | xargs) == "$1" ]] && is_quiet; }
 mpi_pr=GA_NUM_PROGRESS_RANKS_PER_NODE spread=GA_PROGRESS_RANKS_DISTRIBUTION
 check "MPI-PR's variable hides ranks on one node too" keeps '0 2' "1x4,$mpi_pr=2"
-check "but not the only rank" keeps 0 "1x1,$mpi_pr=1"
+check_full "but not the only rank" keeps 0 "1x1,$mpi_pr=1"
 check "MPI-PR's cyclic distribution" keeps '0 1 4 5' "2x4,$mpi_pr=2,${spread}_CYCLIC=1"
-check "its packed one takes precedence" keeps '0 2' "1x4,$mpi_pr=2,${spread}_CYCLIC=y,${spread}_PACKED=1"
+check_full "its packed one takes precedence" keeps '0 2' "1x4,$mpi_pr=2,${spread}_CYCLIC=y,${spread}_PACKED=1"
 
 # The sockets provider carries out atomics in a thread of its own, as a network card would.
 if [[ $("$(dirname "$(command -v "${LAUNCHER:-mpiexec}")")/mpichversion" 2>&1) =~ ^MPICH.*Device:[^$'\n']*ofi ]]; then
-    TEST_NETWORK=ofi check "accumulates that a card could do" passes \
+    TEST_NETWORK=ofi check_full "accumulates that a card could do" passes \
         2x1,FI_PROVIDER=sockets,FI_SOCKETS_IFACE=lo,FI_SOCKETS_PE_WAITTIME=0,MPIR_CVAR_CH4_OFI_ENABLE_DATA_AUTO_PROGRESS=1 \
         tests/scripts/mixed_atomics
 else

@@ -34,11 +34,11 @@ ends_by_itself() {
 }
 
 if [[ -z $MPIEXEC ]]; then
-    check "the others leave by exit(0)" ends_by_itself exit-0 '0 0 0 0'
+    check_full "the others leave by exit(0)" ends_by_itself exit-0 '0 0 0 0'
     check "the others leave by exit(1)" ends_by_itself exit-1 '0 0 1 1'
     cases=(abort timeout)
 else
     cases=(exit-0 exit-1 abort timeout)
 fi
-for case in "${cases[@]}"; do check "the job ends by $case" job_ends "$case"; done
+for case in "${cases[@]}"; do check_full "the job ends by $case" job_ends "$case"; done
 check "the program's exit handlers" passes $layout $program exit-handler

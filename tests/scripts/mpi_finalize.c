@@ -106,6 +106,7 @@ static void use_a_session(void)
     }
     MPI_Initialized(&has_world);
     EXPECT(!has_world);
+    job_pause_before_end(comm);
     MPI_Comm_free(&comm);
     MPI_Group_free(&group);
     MPI_Session_finalize(&session);

@@ -30,17 +30,17 @@ done
 check "ranks that were counted and then hidden" says 'has counted the ranks that' "2x1,$ranks" ask-without-msg-init
 check "a scheduler's warnings" passes "2x1,$ranks" $program signals
 for case in mpi-size mpi-null mpi-foreign; do
-    check "$case names the hidden ranks" stops 'has hidden ranks of MPI_COMM_WORLD.*armci_msg_me' "2x1,$ranks" $program $case
+    check_full "$case names the hidden ranks" stops 'has hidden ranks of MPI_COMM_WORLD.*armci_msg_me' "2x1,$ranks" $program $case
 done
 for layout in 1x2 "2x1,$ranks"; do
-    check "a rank never starts, $layout" stops 'ARMCI_Init: waited longer than ARMCI_TIMEOUT' \
+    check_full "a rank never starts, $layout" stops 'ARMCI_Init: waited longer than ARMCI_TIMEOUT' \
         "$layout,ARMCI_TIMEOUT=2" $program one-never-starts
 done
 for layout in 1x2 2x2 "2x2,$thread"; do check "phases of Global Arrays, $layout" passes "$layout" $program phases; done
 check "a call from a thread key's destructor" passes "1x1,MALLOC_MMAP_THRESHOLD_=65536,MALLOC_TOP_PAD_=0" $program key-destructor
 check "threads that cannot attach are left out" says '^mode: pure RMA' 2x1,TEST_THREADS=1 no-sockets
 check "hidden ranks that cannot attach" stops 'share a user and a network namespace' "2x1,$ranks" $program no-sockets
-check "a thread sleeps as long as it is told" passes "2x1,$thread,ARMCI_PROGRESS_USLEEP=0.2s" $program sleep
+check_full "a thread sleeps as long as it is told" passes "2x1,$thread,ARMCI_PROGRESS_USLEEP=0.2s" $program sleep
 
 last=$(last_processor)
 first=$(sed -n 's/^Cpus_allowed_list:\s*\([0-9]*\).*/\1/p' /proc/self/status)
@@ -58,7 +58,7 @@ warns_once() { says 'sleep when idle' "$1" mode && [[ $(grep -c "ARMCI_PROGRESS_
 check "a listed processor" says "poll on processors $last\b" "2x2,ARMCI_PROGRESS_CPUS=$last" mode
 check "a processor outside the cpuset" warns_once 2x1,ARMCI_PROGRESS_CPUS=1023 'names processors outside'
 if ((first != last)); then
-    check "a spare processor" polls_on_a_spare_processor
+    check_full "a spare processor" polls_on_a_spare_processor
     check "spare processors that lie unused" names_unused_processors
 else
     skip "spare processors" "there is one processor"

@@ -103,6 +103,12 @@ int job_finish(void)
     return 0;
 }
 
+void job_pause_before_end(MPI_Comm comm)
+{
+    MPI_Barrier(comm);
+    usleep(100000);
+}
+
 bool job_wants_threads(void)
 {
     return job_has_setting("ARMCI_PROGRESS_THREAD", "1") || getenv("ARMCI_PROGRESS_CPUS") != NULL;

@@ -31,6 +31,9 @@ bool job_has_network_card(void);
 /* Ends ARMCI and MPI, and reports success if every rank has come this far. */
 int job_finish(void);
 
+/* Does what procs/finalize.c does, for a test that ends MPI where the library cannot guard it. */
+void job_pause_before_end(MPI_Comm comm);
+
 /* Found through MPI alone. */
 int job_node_count(void);
 int job_node_of(int rank);
