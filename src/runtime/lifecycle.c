@@ -3,6 +3,7 @@
 #include "base/settings.h"
 #include "malloc/memget.h"
 #include "memory/admission.h"
+#include "os/libraries.h"
 #include "procs/environment.h"
 #include "procs/finalize.h"
 #include "procs/messages.h"
@@ -15,11 +16,14 @@
 #include "server/thread.h"
 #include "shape/kernels.h"
 #include "sync/barrier.h"
+#include "sync/combining.h"
 #include "sync/mutex.h"
 #include "sync/notify.h"
 #include "transfer/fence.h"
 
 #include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
 
 MPI_Comm ARMCI_COMM_WORLD = MPI_COMM_NULL;
 struct arx_group *arx_default_group;
@@ -99,6 +103,7 @@ static void shut_down(void)
 
     arx_mutex_sets_stop();
     arx_heap_stop();
+    arx_combining_stop();
     arx_notify_stop();
     arx_barrier_stop();
     arx_mode_stop();
@@ -166,6 +171,7 @@ static void start_up(MPI_Comm comm)
     arx_barrier_start();
     arx_admission_start();
     arx_notify_start();
+    arx_combining_start();
     arx_heap_start();
     arx_profile_start();
     arx_hint_start();
@@ -206,6 +212,18 @@ static void choose_hidden_ranks(MPI_Comm comm)
     stop_at_mpi_finalize();
 }
 
+/* Ends MPI and the process, on a hidden rank that has been released. */
+static _Noreturn void end_hidden_rank(void)
+{
+    arx_hidden_rank_ignore_signals();
+    ARX_MPI(MPI_Finalize, );
+    /* The program's exit handlers expect a rank that has run the program, so they are skipped. But
+     * MPI's own must run, and where MPI is linked into the program the two cannot be told apart. */
+    if (arx_quirks.ends_at_exit && !arx_library_run_destructors(ARX_MPI_LIBRARY_SYMBOL))
+        exit(0);
+    _exit(0);
+}
+
 void arx_announce_world(int *argc, char ***argv, MPI_Comm comm)
 {
     /* Choosing hidden ranks is collective. This call is sure to be made on every rank only if it
@@ -242,7 +260,7 @@ MPI_Comm arx_message_world(bool needs_announcement)
     MPI_Comm world = arx_hidden_ranks_hide(arx_default_world());
 
     if (world == MPI_COMM_NULL)
-        arx_hidden_rank_exit();
+        end_hidden_rank();
     has_seen_every_rank = !arx_hidden_ranks_exist();
     return world;
 }
@@ -283,7 +301,7 @@ bool arx_start(MPI_Comm comm, enum arx_start_kind kind)
     if (is_first && !start_first(comm, kind)) {
         if (kind == ARX_START_RETURNING)
             return false;
-        arx_hidden_rank_exit();
+        end_hidden_rank();
     }
     if (!is_first && kind != ARX_START_PLAIN)
         require_same_world(comm);

@@ -3,10 +3,10 @@
 #include "base/clock.h"
 #include "base/settings.h"
 #include "channel/shm/shm.h"
-#include "os/libraries.h"
+
 #include "os/liveness.h"
 #include "procs/finalize.h"
-#include "procs/quirks.h"
+
 #include "server/server.h"
 
 #include <sched.h>
@@ -86,17 +86,11 @@ static void serve(void)
         sigaction(job_signals[i], &actions[i], NULL);
 }
 
-void arx_hidden_rank_exit(void)
+void arx_hidden_rank_ignore_signals(void)
 {
     struct sigaction actions[ARX_COUNT_OF(job_signals)];
 
     ignore_job_signals(actions);
-    ARX_MPI(MPI_Finalize, );
-    /* The program's exit handlers expect a rank that has run the program, so they are skipped. But
-     * MPI's own must run, and where MPI is linked into the program the two cannot be told apart. */
-    if (arx_quirks.ends_at_exit && !arx_library_run_destructors(ARX_MPI_LIBRARY_SYMBOL))
-        exit(0);
-    _exit(0);
 }
 
 /* Collective. Too few ranks end the job if the user asked for hidden ranks. If only the site's

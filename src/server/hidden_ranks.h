@@ -31,5 +31,6 @@ struct arx_directory *arx_hidden_ranks_directory(void);
 void arx_hidden_ranks_dismiss(void);
 void arx_hidden_ranks_release(void);
 
-/* Ends MPI and the process, on a hidden rank that has been released. */
-_Noreturn void arx_hidden_rank_exit(void);
+/* A hidden rank ignores the scheduler's signals while it serves. One that will not return to the
+ * program calls this to go on ignoring them until it has ended. */
+void arx_hidden_rank_ignore_signals(void);
