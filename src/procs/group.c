@@ -109,20 +109,31 @@ static struct arx_group *join(int *world_ranks, int size, int tag)
     return group;
 }
 
-static void release(struct arx_group *group)
+static void release_record(struct arx_group *group)
 {
     if (group == NULL)
         return;
-    for (int scope = 0; scope < ARX_SCOPES; scope++)
-        release(group->scopes[scope]);
-    release(group->on_node);
-    release(group->node_leaders);
     if (group->public_comm != MPI_COMM_NULL)
         ARX_MPI(MPI_Comm_free, &group->public_comm);
     arx_counted_comm_release(group->comm_owner);
     arx_table_free(group->ascending);
     arx_table_free(group->world_ranks);
     arx_table_free(group);
+}
+
+static void release_with_node_lists(struct arx_group *group)
+{
+    release_record(group->on_node);
+    release_record(group->node_leaders);
+    release_record(group);
+}
+
+static void release(struct arx_group *group)
+{
+    for (int scope = 0; scope < ARX_SCOPES; scope++)
+        if (group->scopes[scope] != NULL)
+            release_with_node_lists(group->scopes[scope]);
+    release_with_node_lists(group);
 }
 
 struct arx_group *arx_group_make(int *world_ranks, int size)
@@ -263,7 +274,7 @@ struct arx_group *arx_group_on_node(struct arx_group *group)
 static int *list_node_leaders(struct arx_group *group, int *size)
 {
     int *ranks = arx_table_new((size_t)group->size, sizeof *ranks);
-    char *is_leader = arx_new((size_t)group->size, sizeof *is_leader);
+    bool *is_leader = arx_new((size_t)group->size, sizeof *is_leader);
 
     is_leader[group->on_one_node ? 0 : group->rank] =
         group->on_one_node || arx_group_on_node(group)->rank == 0;

@@ -41,7 +41,7 @@ static void test_communication(ARMCI_Group *group, long most_gathered)
     /* This makes a pool, unless the group has one. */
     allocate_and_free(100 * KIB, most_gathered, group);
     EXPECT_EQ(allocate_and_free(100 * KIB, 12, group), 2);
-    EXPECT_EQ(allocate_and_free(me % 3 * 40 * KIB + 8, 12, group), 2);
+    EXPECT_EQ(allocate_and_free(me % 3 * (40 * KIB) + 8, 12, group), 2);
 }
 
 static long resident_pages(char *start, long bytes)
