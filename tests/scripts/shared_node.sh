@@ -27,6 +27,6 @@ printf '#!/bin/sh\nexec unshare -n sh -ec %s - "%s" "$@"\n' "'ip link set lo up;
 chmod +x "$scratch/launch"
 launch=$scratch/launch
 for servers in ARMCI_PROGRESS_{RANKS,THREAD}=1; do
-    check "another user fills the sockets, $servers" passes "2x2,$servers" $stranger descriptors
+    check "another user fills the sockets, $servers" passes "2x2,$servers" $stranger full-sockets
 done
 check "another user takes the lock's name" passes 1x1 $stranger lock

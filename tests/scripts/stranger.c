@@ -1,8 +1,8 @@
 /* Usage: stranger CASE. Another user's process beside the job. It needs root, and a network
  * namespace that has nothing else in it. The cases are
- *   descriptor socket      the stranger fills every server's socket with idle connections
- *   lock         it takes the host lock's name first
- *   descriptors  no stranger: the last rank has no descriptor left for its server
+ *   full-sockets  the stranger fills every server's socket with idle connections
+ *   lock          it takes the host lock's name first
+ *   descriptors   no stranger: the last rank has no descriptor left for its server
  */
 #include "job.h"
 #include "os/host_lock.h"
@@ -99,7 +99,7 @@ int main(int argc, char **argv)
 {
     job_start();
     EXPECT(argc == 2);
-    if (strcmp(argv[1], "descriptors") == 0)
+    if (strcmp(argv[1], "full-sockets") == 0)
         test_full_descriptor_sockets();
     else if (strcmp(argv[1], "lock") == 0)
         test_taken_lock();
