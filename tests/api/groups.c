@@ -1,25 +1,30 @@
 /* Groups, and memory that belongs to them. */
 #include "job.h"
 
+#include <dlfcn.h>
+
+/* The wrappers below must not call PMPI, or they would bypass the strict MPI's check for leaks. */
+#define NEXT(function) (__extension__(__typeof__(function) *) dlsym(RTLD_NEXT, #function))
+
 /* The communicators that were made by the two calls below, less all that were freed. */
 static int live_communicators;
 
 int MPI_Comm_dup(MPI_Comm comm, MPI_Comm *newcomm)
 {
     live_communicators++;
-    return PMPI_Comm_dup(comm, newcomm);
+    return NEXT(MPI_Comm_dup)(comm, newcomm);
 }
 
 int MPI_Comm_create_group(MPI_Comm comm, MPI_Group group, int tag, MPI_Comm *newcomm)
 {
     live_communicators++;
-    return PMPI_Comm_create_group(comm, group, tag, newcomm);
+    return NEXT(MPI_Comm_create_group)(comm, group, tag, newcomm);
 }
 
 int MPI_Comm_free(MPI_Comm *comm)
 {
     live_communicators--;
-    return PMPI_Comm_free(comm);
+    return NEXT(MPI_Comm_free)(comm);
 }
 
 static int size_of(ARMCI_Group *group)
