@@ -100,7 +100,12 @@ ARX_INLINE struct arx_command data_command(const struct arx_transfer *transfer,
     command.type = transfer->scale.type & 0xf;
     command.bytes = (uint32_t)bytes;
     command.op = (uint8_t)transfer->op;
-    command.may_pin = may_pin(transfer->region);
+        command.may_pin = may_pin(transfer->region);
+    /* Without the allocation's locks, which only accumulates need, one command can serve all the
+     * allocations in a window. */
+    if (transfer->op != ARX_ACC)
+        command.stripe_shift = command.first_stripe_lock = 0;
+
     return command;
 }
 
