@@ -13,7 +13,8 @@ if [[ $("${LAUNCHER:-mpiexec}" --version 2>&1) =~ Open\ ?(MPI|RTE)\)\ ([0-9]+) ]
 unasked=ARMCI_PROGRESS_THREAD=
 lower=MPIR_CVAR_DEFAULT_THREAD_LEVEL=MPI_THREAD_SINGLE,OMPI_MPI_THREAD_LEVEL=0
 
-is_quiet() { ! printed '^armci|OSC UCX|WARN|not supported'; }
+# Pure RMA has to make a window, and Open MPI 5 then prints an error of its own if UCX cannot start.
+is_quiet() { ! printed '^armci|WARN|not supported' && { printed '^mode: pure RMA' || ! printed 'OSC UCX'; }; }
 
 # gets LEVEL MODE LAYOUT [CASE]
 gets() { passes "$3" $program "${4:-plain}" && printed "^level: $1" && printed "^mode: $2" && is_quiet; }
@@ -26,7 +27,7 @@ faking() {
     local flag=
     if [[ $1 != -- ]]; then flag=$1 && shift; fi
     # shellcheck disable=SC2086
-    [[ -f $scratch/fake$flag.so ]] || $MPICC -D_GNU_SOURCE $flag -shared -fPIC -o "$scratch/fake$flag.so" \
+    [[ -f $scratch/fake$flag.so ]] || $MPICC $TEST_CFLAGS -D_GNU_SOURCE $flag -shared -fPIC -o "$scratch/fake$flag.so" \
         "$srcdir/tests/scripts/fake_node.c" -ldl
     TEST_PRELOAD="${TEST_PRELOAD:-} $scratch/fake$flag.so" "${@:2}"
 }

@@ -29,7 +29,7 @@ ends_static_mpi() {
 }
 
 # shellcheck disable=SC2086
-$MPICC -shared -fPIC -o "$scratch/tool.so" "$tool"
+$MPICC $TEST_CFLAGS -shared -fPIC -o "$scratch/tool.so" "$tool"
 build with-tool "$tool"
 
 check "a server thread is still running" passes 2x2,ARMCI_PROGRESS_THREAD=1 $program running
