@@ -45,7 +45,7 @@ api_tests = \
 unit_tests = \
 	tests/unit/advice tests/unit/arenas tests/unit/cache tests/unit/descriptors tests/unit/kernels \
 	tests/unit/quirks tests/unit/requests tests/unit/settings tests/unit/shapes tests/unit/waiters \
-	tests/unit/pages tests/unit/pacing tests/unit/processors tests/unit/slots tests/unit/stripes
+	tests/unit/pages tests/unit/pacing tests/unit/processors tests/unit/receive_ring tests/unit/stripes
 unit_libraries = tests/support/libsupport.la src/libinternal.la
 tests_unit_advice_LDADD = $(unit_libraries)
 tests_unit_arenas_LDADD = $(unit_libraries)
@@ -55,7 +55,7 @@ tests_unit_kernels_LDADD = $(unit_libraries)
 tests_unit_pacing_LDADD = $(unit_libraries)
 tests_unit_pages_LDADD = $(unit_libraries) -ldl
 tests_unit_processors_LDADD = $(unit_libraries)
-tests_unit_slots_LDADD = $(unit_libraries)
+tests_unit_receive_ring_LDADD = $(unit_libraries)
 tests_unit_stripes_LDADD = $(unit_libraries)
 tests_unit_quirks_LDADD = $(unit_libraries)
 tests_unit_requests_LDADD = $(unit_libraries)
@@ -90,7 +90,7 @@ check_PROGRAMS = $(unit_tests) tests/abi/layout $(api_tests) \
 	tests/scripts/leave tests/scripts/profiled tests/scripts/suspend \
 	tests/scripts/allocate tests/scripts/busy_threads tests/scripts/make_mistake \
 	tests/scripts/server_traps tests/scripts/served_windows tests/scripts/start_and_end \
-	tests/scripts/unload tests/scripts/stranger tests/scripts/refusals tests/scripts/served_locks \
+	tests/scripts/unload tests/scripts/stranger tests/scripts/absent_callers tests/scripts/served_locks \
 	tests/scripts/no_communicators tests/scripts/paused_server tests/scripts/saturated_server \
 	tests/stress/load tests/stress/large_node tests/stress/large_world \
 	tests/stress/counter_flood tests/rdma/network_card tests/rdma/plain_mpi

@@ -28,7 +28,7 @@ ARX_CONSTRUCTOR static void let_first_thread_skip_locks(void)
     arx_thread_skips_locks = has_membarrier();
 }
 
-static void switch_on_once(void)
+static void make_first_thread_take_locks(void)
 {
     arx_locks_are_on = true;
     /* After this, either the first thread sees that flag or this thread sees its count. */
@@ -42,7 +42,7 @@ void arx_locks_switch_on(void)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
 
-    pthread_once(&once, switch_on_once);
+    pthread_once(&once, make_first_thread_take_locks);
 }
 
 /* A sleeper names its ticket by one bit, so that a release wakes only the next thread in line. */

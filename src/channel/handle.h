@@ -78,14 +78,15 @@ static inline struct arx_ranks arx_handle_ranks(const armci_hdl_t *handle)
     return arx_one_rank((int)targets - 1);
 }
 
-/* Adds a call to the handle. `keeps_ranks` says whether operations may still be pending at the
- * handle's earlier targets. */
+/* Adds a call to the handle. `is_pending_at_earlier_ranks` says whether operations may still be
+ * pending at the handle's earlier targets. */
 static inline void arx_handle_add(armci_hdl_t *handle, arx_call_id call_id, int proc,
-                                  uint32_t flags, bool keeps_ranks)
+                                  uint32_t flags, bool is_pending_at_earlier_ranks)
 {
     const uint32_t targets =
-        keeps_ranks ? ARX_HANDLE_IS_MASK | arx_handle_ranks(handle).mask | arx_rank_bit(proc)
-                    : (uint32_t)proc + 1;
+        is_pending_at_earlier_ranks
+            ? ARX_HANDLE_IS_MASK | arx_handle_ranks(handle).mask | arx_rank_bit(proc)
+            : (uint32_t)proc + 1;
 
     arx_handle_set(handle, ARX_HANDLE_TARGETS | ARX_HANDLE_IS_MASK, false);
     arx_handle_set(handle, flags | targets, true);

@@ -100,14 +100,17 @@ static bool must_poll_before_flush(void)
 static void poll_before_flush(struct arx_ranks ranks, arx_call_id call_id, bool is_fence)
 {
     if (must_poll_before_flush())
-        ARX_WAIT_BY(pause_wait, arx_rma_has_answered(router.rma, ranks, call_id, is_fence),
+        ARX_WAIT_BY(pause_wait, arx_rma_test(router.rma, ranks, call_id, is_fence),
                     "a target to call MPI", ranks.proc);
 }
 
+/* Polling leaves alone the targets that other threads have turned to since the fence began. */
 static void fence_rma(struct arx_ranks ranks)
 {
-    poll_before_flush(ranks, router.last_call_id, true);
-    arx_rma_flush(router.rma, ranks);
+    if (must_poll_before_flush())
+        poll_before_flush(ranks, router.last_call_id, true);
+    else
+        arx_rma_flush(router.rma, ranks);
 }
 
 void arx_router_start(struct arx_routing routing)
@@ -201,7 +204,7 @@ double arx_router_seconds_in_rma(void)
 void arx_route_begin(struct arx_routed_call *call)
 {
     if (call->is_direct &&
-        !(arx_fast_path.is_pure_rma && arx_rma_needs_flush_before_next(router.rma, call->proc)))
+        !(arx_fast_path.is_pure_rma && arx_rma_has_unflushed_writes(router.rma, call->proc)))
         return;
     lock();
     call->id = ++router.last_call_id;
@@ -280,13 +283,13 @@ bool arx_router_has_pending_at(int proc)
 static void note_in_handle(const struct arx_routed_call *call, enum arx_op op)
 {
     const struct arx_ranks earlier = arx_handle_ranks(call->handle);
-    const bool keeps_ranks =
+    const bool is_pending_at_earlier_ranks =
         earlier.proc >= 0 ? earlier.proc != call->proc && has_pending(earlier) : earlier.mask != 0;
 
     arx_handle_add(call->handle, call->id, call->proc,
                    (op != ARX_GET ? ARX_HANDLE_HAS_WRITES : 0) |
                        (call->was_aggregated ? ARX_HANDLE_HAS_BATCHED : 0),
-                   keeps_ranks);
+                   is_pending_at_earlier_ranks);
 }
 
 void arx_route_end(struct arx_routed_call *call, const struct arx_transfer *transfer)

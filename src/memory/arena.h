@@ -41,9 +41,9 @@ struct arx_arenas {
     struct arx_arena *oldest, *newest;
     size_t count;
 
-    /* An idle window is an empty pool of a subgroup that has an MPI window. Freeing a group must
-     * not wait for the other members, but MPI_Win_free would. So an idle window outlives its group,
-     * until a Free in the world, which has the members of all groups together, destroys it. */
+    /* MPI_Win_free waits for all of a window's members, but ARMCI_Group_free must not wait. So the
+     * empty windows of a subgroup, which are counted here, outlive their group. They are destroyed
+     * during the next ARMCI_Free on the world group, in which every rank takes part. */
     size_t idle_windows;
     bool has_outlived_group; /* some idle window has no group any more */
 

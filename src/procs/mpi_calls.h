@@ -21,8 +21,8 @@
         mpi_code;                                   \
     })
 
-/* These three end the job on an error. The first is for a local call, the second for one that may
- * wait for `peer`, and the third for a collective. */
+/* These end the job on an error. ARX_MPI is for a local call, ARX_MPI_WITH for one that may wait
+ * for `peer`, and ARX_MPI_COLLECTIVE for a collective. */
 #define ARX_MPI(function, ...) arx_mpi_check(function(__VA_ARGS__), #function)
 #define ARX_MPI_WITH(peer, function, ...) \
     arx_mpi_check(ARX_MPI_TRY(peer, function, __VA_ARGS__), #function)

@@ -133,18 +133,22 @@ void arx_bulk_accept(struct arx_bulk *bulk, struct arx_server_state *state,
         start(bulk, job);
 }
 
-void arx_bulk_expedite(struct arx_bulk *bulk, int caller, unsigned sequence,
+void arx_bulk_expedite(struct arx_bulk *bulk, int caller, unsigned last_sequence,
                        enum arx_wait_state wait_state)
 {
-    struct arx_bulk_job *job = LIST_FIRST(&bulk->parked_by_caller[caller]);
+    struct arx_bulk_job *job;
 
-    while (job != NULL && job->header.sequence != sequence)
-        job = LIST_NEXT(job, caller_link);
-    if (job == NULL)
-        return;
-    TAILQ_REMOVE(&bulk->parked[job->header.wait_state], job, parked_link);
-    job->header.wait_state = wait_state;
-    TAILQ_INSERT_TAIL(&bulk->parked[wait_state], job, parked_link);
+    LIST_FOREACH(job, &bulk->parked_by_caller[caller], caller_link)
+    {
+        const bool is_later =
+            (last_sequence - job->header.sequence) % ARX_SEQUENCES >= ARX_SEQUENCES / 2;
+
+        if (is_later || job->header.wait_state >= wait_state)
+            continue;
+        TAILQ_REMOVE(&bulk->parked[job->header.wait_state], job, parked_link);
+        job->header.wait_state = wait_state;
+        TAILQ_INSERT_TAIL(&bulk->parked[wait_state], job, parked_link);
+    }
     start_parked(bulk);
 }
 

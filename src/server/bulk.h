@@ -33,8 +33,9 @@ void arx_bulk_free(struct arx_bulk *bulk);
 void arx_bulk_accept(struct arx_bulk *bulk, struct arx_server_state *state,
                      struct arx_request request);
 
-/* If that request of the caller's is parked, it now competes for the buffers of `wait_state`. */
-void arx_bulk_expedite(struct arx_bulk *bulk, int caller, unsigned sequence,
+/* The caller's parked requests up to `last_sequence` now compete for the buffers of `wait_state`.
+ */
+void arx_bulk_expedite(struct arx_bulk *bulk, int caller, unsigned last_sequence,
                        enum arx_wait_state wait_state);
 
 /* Returns whether any request moved on. There is work for it only if `running` is not empty. */

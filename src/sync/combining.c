@@ -1,6 +1,7 @@
 #include "sync/combining.h"
 
 #include "base/locks.h"
+#include "channel/shm/shm.h"
 #include "malloc/malloc.h"
 #include "procs/polling.h"
 #include "profile/record.h"
@@ -15,20 +16,21 @@ struct word {
     int proc, bytes;
 };
 
-enum add_state { QUEUED, DONE, DECLINED /* the queue's sender was adding to another word */ };
-
 /* One rank's add, in shared memory. */
 struct add {
-    _Alignas(ARX_CACHE_LINE) struct word word;
-    long operand, old;
+    _Alignas(ARX_CACHE_LINE) long operand;
+    long old;
     int next; /* in the queue */
-    _Atomic enum add_state state;
+    atomic_bool is_answered;
 };
 
-/* A stack of adds. Each is named by its rank on the node plus 1, and 0 ends the stack. */
+/* The adds to one word that wait for a request to carry them. The queue belongs to that word until
+ * it is empty and no request is in flight, so an add never waits for another word's owner. */
 struct queue {
-    _Alignas(ARX_CACHE_LINE) atomic_int top;
-    _Atomic uint64_t sender; /* the hash of the word whose request is in flight, or 0 */
+    struct arx_stripe_lock lock;
+    struct word word;
+    int top; /* an add is named by its rank on the node plus 1, and 0 ends the stack */
+    atomic_bool has_sender;
 };
 
 /* It lies in the memory of the node's first rank; NULL if ranks share no memory. */
@@ -62,69 +64,83 @@ static bool is_same_word(struct word a, struct word b)
     return a.address == b.address && a.proc == b.proc && a.bytes == b.bytes;
 }
 
-/* Takes every add off the queue, the caller's own among them, and sends their sum. */
-static void send_queue(struct queue *queue, struct word word, const struct arx_region *region,
-                       size_t offset)
+/* Returns false if the queue is in use for another word. */
+static bool join_queue(struct queue *queue, struct word word, int number)
 {
-    const int top = atomic_exchange(&queue->top, 0);
+    arx_stripe_acquire(&queue->lock);
+    const bool may_join =
+        is_same_word(queue->word, word) || (queue->top == 0 && !queue->has_sender);
+
+    if (may_join) {
+        queue->word = word;
+        node->adds[number - 1].next = queue->top;
+        queue->top = number;
+    }
+    arx_stripe_release(&queue->lock);
+    return may_join;
+}
+
+/* If no request is in flight and `mine` is still queued, this makes the caller the sender, and
+ * returns the stack of adds that it must send. Otherwise it returns 0. */
+static int take_queue(struct queue *queue, const struct add *mine)
+{
+    int top = 0;
+
+    if (queue->has_sender)
+        return 0;
+    arx_stripe_acquire(&queue->lock);
+    if (!queue->has_sender && !mine->is_answered) {
+        atomic_store_explicit(&queue->has_sender, true, memory_order_relaxed);
+        top = queue->top;
+        queue->top = 0;
+    }
+    arx_stripe_release(&queue->lock);
+    return top;
+}
+
+/* Sends the sum of a stack of adds, and gives each the value that it would have seen by itself. */
+static void send_adds(int top, const struct arx_region *region, size_t offset, struct arx_rmw rmw)
+{
     unsigned long sum = 0;
 
     for (int number = top; number != 0; number = node->adds[number - 1].next)
-        if (is_same_word(node->adds[number - 1].word, word))
-            sum += (unsigned long)node->adds[number - 1].operand;
-    unsigned long value = (unsigned long)arx_atomic_send(
-        region, offset, (struct arx_rmw){ARX_FETCH_ADD, (size_t)word.bytes, (long)sum, 0});
+        sum += (unsigned long)node->adds[number - 1].operand;
+    rmw.operand = (long)sum;
+    unsigned long value = (unsigned long)arx_atomic_send(region, offset, rmw);
 
     for (int number = top; number != 0;) {
         struct add *add = &node->adds[number - 1];
-        const bool is_included = is_same_word(add->word, word);
 
-        /* Its rank may reuse the record as soon as the state has changed. */
+        /* Its rank may reuse the record as soon as it is answered. */
         number = add->next;
         add->old = (long)value;
-        value += is_included ? (unsigned long)add->operand : 0;
-        atomic_store_explicit(&add->state, is_included ? DONE : DECLINED, memory_order_release);
+        value += (unsigned long)add->operand;
+        atomic_store_explicit(&add->is_answered, true, memory_order_release);
     }
-}
-
-static bool is_answered(const struct add *add)
-{
-    return atomic_load_explicit(&add->state, memory_order_acquire) != QUEUED;
-}
-
-static bool becomes_sender(struct queue *queue, uint64_t hash)
-{
-    return queue->sender == 0 &&
-           atomic_compare_exchange_strong(&queue->sender, &(uint64_t){0}, hash);
 }
 
 /* Returns false if the caller has to send its add by itself. */
 static bool add_through_queue(struct word word, const struct arx_region *region, size_t offset,
-                              long operand, long *old)
+                              struct arx_rmw rmw, long *old)
 {
-    const uint64_t hash = arx_hash_step(arx_hash_step(0, word.address), (unsigned)word.proc) | 1;
+    const uint64_t hash = arx_hash_step(arx_hash_step(0, word.address), (unsigned)word.proc);
     struct queue *queue = &node->queues[(hash >> 32) % QUEUES];
-    const uint64_t sender = queue->sender;
     const int number = arx_world.node_ranks[arx_world.rank] + 1;
     struct add *mine = &node->adds[number - 1];
-    bool is_sender = false;
+    int taken = 0;
 
-    if (sender != 0 && sender != hash)
+    mine->operand = rmw.operand;
+    atomic_store_explicit(&mine->is_answered, false, memory_order_relaxed);
+    if (!join_queue(queue, word, number))
         return false;
-    mine->word = word;
-    mine->operand = operand;
-    atomic_store_explicit(&mine->state, QUEUED, memory_order_relaxed);
-    mine->next = queue->top;
-    while (!atomic_compare_exchange_weak(&queue->top, &mine->next, number))
-        continue;
-    ARX_WAIT_UNTIL(is_answered(mine) || (is_sender = becomes_sender(queue, hash)),
+    ARX_WAIT_UNTIL(mine->is_answered || (taken = take_queue(queue, mine)) != 0,
                    "a neighbour's fetch-and-add", word.proc);
-    if (is_sender && !is_answered(mine))
-        send_queue(queue, word, region, offset);
-    if (is_sender)
-        atomic_store_explicit(&queue->sender, 0, memory_order_release);
+    if (taken != 0) {
+        send_adds(taken, region, offset, rmw);
+        atomic_store_explicit(&queue->has_sender, false, memory_order_release);
+    }
     *old = mine->old;
-    return mine->state == DONE;
+    return true;
 }
 
 /* Only a word that the caller has just added to before is treated as a counter, so that scattered
@@ -140,7 +156,7 @@ long arx_combined_add(const struct arx_region *region, size_t offset, struct arx
     long old;
 
     last_word = word;
-    if (!may_combine || !add_through_queue(word, region, offset, rmw.operand, &old))
+    if (!may_combine || !add_through_queue(word, region, offset, rmw, &old))
         old = arx_atomic_send(region, offset, rmw);
     arx_profile_end_transfer(ARX_RMW, word.proc, rmw.bytes, began);
     return old;

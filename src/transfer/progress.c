@@ -15,7 +15,7 @@
  * messages could need a poll. Polls are kept rare then, because MPI may give the processor away
  * in one. */
 #define LONGEST_GAP 200e-6
-#define LONGEST_GAP_WHEN_UNNEEDED 20e-3
+#define LONGEST_GAP_WITH_NOTHING_PENDING 20e-3
 
 ARX_THREAD_LOCAL int arx_calls_until_poll, arx_remote_calls_until_poll;
 
@@ -36,7 +36,7 @@ static int calls_until_next_poll(struct poll_rhythm *rhythm)
     const int most = arx_fast_path.is_pure_rma ? MAX_CALLS_WITH_PURE_RMA : MAX_CALLS_BETWEEN_POLLS;
     const double longest = arx_fast_path.is_pure_rma || arx_router_has_pending()
                                ? LONGEST_GAP
-                               : LONGEST_GAP_WHEN_UNNEEDED;
+                               : LONGEST_GAP_WITH_NOTHING_PENDING;
     const double now = arx_clock_now();
     const double gap = now - rhythm->last_poll;
     const int calls = gap > longest ? (int)(rhythm->calls * longest / gap) : 2 * rhythm->calls + 1;

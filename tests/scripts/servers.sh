@@ -35,7 +35,7 @@ killed_server_ends_the_job() {
 
 for host in $ranks $thread; do
     check "callers that stall, $host" passes "7+1,$host,$low_eager_limit" $traps stalled-callers
-    check_full "absent callers hold the buffers, $host" passes "14+1,$host,STRICT_MPI=1" tests/scripts/refusals
+    check_full "absent callers hold the buffers, $host" passes "14+1,$host,STRICT_MPI=1" tests/scripts/absent_callers
     check_full "a hundred restarts, $host" passes "2x2,$host" $traps restarts
     check "a million accumulates from each rank, $host" passes "2+1,$host" $traps flood
     sed -n 's/^MEASURED /# /p' "$output"

@@ -44,7 +44,8 @@ ARX_INLINE struct arx_message *new_message(struct arx_client *client,
 
     if (ARX_UNLIKELY(is_over_limit(client, staged_bytes)))
         ARX_TEST_UNTIL(has_drained(client, transfer->call_id), "the servers to catch up", proc);
-    struct arx_connection *connection = arx_connection_open(client, proc, transfer->op);
+    struct arx_connection *connection =
+        arx_connection_open(client, proc, transfer->op, transfer->call_id);
 
     if (connection->queue.head != NULL)
         arx_connection_send(client, connection, transfer->is_blocking ? transfer->call_id : 0);
@@ -59,7 +60,8 @@ ARX_INLINE struct arx_message *last_message(struct arx_client *client,
 
     if (connection == NULL || connection->queue.head == NULL)
         return NULL;
-    return arx_connection_open(client, transfer->region->proc, transfer->op)->queue.tail;
+    return arx_connection_open(client, transfer->region->proc, transfer->op, transfer->call_id)
+        ->queue.tail;
 }
 
 /* A queued message with room for one more inline command. */
@@ -100,7 +102,7 @@ ARX_INLINE struct arx_command data_command(const struct arx_transfer *transfer,
     command.type = transfer->scale.type & 0xf;
     command.bytes = (uint32_t)bytes;
     command.op = (uint8_t)transfer->op;
-        command.may_pin = may_pin(transfer->region);
+    command.may_pin = may_pin(transfer->region);
     /* Without the allocation's locks, which only accumulates need, one command can serve all the
      * allocations in a window. */
     if (transfer->op != ARX_ACC)
@@ -381,7 +383,7 @@ void arx_commands_add(struct arx_client *client, const struct arx_transfer *tran
 void arx_commands_add_control(struct arx_client *client, int proc, struct arx_command command,
                               void *result, size_t result_bytes, arx_call_id call_id)
 {
-    struct arx_connection *connection = arx_connection_open(client, proc, ARX_RMW);
+    struct arx_connection *connection = arx_connection_open(client, proc, ARX_RMW, call_id);
     struct arx_message *message = arx_connection_append(client, connection, call_id);
 
     arx_message_add_command(message, command);

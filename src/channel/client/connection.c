@@ -30,7 +30,8 @@ size_t arx_initial_credit(int callers)
                    ARX_MAX_CREDIT);
 }
 
-struct arx_connection *arx_connection_open(struct arx_client *client, int proc, enum arx_op op)
+struct arx_connection *arx_connection_open(struct arx_client *client, int proc, enum arx_op op,
+                                           arx_call_id call_id)
 {
     const int server = client->server_of[proc];
     struct arx_connection *connection = client->connections[server];
@@ -42,7 +43,7 @@ struct arx_connection *arx_connection_open(struct arx_client *client, int proc, 
     if (!connection->is_active) {
         connection->is_active = true;
         connection->rank_bits = 0;
-        connection->acknowledged_call = 0;
+        connection->acknowledged_call = call_id - 1;
         /* An earlier grant says nothing about the server's backlog now. */
         connection->credit = client->initial_credit;
         TAILQ_INSERT_TAIL(&client->active, connection, active_link);
@@ -121,7 +122,7 @@ static void collect_ack(struct arx_connection *connection)
 {
     if (connection->ack == MPI_REQUEST_NULL || !is_done(&connection->ack))
         return;
-    note_answer(connection, connection->ack_cost, connection->ack_call);
+    note_answer(connection, connection->sent_at_ack, connection->ack_call);
     connection->credit = connection->ack_credit;
 }
 
@@ -184,7 +185,7 @@ static void send_message(struct arx_client *client, struct arx_connection *conne
     if (message->answer != ARX_ANSWER_NONE)
         connection->asked = connection->sent;
     if (message->answer == ARX_ANSWER_ACK) {
-        connection->ack_cost = connection->sent;
+        connection->sent_at_ack = connection->sent;
         connection->ack_call = message->call_id;
         ARX_MPI(MPI_Irecv, &connection->ack_credit, sizeof connection->ack_credit, MPI_BYTE, server,
                 ARX_TAG_ACK, directory->replies, &connection->ack);
@@ -209,7 +210,7 @@ static void finish_messages(struct arx_client *client, struct arx_connection *co
             return;
         if (message->answer >= ARX_ANSWER_RESULTS) {
             note_answer(connection, message->cost_after, message->call_id);
-            if (connection->ack_cost < connection->acknowledged)
+            if (connection->sent_at_ack < connection->acknowledged)
                 collect_ack(connection);
         }
         if (message->destination_count > 0)
@@ -257,6 +258,48 @@ static bool regain_credit(struct arx_client *client, struct arx_connection *conn
     return false;
 }
 
+/* Callers that have gone off to compute may hold all the buffers that the server keeps for their
+ * wait state. Telling the server that this caller now waits for its calls up to `call_id` lets
+ * their bulk requests use other buffers. */
+ARX_NOINLINE static void expedite_if_late(struct arx_client *client,
+                                          struct arx_connection *connection, arx_call_id call_id,
+                                          enum arx_wait_state state)
+{
+    struct arx_message *oldest = connection->in_flight.head;
+    const double now = arx_clock_now();
+    unsigned last_sequence = 0;
+
+    if (oldest->awaited_since == 0)
+        oldest->awaited_since = now;
+    if (now - oldest->awaited_since < EXPEDITE_AFTER)
+        return;
+    for (struct arx_message *awaited = oldest; awaited != NULL && awaited->call_id <= call_id;
+         awaited = awaited->next)
+        if (awaited->answer == ARX_ANSWER_BULK && awaited->wait_state < state) {
+            awaited->wait_state = state;
+            last_sequence = awaited->sequence;
+        }
+    struct arx_message *message =
+        new_message(client, connection, connection->in_flight.tail->call_id);
+
+    arx_message_add_command(
+        message, (struct arx_command){.kind = ARX_COMMAND_EXPEDITE, .operand = last_sequence});
+    message->answer = ARX_ANSWER_RESULTS;
+    message->wait_state = state;
+    send_message(client, connection, message);
+}
+
+/* Whether the server may be holding the oldest request back for want of a buffer that it would give
+ * to a caller in this state. */
+ARX_INLINE bool may_need_expediting(const struct arx_connection *connection, arx_call_id call_id,
+                                    enum arx_wait_state state)
+{
+    const struct arx_message *oldest = connection->in_flight.head;
+
+    return oldest != NULL && oldest->answer == ARX_ANSWER_BULK && oldest->call_id <= call_id &&
+           oldest->wait_state < state;
+}
+
 void arx_connection_hold(struct arx_client *client, struct arx_connection *connection)
 {
     if (!connection->is_backlogged)
@@ -269,6 +312,8 @@ void arx_connection_send(struct arx_client *client, struct arx_connection *conne
 {
     for (struct arx_message *message; (message = connection->queue.head) != NULL;) {
         if (!has_credit(connection, message) && !regain_credit(client, connection, message)) {
+            if (may_need_expediting(connection, awaited, ARX_WAITING_FOR_IT))
+                expedite_if_late(client, connection, awaited, ARX_WAITING_FOR_IT);
             arx_connection_hold(client, connection);
             return;
         }
@@ -282,28 +327,6 @@ void arx_connection_send(struct arx_client *client, struct arx_connection *conne
     connection->is_backlogged = false;
 }
 
-/* Callers that have gone off to compute may hold all the buffers that the server keeps for their
- * wait state. Telling the server that this caller is now waiting lets the request use another. */
-ARX_NOINLINE static void expedite_if_late(struct arx_client *client,
-                                          struct arx_connection *connection,
-                                          struct arx_message *bulk, enum arx_wait_state state)
-{
-    const double now = arx_clock_now();
-
-    if (bulk->awaited_since == 0)
-        bulk->awaited_since = now;
-    if (now - bulk->awaited_since < EXPEDITE_AFTER)
-        return;
-    struct arx_message *message =
-        new_message(client, connection, connection->in_flight.tail->call_id);
-
-    arx_message_add_command(
-        message, (struct arx_command){.kind = ARX_COMMAND_EXPEDITE, .operand = bulk->sequence});
-    message->answer = ARX_ANSWER_RESULTS;
-    message->wait_state = bulk->wait_state = state;
-    send_message(client, connection, message);
-}
-
 ARX_FLATTEN bool arx_connection_test(struct arx_client *client, struct arx_connection *connection,
                                      arx_call_id call_id, enum arx_wait_state state)
 {
@@ -314,9 +337,8 @@ ARX_FLATTEN bool arx_connection_test(struct arx_client *client, struct arx_conne
 
     struct arx_message *oldest = arx_connection_oldest(connection);
     if (oldest != NULL && oldest->call_id <= call_id) {
-        if (oldest->answer == ARX_ANSWER_BULK && oldest->wait_state < state &&
-            oldest == connection->in_flight.head)
-            expedite_if_late(client, connection, oldest, state);
+        if (may_need_expediting(connection, call_id, state))
+            expedite_if_late(client, connection, call_id, state);
         return false;
     }
     /* MPI may report a send as complete while it is still connecting, which needs the caller. */

@@ -35,9 +35,9 @@ struct arx_connection {
 
     /* At most one acknowledgement is awaited at a time. Its message does not wait for it. */
     MPI_Request ack;
-    uint32_t ack_credit;
-    uint64_t ack_cost;
-    arx_call_id ack_call;
+    uint32_t ack_credit;  /* receives the new credit */
+    uint64_t sent_at_ack; /* the value of `sent` that it acknowledges */
+    arx_call_id ack_call; /* the first call in the message that asked for it */
 };
 
 /* The state of the server channel. */
@@ -64,8 +64,9 @@ ARX_INLINE struct arx_connection *arx_connection_find(const struct arx_client *c
     return connection != NULL && connection->is_active ? connection : NULL;
 }
 
-/* The same, but it makes the connection active for a transfer of kind `op`. */
-struct arx_connection *arx_connection_open(struct arx_client *client, int proc, enum arx_op op);
+/* Returns the connection to the server of `proc`, made active for a call of kind `op`. */
+struct arx_connection *arx_connection_open(struct arx_client *client, int proc, enum arx_op op,
+                                           arx_call_id call_id);
 
 /* Appends an empty message to the queue, for the commands of call `call_id` and later ones. */
 struct arx_message *arx_connection_append(struct arx_client *client,

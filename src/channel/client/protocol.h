@@ -72,15 +72,15 @@ ARX_INLINE struct arx_request_header arx_header_of_tag(int tag)
  * sequence number is added to the last two. */
 enum { ARX_TAG_ACK, ARX_TAG_REPLY = ARX_SEQUENCES, ARX_TAG_BULK_DATA = 2 * ARX_SEQUENCES };
 
-/* In a command that transfers data, the command of an accumulate is followed first by its factor.
- */
+/* Each comment says what follows the arx_command in the request. For an accumulate, its scale
+ * factor comes before all that. */
 enum arx_command_kind {
     ARX_COMMAND_SHAPE,    /* then `count` arx_level records, and the packed data of a write */
     ARX_COMMAND_SEGMENTS, /* then `count` times a uint32_t distance, and a write's data for it */
     ARX_COMMAND_RMW,      /* gives the old value; a compare-and-swap is followed by its comparand */
     ARX_COMMAND_POST,     /* the same, but gives no result */
     ARX_COMMAND_TICKET,   /* the same on a mutex, whose reply may be delayed; see waiters.h */
-    ARX_COMMAND_EXPEDITE, /* the request's wait state now holds for bulk request `operand` too */
+    ARX_COMMAND_EXPEDITE, /* gives this request's wait state to bulk requests up to `operand` */
     ARX_COMMAND_ATTACH,   /* gives an arx_attach_result */
     ARX_COMMAND_DETACH,
     ARX_COMMAND_NOTHING,             /* for timing a round trip */

@@ -227,15 +227,19 @@ static bool has_unflushed_write(const struct arx_rma_target *target, arx_call_id
     return has_one;
 }
 
-bool arx_rma_has_answered(struct arx_rma *rma, struct arx_ranks ranks, arx_call_id call_id,
-                          bool is_fence)
+bool arx_rma_test(struct arx_rma *rma, struct arx_ranks ranks, arx_call_id call_id, bool is_fence)
 {
-    bool answered = arx_rma_complete(rma, ranks, call_id, false, false);
+    bool is_done = arx_rma_complete(rma, ranks, call_id, false, false);
 
-    ARX_RMA_FOR_TARGETS (target, rma, ranks)
-        if (is_fence && has_unflushed_write(target, call_id))
-            answered &= target_is_answered(target, call_id);
-    return answered;
+    ARX_RMA_FOR_TARGETS (target, rma, ranks) {
+        if (!is_fence || !has_unflushed_write(target, call_id))
+            continue;
+        if (target_is_answered(target, call_id))
+            flush_issued(rma, target);
+        else
+            is_done = false;
+    }
+    return is_done;
 }
 
 /* A small write may be complete as soon as it is issued. Then the call does not wait for the

@@ -120,7 +120,7 @@ struct arx_rma {
 
     /* By world rank: the kinds of write, as bits 1 << op, that the caller has seen complete locally
      * but that have not been flushed. Later operations must not overtake those. */
-    _Atomic unsigned *needs_flush_before_next;
+    _Atomic unsigned *unflushed_writes;
 
     struct arx_batch *batches[33]; /* the first `batch_count` are open, oldest first */
     int batch_count;

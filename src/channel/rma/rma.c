@@ -20,7 +20,7 @@ struct arx_rma *arx_rma_create(bool is_hardware, bool is_beside_servers, arx_cal
     rma->strided_method = is_beside_servers ? ARX_METHOD_PLAIN : arx_settings[ARX_STRIDED_METHOD];
     rma->vector_method = arx_settings[ARX_IOV_METHOD];
     rma->target_of = arx_table_new((size_t)arx_world.size, sizeof(struct arx_rma_target *));
-    rma->needs_flush_before_next = arx_table_new((size_t)arx_world.size, sizeof(unsigned));
+    rma->unflushed_writes = arx_table_new((size_t)arx_world.size, sizeof(unsigned));
     return rma;
 }
 
@@ -35,7 +35,7 @@ void arx_rma_destroy(struct arx_rma *rma)
     arx_datatypes_free(&rma->datatypes);
     arx_staging_destroy(&rma->staging);
     free(rma->sort_buffer);
-    arx_table_free((void *)rma->needs_flush_before_next);
+    arx_table_free((void *)rma->unflushed_writes);
     arx_table_free((void *)rma->target_of);
     free(rma);
 }

@@ -43,11 +43,14 @@ void arx_rma_send_batches(struct arx_rma *rma, struct arx_ranks ranks);
 /* The call id of the last batch that was sent to any of `ranks`. */
 arx_call_id arx_rma_last_batch(const struct arx_rma *rma, struct arx_ranks ranks);
 
-/* For loads and stores to a neighbour, which may have to follow earlier RMA. The first is a quick
- * check that needs no lock, and the second is exact. If it is true, the third carries the transfer
- * out after the flush. */
-bool arx_rma_needs_flush_before_next(const struct arx_rma *rma, int proc);
+/* Whether writes to `proc` have completed locally and have not been flushed. If there are none, a
+ * load or store there need not go through the channel. This needs no lock. */
+bool arx_rma_has_unflushed_writes(const struct arx_rma *rma, int proc);
+
+/* Whether a transfer by load and store could overtake earlier RMA to the same neighbour. */
 bool arx_rma_must_follow_flush(const struct arx_rma *rma, const struct arx_transfer *transfer);
+
+/* Queues such a transfer, to be carried out after the flush. */
 void arx_rma_queue_direct(struct arx_rma *rma, const struct arx_transfer *transfer);
 
 /* Completes a blocking call locally. */
@@ -62,10 +65,9 @@ bool arx_rma_complete(struct arx_rma *rma, struct arx_ranks ranks, arx_call_id c
 /* Completes everything at the targets. */
 void arx_rma_flush(struct arx_rma *rma, struct arx_ranks ranks);
 
-/* Never waits. Returns whether the targets have answered the calls up to `call_id`, so that
- * completing them, or flushing them if `is_fence`, is unlikely to wait. */
-bool arx_rma_has_answered(struct arx_rma *rma, struct arx_ranks ranks, arx_call_id call_id,
-                          bool is_fence);
+/* Returns whether the calls up to `call_id` are complete: at their targets if `is_fence`, and
+ * otherwise locally. It flushes only targets that have just answered, so it is unlikely to wait. */
+bool arx_rma_test(struct arx_rma *rma, struct arx_ranks ranks, arx_call_id call_id, bool is_fence);
 
 /* Issues the queued operations whose flush would not wait. */
 void arx_rma_advance(struct arx_rma *rma);

@@ -5,9 +5,9 @@
 
 #include "procs/group.h"
 
-bool arx_rma_needs_flush_before_next(const struct arx_rma *rma, int proc)
+bool arx_rma_has_unflushed_writes(const struct arx_rma *rma, int proc)
 {
-    return atomic_load_explicit(&rma->needs_flush_before_next[proc], memory_order_acquire) != 0;
+    return atomic_load_explicit(&rma->unflushed_writes[proc], memory_order_acquire) != 0;
 }
 
 /* Whether an operation could overtake a write that the caller has seen complete locally.
@@ -17,7 +17,7 @@ static bool could_overtake_write(const struct arx_rma *rma, enum arx_op op, enum
                                  const struct arx_region *region, size_t offset,
                                  struct arx_reach reach)
 {
-    const unsigned earlier = rma->needs_flush_before_next[region->proc];
+    const unsigned earlier = rma->unflushed_writes[region->proc];
 
     if (earlier == 0 || (op == ARX_RMW && update == ARX_COUNT) ||
         (op == ARX_ACC && earlier == 1U << op && !rma->orders_accumulates))

@@ -148,7 +148,7 @@ void arx_rma_order_after(struct arx_rma *rma, struct arx_ranks ranks, arx_call_i
                          unsigned ops)
 {
     ARX_RMA_FOR_TARGETS (target, rma, ranks) {
-        _Atomic unsigned *kinds = &rma->needs_flush_before_next[target->proc];
+        _Atomic unsigned *kinds = &rma->unflushed_writes[target->proc];
         unsigned now = *kinds;
 
         for (int op = 0; op < ARX_OPS; op++)
@@ -220,7 +220,7 @@ void arx_rma_target_prune(struct arx_rma *rma, struct arx_rma_target *target)
     }
     if (!has_writes) {
         memset(target->oldest_write, 0, sizeof target->oldest_write);
-        atomic_store_explicit(&rma->needs_flush_before_next[target->proc], 0, memory_order_release);
+        atomic_store_explicit(&rma->unflushed_writes[target->proc], 0, memory_order_release);
     }
     if (target->streams == NULL && target->queue.head == NULL) {
         LIST_REMOVE(target, link);

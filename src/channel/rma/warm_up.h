@@ -22,7 +22,8 @@ struct arx_warm_up;
 /* `allocation` belongs to the world, has a byte on every rank, and outlives the warm-up. */
 struct arx_warm_up *arx_warm_up_create(const struct arx_allocation *allocation, int most_peers);
 
-/* Waits for the gets that are still travelling, so all ranks must be in MPI. */
+/* Waits for the gets that were sent to open connections. Opening one needs its target to call MPI,
+ * so all ranks must call this together. */
 void arx_warm_up_destroy(struct arx_warm_up *warm_up);
 
 /* Whether RMA to `proc` can start without its help. If not, this may begin to connect. It never

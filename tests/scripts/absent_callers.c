@@ -1,5 +1,6 @@
 /* Absent callers hold every buffer that a server keeps for callers that compute. The server must
- * still finish the last rank's requests when that rank waits, fences or tests. A failure is a hang.
+ * still finish the last rank's requests when that rank waits, fences, makes a blocking call or
+ * tests. A failure is a hang.
  */
 #include "job.h"
 #include "turns.h"
@@ -19,6 +20,9 @@ static void transfer_and_finish(int how, long *local, long *remote, int bytes, i
         ARMCI_Wait(&handle);
     else if (how / 2 == 1)
         ARMCI_Fence(target);
+    /* This call needs credit, which the request before it holds. */
+    else if (how / 2 == 2)
+        ARMCI_Acc(ARMCI_ACC_LNG, (long[]){0}, local, remote, 60 * KIB, target);
     while (ARMCI_Test(&handle) != 0)
         continue;
 }
@@ -50,7 +54,7 @@ int main(void)
     } else if (me == target - 1) {
         await_turn(me);
         usleep(100000);
-        for (int how = 0; how < 6; how += 2) {
+        for (int how = 0; how < 8; how += 2) {
             transfer_and_finish(how, terms, sums, 3 * MIB, target);
             transfer_and_finish(how + 1, seen, sums, 3 * MIB, target);
             EXPECT_EQ(seen[5], 5 * (how / 2 + 1));

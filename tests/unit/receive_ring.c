@@ -1,8 +1,8 @@
 /* A server's receives, on a made-up MPI that matches them in the order of their posting and lets
  * some requests stall. */
+#include "server/receive_ring.h"
 #include "expect.h"
 #include "procs/quirks.h"
-#include "server/receive_ring.h"
 
 #include <string.h>
 
