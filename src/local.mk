@@ -8,17 +8,28 @@ src_libinternal_la_SOURCES = \
 	src/api/collectives.c \
 	src/api/completion.c \
 	src/api/entry.h \
+	src/api/groups.c \
+	src/api/lifecycle.c \
 	src/api/local.c \
+	src/api/memory.c \
 	src/api/messages.c \
 	src/api/mutexes.c \
+	src/api/queries.c \
+	src/api/topology.c \
 	src/api/transfers.c \
 	src/api/words.c \
+	src/base/alloc.c src/base/alloc.h \
 	src/base/clock.h \
 	src/base/compiler.h \
 	src/base/counters.c src/base/counters.h \
+	src/base/fail.c src/base/fail.h \
 	src/base/lists.h \
 	src/base/locks.c src/base/locks.h \
+	src/base/reason.c src/base/reason.h \
+	src/base/settings.c src/base/settings.h \
+	src/base/text.c src/base/text.h \
 	src/base/ticker.c src/base/ticker.h \
+	src/base/trees.h \
 	src/base/waits.c src/base/waits.h \
 	src/channel/client/client.c src/channel/client/client.h \
 	src/channel/client/commands.c src/channel/client/commands.h \
@@ -28,11 +39,12 @@ src_libinternal_la_SOURCES = \
 	src/channel/client/protocol.h \
 	src/channel/handle.h \
 	src/channel/rma/aggregate.c \
+	src/channel/rma/channel.c \
 	src/channel/rma/datatypes.c src/channel/rma/datatypes.h \
 	src/channel/rma/flush.c \
 	src/channel/rma/internal.h \
 	src/channel/rma/issue.c \
-	src/channel/rma/rma.c src/channel/rma/rma.h \
+	src/channel/rma/rma.h \
 	src/channel/rma/segments.c \
 	src/channel/rma/shapes.c \
 	src/channel/rma/submit.c \
@@ -43,13 +55,66 @@ src_libinternal_la_SOURCES = \
 	src/channel/staging.c src/channel/staging.h \
 	src/channel/ticket.h \
 	src/channel/transfer.h \
+	src/malloc/freed_groups.c src/malloc/freed_groups.h \
+	src/malloc/malloc.c src/malloc/malloc.h \
+	src/malloc/memget.c src/malloc/memget.h \
+	src/memory/admission.c src/memory/admission.h \
+	src/memory/allocation.h \
+	src/memory/allocator.c src/memory/allocator.h \
+	src/memory/arena.c src/memory/arena.h \
+	src/memory/extents.c src/memory/extents.h \
+	src/memory/lookup.c src/memory/lookup.h \
+	src/memory/node_memory.c src/memory/node_memory.h \
+	src/memory/pools.c src/memory/pools.h \
+	src/memory/region.h \
+	src/memory/region_cache.c src/memory/region_cache.h \
+	src/memory/sizing.h \
+	src/memory/sparse.c src/memory/sparse.h \
+	src/memory/window.c src/memory/window.h \
+	src/os/descriptors.c src/os/descriptors.h \
+	src/os/host_lock.c src/os/host_lock.h \
+	src/os/kernel_files.c src/os/kernel_files.h \
+	src/os/libraries.c src/os/libraries.h \
+	src/os/limits.c src/os/limits.h \
+	src/os/liveness.c src/os/liveness.h \
+	src/os/pages.c src/os/pages.h \
+	src/os/processors.c src/os/processors.h \
+	src/os/rdma.c src/os/rdma.h \
+	src/os/shared_mappings.c src/os/shared_mappings.h \
+	src/procs/environment.c src/procs/environment.h \
+	src/procs/finalize.c src/procs/finalize.h \
+	src/procs/group.c src/procs/group.h \
+	src/procs/hosts_lock.c src/procs/hosts_lock.h \
 	src/procs/messages.c src/procs/messages.h \
+	src/procs/mode.h \
+	src/procs/mpi_calls.c src/procs/mpi_calls.h \
+	src/procs/mpi_family.c src/procs/mpi_family.h \
 	src/procs/polling.c src/procs/polling.h \
+	src/procs/quirks.c src/procs/quirks.h \
+	src/procs/registrations.c src/procs/registrations.h \
+	src/procs/shared_files.c src/procs/shared_files.h \
+	src/procs/world.c src/procs/world.h \
+	src/profile/advice.c \
+	src/profile/file.c src/profile/file.h \
+	src/profile/json.c \
+	src/profile/record.c src/profile/record.h \
+	src/profile/summary.c src/profile/summary.h \
+	src/profile/table.c \
+	src/profile/tallies.h \
+	src/runtime/hardware_rma.c src/runtime/hardware_rma.h \
+	src/runtime/hint.c src/runtime/hint.h \
+	src/runtime/lifecycle.c src/runtime/lifecycle.h \
+	src/runtime/mode.c src/runtime/mode.h \
+	src/runtime/mpi_finalize.c src/runtime/mpi_finalize.h \
+	src/runtime/profiling.c src/runtime/profiling.h \
+	src/runtime/self_test.c src/runtime/self_test.h \
 	src/server/attachments.c src/server/attachments.h \
 	src/server/bulk.c src/server/bulk.h \
 	src/server/execute.c src/server/execute.h \
+	src/server/hidden_ranks.c src/server/hidden_ranks.h \
 	src/server/pacing.h \
 	src/server/pending.c src/server/pending.h \
+	src/server/placement.c src/server/placement.h \
 	src/server/receive_ring.c src/server/receive_ring.h \
 	src/server/server.c src/server/server.h \
 	src/server/thread.c src/server/thread.h \
@@ -71,9 +136,6 @@ src_libinternal_la_SOURCES = \
 	src/transfer/progress.c src/transfer/progress.h \
 	src/transfer/transfer.c src/transfer/transfer.h \
 	src/transfer/vectors.c
-include src/memory.mk
-include src/profile.mk
-include src/startup.mk
 
 lib_LTLIBRARIES = libarmci.la
 libarmci_la_SOURCES =

@@ -12,6 +12,7 @@ LDADD = tests/support/libsupport.la libarmci.la -ldl
 AM_LDFLAGS = -no-install
 
 api_tests = \
+	tests/api/addresses \
 	tests/api/atomics \
 	tests/api/busy_target \
 	tests/api/collectives \
@@ -20,6 +21,8 @@ api_tests = \
 	tests/api/groups \
 	tests/api/handles \
 	tests/api/lifecycle \
+	tests/api/long_vectors \
+	tests/api/malloc_cost \
 	tests/api/memory \
 	tests/api/memory_held \
 	tests/api/model \
@@ -45,13 +48,15 @@ api_tests = \
 unit_tests = \
 	tests/unit/advice tests/unit/arenas tests/unit/cache tests/unit/descriptors tests/unit/kernels \
 	tests/unit/quirks tests/unit/requests tests/unit/settings tests/unit/shapes tests/unit/waiters \
-	tests/unit/pages tests/unit/pacing tests/unit/processors tests/unit/receive_ring tests/unit/stripes
+	tests/unit/pages tests/unit/pacing tests/unit/processors tests/unit/receive_ring \
+	tests/unit/stripes tests/unit/locks
 unit_libraries = tests/support/libsupport.la src/libinternal.la
 tests_unit_advice_LDADD = $(unit_libraries)
 tests_unit_arenas_LDADD = $(unit_libraries)
 tests_unit_cache_LDADD = $(unit_libraries)
 tests_unit_descriptors_LDADD = $(unit_libraries)
 tests_unit_kernels_LDADD = $(unit_libraries)
+tests_unit_locks_LDADD = $(unit_libraries)
 tests_unit_pacing_LDADD = $(unit_libraries)
 tests_unit_pages_LDADD = $(unit_libraries) -ldl
 tests_unit_processors_LDADD = $(unit_libraries)
@@ -70,6 +75,8 @@ tests_stress_large_world_SOURCES = \
 	tests/stress/large_world.c tests/stress/simulated_world.c tests/stress/simulated_world.h
 tests_stress_large_world_LDADD = $(unit_libraries)
 tests_scripts_saturated_server_LDADD = $(unit_libraries)
+tests_scripts_hot_block_LDADD = $(unit_libraries)
+tests_scripts_large_job_credit_LDADD = $(unit_libraries)
 tests_scripts_served_locks_LDADD = $(unit_libraries)
 tests_scripts_served_windows_LDADD = $(unit_libraries)
 
@@ -77,7 +84,8 @@ script_tests = \
 	tests/abi/interface.sh tests/clients/global_arrays.sh tests/scripts/examples.sh \
 	tests/scripts/hidden_rank_life.sh tests/scripts/mistakes.sh tests/scripts/profile.sh \
 	tests/scripts/servers.sh tests/scripts/settings.sh tests/scripts/start_and_end.sh \
-	tests/scripts/tools.sh tests/scripts/windows.sh
+	tests/scripts/tools.sh tests/scripts/windows.sh tests/scripts/default_mode.sh \
+	tests/scripts/mpi_finalize.sh
 # Only the full matrix has these. They check the project's own files, or simulate rare conditions.
 full_script_tests = \
 	tests/abi/other_mpi.sh tests/scripts/configure.sh tests/scripts/containers.sh \
@@ -92,11 +100,14 @@ check_PROGRAMS = $(unit_tests) tests/abi/layout $(api_tests) \
 	tests/scripts/server_traps tests/scripts/served_windows tests/scripts/start_and_end \
 	tests/scripts/unload tests/scripts/stranger tests/scripts/absent_callers tests/scripts/served_locks \
 	tests/scripts/no_communicators tests/scripts/paused_server tests/scripts/saturated_server \
+	tests/scripts/default_mode tests/scripts/mixed_atomics tests/scripts/mpi_finalize \
+	tests/scripts/hot_block tests/scripts/large_job_credit \
 	tests/stress/load tests/stress/large_node tests/stress/large_world \
 	tests/stress/counter_flood tests/rdma/network_card tests/rdma/plain_mpi
 TESTS = $(unit_tests) tests/abi/layout $(api_tests) $(script_tests) $(tests_if_full_$(TEST_FULL))
 EXTRA_DIST += $(script_tests) $(full_script_tests) $(stress_tests) \
 	tests/scripts/installed.sh tests/stress/mutants.txt \
+	tests/scripts/fake_node.c tests/scripts/finalize_tool.c \
 	tests/abi/legacy_source.c tests/abi/names.txt tests/fixtures/profile-1.0.0.json tests/abi/other_mpi.c \
 	tests/rdma/guest tests/rdma/launch tests/rdma/node-agent tests/rdma/suite.sh \
 	tests/clients/ga_client.c tests/clients/ga_client.F90 tests/clients/ga_profiled.c
@@ -139,8 +150,3 @@ installcheck-local: $(preloads)
 	    includedir='$(DESTDIR)$(includedir)' pkgdatadir='$(DESTDIR)$(pkgdatadir)' \
 	    $(srcdir)/tests/scripts/installed.sh | awk '{print} /^not ok/ {bad = 1} /^ok/ {ran = 1} \
 	    END {exit bad || !ran}'
-
-include tests/memory.mk
-include tests/profile.mk
-include tests/startup.mk
-include tests/transfers.mk

@@ -172,7 +172,7 @@ static bool is_set(const char *variable)
     return has_text;
 }
 
-static bool has_own_progress_setting(void)
+static bool has_armci_progress_setting(void)
 {
     bool has_one = false;
 
@@ -183,18 +183,18 @@ static bool has_own_progress_setting(void)
 
 bool arx_settings_user_chose_progress(void)
 {
-    return has_own_progress_setting() || is_set(MPI_PR_VARIABLE);
+    return has_armci_progress_setting() || is_set(MPI_PR_VARIABLE);
 }
 
 const char *arx_settings_variable_of(enum arx_setting_id id)
 {
-    return id == ARX_PROGRESS_RANKS && !has_own_progress_setting() ? MPI_PR_VARIABLE
-                                                                   : arx_setting_table[id].name;
+    return id == ARX_PROGRESS_RANKS && !has_armci_progress_setting() ? MPI_PR_VARIABLE
+                                                                     : arx_setting_table[id].name;
 }
 
 bool arx_settings_follow_mpi_pr(void)
 {
-    return !has_own_progress_setting() && is_set(MPI_PR_VARIABLE);
+    return !has_armci_progress_setting() && is_set(MPI_PR_VARIABLE);
 }
 
 static bool is_on(const char *variable)

@@ -10,7 +10,6 @@ struct arx_region {
     uint64_t key; /* the rank, and the generation in which this was looked up */
     uintptr_t base;
     size_t size;
-    uintptr_t mapped; /* the same as `base`; use it only if `is_mapped` */
     const struct arx_allocation *allocation;
     const struct arx_window *window;
     int proc;
@@ -40,7 +39,7 @@ ARX_INLINE MPI_Aint arx_region_displacement(const struct arx_region *region)
 /* The stripe locks, which lie in the tail of the owner's part. The region must be mapped. */
 ARX_INLINE void *arx_region_locks(const struct arx_region *region)
 {
-    return (void *)(region->mapped - region->start + arx_region_owner(region)->size);
+    return (void *)(region->base - region->start + arx_region_owner(region)->size);
 }
 
 ARX_INLINE size_t arx_region_offset(const struct arx_region *region, const void *address)
@@ -50,7 +49,7 @@ ARX_INLINE size_t arx_region_offset(const struct arx_region *region, const void 
 
 ARX_INLINE char *arx_region_pointer(const struct arx_region *region, size_t offset)
 {
-    return (char *)(region->mapped + offset);
+    return (char *)(region->base + offset);
 }
 
 ARX_INLINE bool arx_region_holds(const struct arx_region *region, const void *address,
@@ -80,7 +79,6 @@ static inline struct arx_region arx_region_of(const struct arx_allocation *alloc
 
     return (struct arx_region){.base = base,
                                .size = arx_allocation_size(allocation, (size_t)member),
-                               .mapped = base,
                                .allocation = allocation,
                                .window = window,
                                .proc = proc,

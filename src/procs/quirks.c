@@ -148,7 +148,8 @@ static void watch_for_dropped_ucx(struct arx_quirks *quirks)
     quirks->threads_drop_rdma = true;
 }
 
-/* For MPIs that lack a crash that was seen on MPICH 4.0.2 (tests/scripts/no_communicators). */
+/* MPI_Win_allocate crashes on MPICH 4.0.2 when no communicator is left. This rule is for the MPIs
+ * in which it returns an error instead (see tests/scripts/no_communicators.c). */
 static void trust_allocate_to_fail_cleanly(struct arx_quirks *quirks)
 {
     quirks->allocate_needs_communicator = false;

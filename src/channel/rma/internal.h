@@ -1,7 +1,7 @@
 /* What the files of the RMA channel share. Each file calls only those below it in this list.
  *
  *   aggregate.c            collects small transfers on aggregate handles into batches
- *   rma.c                  creates the channel, and passes each transfer on
+ *   channel.c              creates the channel, and passes each transfer on
  *   segments.c, shapes.c   cut a transfer into MPI operations
  *   submit.c               decides which operations must follow a flush, and queues those
  *   flush.c                completes operations, and finds out whether that would wait

@@ -55,10 +55,10 @@ ARX_INLINE struct arx_mapping arx_mapping_of(const struct arx_region *region, en
     const struct arx_allocation *allocation = region->allocation;
 
     if (!arx_op_is_atomic(op) || ARX_UNLIKELY(allocation == NULL))
-        return (struct arx_mapping){region->mapped, {arx_private_locks, 0, 20}};
+        return (struct arx_mapping){region->base, {arx_private_locks, 0, 20}};
     return (struct arx_mapping){
-        region->mapped, arx_stripes_of(arx_region_locks(region), arx_first_stripe_lock(allocation),
-                                       allocation->stripe_shift, region->start)};
+        region->base, arx_stripes_of(arx_region_locks(region), arx_first_stripe_lock(allocation),
+                                     allocation->stripe_shift, region->start)};
 }
 
 ARX_INLINE char *arx_mapping_at(const struct arx_mapping *mapping, size_t offset)

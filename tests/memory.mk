@@ -1,2 +1,0 @@
-# Further tests of memory.
-api_tests += tests/api/addresses tests/api/malloc_cost

@@ -1,1 +1,0 @@
-# Further tests of profile.
