@@ -12,7 +12,8 @@ tools_armci_bench_SOURCES = $(bench_sources)
 tools_armci_bench_LDADD = libarmci.la -lm -lpthread
 tools_armci_bench_LDFLAGS = $(relative_rpath)
 tools_armci_check_SOURCES = \
-	tools/check/check.h tools/check/job.c tools/check/main.c tools/check/progress.c \
+	tools/check/accept.c tools/check/accept.h tools/check/check.h tools/check/job.c \
+	tools/check/launch.c tools/check/main.c tools/check/progress.c \
 	tools/check/races.c tools/check/report.c tools/check/transfers.c
 tools_armci_check_LDADD = libarmci.la
 tools_armci_check_LDFLAGS = $(relative_rpath)

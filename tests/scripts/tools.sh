@@ -17,7 +17,76 @@ check "armci-bench, bad option" exits_with 2 'takes a rank' tools/armci-bench --
 check "armci-check --version" exits_with 0 '^armci-check .* [0-9]+\.[0-9]+\.[0-9]+$' tools/armci-check --version
 check "armci-check, bad option" exits_with 2 '^Usage' tools/armci-check --nonsense
 check "armci-check, bad patience" exits_with 2 'patience is "2 min", but takes seconds' tools/armci-check --patience '2 min'
+
+# A made-up launcher. It prints what the tools would in each mode, and misbehaves as its variables say.
+cat >"$scratch/launcher" <<'END'
+case $* in
+*RANKS=1*) name=RANKS mode='2 hidden server ranks' ;;
+*THREAD=off*) name=RMA mode='pure RMA' ;;
+*) name=DEFAULT mode='2 server threads' ;;
+esac
+if [[ $* == *HARDWARE_RMA=off* ]]; then name+=_OFF; fi
+echo "$name $1 $2 ${ARMCI_PROGRESS_CPUS-}${MPIR_CVAR_DEFAULT_THREAD_LEVEL-}${OMPI_MPI_THREAD_LEVEL-}" >>"$0.calls"
+read -ra words <<<"${!name:-100}"
+case ${words[0]} in
+hang) echo $$ >"$0.pid" && exec sleep 30 ;;
+refuse) echo 'not enough slots' && exit 1 ;;
+crash) echo 'window kind: served' && exit 139 ;;
+wrong) if [[ $* == *armci-bench* ]]; then echo 'WRONG DATA in row: put' && exit 1; fi ;;
+unserved) echo 'NOT SERVED' ;;
+other) mode='2 server threads' ;;
+esac
+printf 'job: %s ranks on %s nodes\nmode: %s; %s\n' "$2" "${NODES:-2}" "$mode" "${HARDWARE:-nothing goes by RMA}"
+printf 'window kind: served\nverdict: all right\nrank 0 aims at\n'
+# The numbers are the microseconds of the benchmark's runs in turn: sweep, task, sweep and so on.
+turn=$(($(grep -c "^$name " "$0.calls") - 2))
+time=${words[turn % ${#words[@]}]}
+echo "geometric mean: ${time/[a-z]*/100}000"
+END
+
+# accepts STATUS PATTERN [VARIABLE=VALUE]...: with that launcher.
+accepts() {
+    rm -f "$scratch/launcher.calls"
+    exits_with "$1" "$2" env "${@:3}" tools/armci-check --accept --report "$scratch/report" --limit "${limit:-60}" \
+        --launcher " bash $scratch/launcher {per-node} {Total}"$'\n' && grep -qE -- "$2" "$scratch/report"
+}
+
+rest_go_on() {
+    limit=2s accepts 1 '^Recommendation: set ARMCI_PROGRESS_THREAD=off$' DEFAULT=hang DEFAULT_OFF=crash RANKS=refuse RANKS_OFF=wrong &&
+        printed '^default: HUNG' && printed '^default, no hardware RMA: FAILED' && printed '^hidden ranks: COULD NOT START' &&
+        printed '^hidden ranks, no hardware RMA: WRONG RESULTS' && grep -q '^not enough slots' "$scratch/report" &&
+        ! kill -0 "$(<"$scratch/launcher.pid")"
+}
+
+# The library raises MPI's thread level before main in a process that seems to be a rank of several nodes.
+runs_get_their_own_settings() {
+    accepts 0 '^Recommendation: set nothing' SLURM_STEP_NUM_NODES=2 ARMCI_PROGRESS_CPUS=spare &&
+        diff <(sort -u "$scratch/launcher.calls") <(printf '%s \n' 'DEFAULT 4 8' 'RANKS 5 10' 'RMA 4 8')
+}
+
+check "--accept, ranks and variables of each run" runs_get_their_own_settings
+check "--accept, modes that hang, crash, cannot start or are wrong" rest_go_on
+check "--accept, a clear lead" accepts 0 'set ARMCI_PROGRESS_RANKS=1$' RANKS='100 50'
+check "--accept, a lead in four rounds of five" accepts 0 'set nothing' RANKS='50 50 50 50 50 50 100 100'
+check "--accept, a small lead" accepts 0 'set nothing' RANKS=95
+check "--accept, a lead and a loss" accepts 0 'set nothing' RANKS='200 50'
+check "--accept, hardware RMA is slower" accepts 0 'set ARMCI_HARDWARE_RMA=off$' DEFAULT_OFF=50 HARDWARE='puts and gets go by RMA'
+check "--accept, the default serves no busy target" accepts 0 'set ARMCI_PROGRESS_RANKS=1$' DEFAULT=unserved RMA=unserved RANKS=300
+check "--accept, another mode runs" accepts 1 '^hidden ranks: RAN IN ANOTHER MODE' RANKS=other
+check "--accept, one node" accepts 1 '^Recommendation: none' NODES=1
+check "--accept, a fixed number of ranks" exits_with 2 'needs a --launcher with' tools/armci-check --accept --launcher 'mpiexec -n 8'
+check "--accept under a launcher" exits_with 2 'not under a launcher' env PMI_SIZE=2 tools/armci-check --accept
+check "--accept, no report" exits_with 2 'cannot write' tools/armci-check --accept --launcher 'true {total}' --report "$scratch/no/file"
 needs_simulated_nodes "the tools under a launcher"
+
+# The layout's nodes get no hidden rank from the test launcher, since the tool adds that itself.
+accepts_simulated_nodes() {
+    run_once 2x1 true
+    ((status == 0)) && exits_with 0 '^Recommendation: set nothing' tools/armci-check --accept --quick --ranks-per-node 1 \
+        --launcher "$launch 2x{per-node},TEST_DEFAULT_MODE=1" --report "$scratch/report" &&
+        printed 'mode: +2 server threads' && printed 'mode: +2 hidden server ranks' && printed 'mode: +pure RMA' &&
+        (($(grep -cE '^  (sweep|task): +[0-9.]*[1-9]' "$output") == 6))
+}
 
 bench_writes_csv() {
     succeeds 'rows, and all data was right' "$1" tools/armci-bench --quick --csv "$scratch/rows.csv" &&
@@ -95,6 +164,7 @@ check_full "armci-check, 2x2" succeeds '^mutexes +right +right' 2x2 "${hasty[@]}
 check "armci-check, server threads" succeeds '^verdict: all right$' 2x2,TEST_THREADS=1,ARMCI_PROGRESS_THREAD=1 "${patient[@]}"
 check "armci-check, hidden ranks" hidden_ranks_serve
 if [[ ${TEST_NETWORK:-} == ofi ]]; then check "armci-check, MPICH on libfabric without workarounds" early_flush_is_told; fi
+check_full "armci-check --accept" accepts_simulated_nodes
 check "armci-check, slow target" slow_target_is_told
 check_full "armci-check, wrong data" wrong_data_is_told
 # Other builds may refuse the wrong launcher themselves, or be unsafe outside a private network.

@@ -8,6 +8,7 @@
 #include <errno.h>
 #include <getopt.h>
 #include <limits.h>
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -36,6 +37,7 @@ static struct filter {
 static int filter_count;
 static FILE *csv;
 static int rows_reported;
+static double sum_of_log_seconds;
 /* The latency between the two cores, before and after the row that is being reported, or zero. */
 static double core_latency[2];
 
@@ -213,6 +215,9 @@ int bench_end(void)
         fprintf(stderr, "%s: cannot write %s: %s\n", program, csv_path, strerror(errno));
         status = 2;
     } else if (bench.me == 0) {
+        /* armci-check --accept reads this line. Not all of the fixed rows are times. */
+        if (bench.sweeps || filter_count > 0)
+            printf("geometric mean: %.1f\n", 1e9 * exp(sum_of_log_seconds / rows_reported));
         printf("%d rows, and all data was right\n", rows_reported);
     }
     fflush(stdout);
@@ -337,6 +342,7 @@ void bench_report(const struct row *row, double seconds, double limit_seconds)
     if (bench.me != 0)
         return;
     rows_reported++;
+    sum_of_log_seconds += log(seconds);
     printf("%-42s %12.1f ", row->name, seconds * 1e9);
     if (row->bytes > 0)
         printf("%9.3f", (double)row->bytes / seconds * 1e-9);

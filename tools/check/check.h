@@ -18,6 +18,9 @@ enum placement { WITHIN_NODE, BETWEEN_NODES, PLACEMENTS };
 
 extern int me, nproc;
 
+/* Judges by the launcher's variables alone, so it needs no MPI. */
+bool launcher_started_several(void);
+
 /* Each of these is collective. The first two need only MPI. */
 void describe_mpi_job(void);
 bool launcher_matches_mpi(void);

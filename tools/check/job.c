@@ -36,13 +36,18 @@ static const char *launcher_variable(void)
     return "SLURM_STEP_NUM_TASKS";
 }
 
+bool launcher_started_several(void)
+{
+    return number_in(launcher_variable()) > 1;
+}
+
 bool launcher_matches_mpi(void)
 {
     const char *variable = launcher_variable();
     int size;
 
     MPI_Comm_size(MPI_COMM_WORLD, &size);
-    if (size > 1 || number_in(variable) <= 1)
+    if (size > 1 || !launcher_started_several())
         return true;
     printf("the launcher started %ld processes (%s), but MPI made each a job of one rank\n"
            "  use the launcher of this MPI, or with srun the --mpi= option that it needs\n",
