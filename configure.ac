@@ -1,6 +1,6 @@
 AC_PREREQ([2.69])
-AC_INIT([armci-rma],
-        m4_esyscmd_s([sed -n 's/^#define ARMCI_RMA_VERSION "\(.*\)"/\1/p' include/armci.h]))
+# include/armci.h and tools/armci-heatmap repeat the version; tests/scripts/plots.sh compares them.
+AC_INIT([armci-rma], [2.0.0])
 AC_CONFIG_SRCDIR([include/armci.h])
 AC_CONFIG_AUX_DIR([build-aux])
 AC_CONFIG_MACRO_DIR([m4])

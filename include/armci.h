@@ -27,9 +27,9 @@ extern "C" {
 /* == Constants and types == */
 
 /* The release of armci-rma that this header belongs to. */
-#define ARMCI_RMA_VERSION "1.1.0"
-#define ARMCI_RMA_VERSION_MAJOR 1
-#define ARMCI_RMA_VERSION_MINOR 1
+#define ARMCI_RMA_VERSION "2.0.0"
+#define ARMCI_RMA_VERSION_MAJOR 2
+#define ARMCI_RMA_VERSION_MINOR 0
 #define ARMCI_RMA_VERSION_PATCH 0
 
 /* Element types of an accumulate. CPL is two floats and DCP two doubles. Wherever a call takes one

@@ -140,14 +140,11 @@ src_libinternal_la_SOURCES = \
 lib_LTLIBRARIES = libarmci.la
 libarmci_la_SOURCES =
 libarmci_la_LIBADD = src/libinternal.la
-# MPI_Finalize calls back into the library, so dlclose must leave it loaded.
-libarmci_la_LDFLAGS = -version-info 2:0:1 -export-symbols libarmci.sym -Wl,-z,nodelete
-EXTRA_libarmci_la_DEPENDENCIES = libarmci.sym
-
-CLEANFILES += libarmci.sym
-libarmci.sym: src/api/calls.h
-	$(AM_V_GEN){ printf '%s\n' ARMCI_COMM_WORLD MPI_Finalize PMPI_Finalize; tr ' ' '\n' <$(srcdir)/src/api/calls.h | \
-	    sed -n -e 's/^U(\(.*\))$$/\1 P\1/p' -e 's/^L(\(.*\))$$/\1 p\1/p' | tr ' ' '\n'; } >$@
+# MPI_Finalize calls back into the library, so dlclose must leave it loaded. A release that only adds
+# calls raises the first and last numbers of -version-info, which keeps the soname libarmci.so.1.
+libarmci_la_LDFLAGS = -version-info 3:0:2 -Wl,--version-script=$(srcdir)/src/libarmci.map -Wl,-z,nodelete
+EXTRA_libarmci_la_DEPENDENCIES = src/libarmci.map
+EXTRA_DIST += src/libarmci.map
 
 # It holds a choice of configure's.
 src/base/settings.lo: config.status

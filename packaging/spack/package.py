@@ -13,7 +13,7 @@ class ArmciRma(AutotoolsPackage):
 
     license("BSD-3-Clause")
 
-    version("1.1.0")
+    version("2.0.0")
 
     variant("shared", default=True, description="Build the shared library too")
 

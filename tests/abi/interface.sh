@@ -7,8 +7,37 @@ names=$srcdir/tests/abi/names.txt
 
 with_twins() { sed -E -e p -e '/COMM_WORLD/d; s/^A/PA/; s/^a/pa/' "$names" | sort; }
 
-exports_the_pinned_names() {
-    diff <(with_twins) <(nm -D --defined-only .libs/libarmci.so | awk '$3 !~ /^(_|P?MPI_Finalize$)/ {print $3}' | sort)
+# Prints NAME@@VERSION for each exported symbol, or just NAME if it has no version.
+exports() { nm -D --defined-only --with-symbol-versions .libs/libarmci.so | awk '$2 != "A" {print $3}'; }
+
+exports_the_pinned_names() { diff <(with_twins) <(exports | grep -vE '^P?MPI_Finalize$' | cut -d@ -f1 | sort); }
+
+names_in() { exports | sed -n "s/@@ARMCI_RMA_$1\$//p" | sort; }
+
+# The checksum is that of the sorted names that release 1.1.0 exported.
+versions_are_pinned() {
+    [[ $(names_in 1.1 | cksum) == '1830250843 5994' ]] &&
+        diff <(names_in 2.0) <(printf '%s\n' {,P}ARMCIX_{Compare_swap_{int,long},Group_barrier,NbFetch_add_long}) &&
+        readelf -d .libs/libarmci.so | grep -F '[libarmci.so.1]'
+}
+
+# Releases before 2.0 had no symbol versions. A library of empty functions stands in for one while the
+# program is linked, and the program then runs on this build, with every name bound at its start.
+unversioned_program_runs() {
+    names_in 1.1 | sed '/COMM_WORLD/d; s/.*/void &(void) {}/' >"$scratch/old.c"
+    # shellcheck disable=SC2086
+    $MPICC $TEST_CFLAGS -shared -fPIC -Wl,-soname,libarmci.so.1 -o "$scratch/old.so" "$scratch/old.c" &&
+        $MPICC $TEST_CFLAGS -I"$srcdir/include" -o "$scratch/old" "$srcdir/examples/put_get.c" "$scratch/old.so" -Wl,-z,now &&
+        ! grep -q 'ARMCI_RMA_1\.1' "$scratch/old" &&
+        succeeds '^rank 0 put 100' "1x2,LD_LIBRARY_PATH=$PWD/.libs:${LD_LIBRARY_PATH:-}" "$scratch/old"
+}
+
+# The program asks for versioned names, and the preloaded profiler defines them without a version.
+preloaded_profiler_intercepts() {
+    # shellcheck disable=SC2086
+    $MPICC $TEST_CFLAGS -shared -fPIC -Dmain=unused -I"$srcdir/include" -o "$scratch/profiler.so" "$srcdir/examples/profiler.c" &&
+        link "$MPICC" "$scratch/plain" "$srcdir/examples/put_get.c" libarmci.la && grep -q 'ARMCI_RMA_1\.1' "$scratch/plain" &&
+        TEST_PRELOAD="${TEST_PRELOAD:-} $scratch/profiler.so" succeeds '^rank 0 made 1 puts' 1x2 "$scratch/plain"
 }
 
 archive_has_only_our_prefixes() {
@@ -65,7 +94,10 @@ check "the library calls no weak name" calls_no_weak_name
 check "every call has a test" every_call_is_tested
 if [[ -f .libs/libarmci.so ]]; then
     check "the shared library exports the pinned names" exports_the_pinned_names
+    check "each name has the version of its release" versions_are_pinned
+    check "a program that was linked without versions runs" unversioned_program_runs
     check "a profiler intercepts a shared link" profiler_intercepts
+    check "a preloaded profiler intercepts" preloaded_profiler_intercepts
 fi
 if [[ -f .libs/libarmci.a ]]; then
     check "the archive keeps to our prefixes" archive_has_only_our_prefixes
