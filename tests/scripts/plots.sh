@@ -90,16 +90,16 @@ judges() {
     compare "$@" >"$output" 2>&1 && printed "$pattern"
 }
 
-thread='setting: ARMCI_PROGRESS_THREAD=1'
+thread='mode: 2 server threads; nothing goes by RMA; on this node they sleep when idle'
 check "a target against another mode is met" judges '1\.10 .* 1\.2x pure RMA: met' \
     'get 16x16,network,8,110,,0,0,0' "$thread" 'get 16x16,network,8,100,,0,0,0' --plot "$picture"
 check "the plot" grep -q "our time / pure RMA" "$picture"
 check "a target against one node is missed" judges '4\.00 .* 3x one node: MISSED' \
     'fetch-and-add self,network,0,40,,0,0,0' 'hidden ranks: 2' 'fetch-and-add self,node,0,10,,0,0,0'
 check "polling threads have the targets of servers" judges '4\.00 .* 3x one node: MISSED' \
-    'fetch-and-add self,network,0,40,,0,0,0' 'setting: ARMCI_PROGRESS_CPUS=Spare' 'fetch-and-add self,node,0,10,,0,0,0'
-check "a thread that is off has no targets" judges '0 met, 0 missed \(mode: pure RMA' \
-    'get 16x16,network,8,110,,0,0,0' 'setting: ARMCI_PROGRESS_THREAD=Off' 'get 16x16,network,8,100,,0,0,0'
+    'fetch-and-add self,network,0,40,,0,0,0' 'mode: 2 server threads; on this node they poll on processors 1' 'fetch-and-add self,node,0,10,,0,0,0'
+check "pure RMA has no such target" judges '0 met, 0 missed \(mode: pure RMA' \
+    'get 16x16,network,8,110,,0,0,0' 'mode: pure RMA; every operation needs its target to call MPI' 'get 16x16,network,8,100,,0,0,0'
 
 # The third row changed its latency while it ran, and the fourth ran at another level than the peer's.
 ours=$(printf 'get #%s,network,8,%s,,0,%s\n' 1 400 110,120 2 25 400,420 3 900 110,400 4 900 400,400)
@@ -112,3 +112,14 @@ check "the summary takes only runs at one latency" summary_is_right
 for row in 'get 8 B,node,8' 'get 8 B,node,8,0,,0,0,0' 'get 8 B,node,8,Infinity,,0,0,0' 'get 8 B,node,8,5,memcpy,0,0,0'; do
     check "a damaged result: $row" refuses 'line 2 of .* is damaged' compare "$row" '' "$row"
 done
+
+# Our put of 4 KiB took a second, but at another latency between the cores than all the other rows.
+saved_results_are_drawn() {
+    compare $'put 8 B,network,8,1000,,0,100,100\nput 64 B,network,64,9000,,0,100,100\nput 4 KiB,network,4096,1e9,,0,400,400' '' \
+        'get 8 B,network,8,20000,,0,110,110' --rounds 2 --save saved && [[ -f $scratch/saved/self-2.csv ]] &&
+        cp "$scratch/saved/self-1.csv" "$scratch/saved/A third, 2.0.csv" &&
+        "$python" tools/armci-bench-compare --plot "$picture" --from "$scratch"/saved/{armci*,self*,A*} &&
+        [[ $(texts) == *'|1|10|Time in'*'Contiguous put|armci-rma|self|A third, 2.0|'*'Contiguous accumulate|' ]]
+}
+check "saved results are drawn" saved_results_are_drawn
+check "saved results that are missing" refuses 'No such file' "$python" tools/armci-bench-compare --plot "$picture" --from none.csv

@@ -22,6 +22,7 @@
 #define FEWEST_SAMPLES 3
 
 #ifdef ARMCI_RMA_VERSION
+#include <armcix.h>
 #define VERSION_TEXT ARMCI_RMA_VERSION
 #else
 #define VERSION_TEXT "built on another ARMCI"
@@ -151,6 +152,9 @@ static void print_heading(int hidden_ranks)
 {
     printf("%d ranks; rank 0 aims at rank %d, on %s node\n", bench.nproc, bench.target,
            bench.target_is_near ? "the same" : "another");
+#if ARMCI_RMA_VERSION_MAJOR >= 2
+    printf("mode: %s\n", ARMCIX_Mode());
+#endif
     if (hidden_ranks > 0)
         printf("hidden ranks: %d\n", hidden_ranks);
     for (char **variable = environ; *variable != NULL; variable++)
