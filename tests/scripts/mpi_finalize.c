@@ -15,7 +15,7 @@ static long count_threads(void)
 static int check_in_mpi_finalize(MPI_Comm comm, int key, void *value, void *state)
 {
     (void)comm, (void)key, (void)value, (void)state;
-#ifdef MPICH
+#if defined(MPICH) || defined(MPI_ABI_VERSION)
     /* A thread that has been joined can stay in the kernel's count for a moment. */
     for (int tries = 0; tries < 1000 && count_threads() > threads_without_servers; tries++)
         usleep(1000);
