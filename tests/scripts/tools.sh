@@ -31,7 +31,7 @@ read -ra words <<<"${!name:-100}"
 case ${words[0]} in
 hang) echo $$ >"$0.pid" && exec sleep 30 ;;
 refuse) echo 'not enough slots' && exit 1 ;;
-crash) echo 'window kind: served' && exit 139 ;;
+crash) printf 'window kind: served\narmci: out of luck\n' && exit 139 ;;
 wrong) if [[ $* == *armci-bench* ]]; then echo 'WRONG DATA in row: put' && exit 1; fi ;;
 unserved) echo 'NOT SERVED' ;;
 other) mode='2 server threads' ;;
@@ -55,7 +55,7 @@ rest_go_on() {
     limit=2s accepts 1 '^Recommendation: set ARMCI_PROGRESS_THREAD=off$' DEFAULT=hang DEFAULT_OFF=crash RANKS=refuse RANKS_OFF=wrong &&
         printed '^default: HUNG' && printed '^default, no hardware RMA: FAILED' && printed '^hidden ranks: COULD NOT START' &&
         printed '^hidden ranks, no hardware RMA: WRONG RESULTS' && grep -q '^not enough slots' "$scratch/report" &&
-        ! kill -0 "$(<"$scratch/launcher.pid")"
+        printed '^  armci: out of luck$' && ! kill -0 "$(<"$scratch/launcher.pid")"
 }
 
 # The library raises MPI's thread level before main in a process that seems to be a rank of several nodes.

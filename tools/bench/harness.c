@@ -221,7 +221,7 @@ int bench_end(void)
     } else if (bench.me == 0) {
         /* armci-check --accept reads this line. Not all of the fixed rows are times. */
         if (bench.sweeps || filter_count > 0)
-            printf("geometric mean: %.1f\n", 1e9 * exp(sum_of_log_seconds / rows_reported));
+            printf("geometric mean: %.1f ns\n", 1e9 * exp(sum_of_log_seconds / rows_reported));
         printf("%d rows, and all data was right\n", rows_reported);
     }
     fflush(stdout);

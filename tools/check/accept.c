@@ -39,6 +39,7 @@ static struct mode {
 
     enum verdict verdict;
     char description[320]; /* the library's mode line */
+    char message[400];     /* the library's first message in a run that failed */
     bool serves_busy_targets;
     double microseconds[WORKLOADS][ROUNDS]; /* sorted once all rounds have run */
 } modes[] = {
@@ -95,6 +96,12 @@ static enum verdict judge(const struct run *run, const char *sign_of_start, cons
     return run->status == 0 && contains(run->output, sign_of_end) ? RIGHT : FAILED;
 }
 
+static void keep_message(struct mode *mode, const struct run *run)
+{
+    if (mode->verdict != RIGHT)
+        sscanf(after(run, "armci: "), "%399[^\n]", mode->message);
+}
+
 static void check_mode(struct mode *mode)
 {
     const struct run run = run_in(mode, "armci-check");
@@ -106,6 +113,7 @@ static void check_mode(struct mode *mode)
         mode->verdict = ONE_NODE;
     if (mode->verdict == RIGHT && !contains(mode->description, mode->expected))
         mode->verdict = OTHER_MODE;
+    keep_message(mode, &run);
     printf("checked %s: %s\n", mode->name, verdict_names[mode->verdict]);
     free(run.output);
 }
@@ -127,6 +135,7 @@ static void time_mode(struct mode *mode, int round)
 
         mode->verdict = judge(&run, "rank 0 aims at", "geometric mean: ");
         mode->microseconds[workload][round] = strtod(after(&run, "geometric mean: "), NULL) / 1e3;
+        keep_message(mode, &run);
         if (mode->verdict != RIGHT)
             printf("timed %s: %s\n", mode->name, verdict_names[mode->verdict]);
         free(run.output);
@@ -204,6 +213,8 @@ static void print_summary(FILE *to)
         fprintf(to, "\n%s: %s\n", mode->name, verdict_names[mode->verdict]);
         if (*mode->description != '\0')
             fprintf(to, "  mode:  %s\n", mode->description);
+        if (*mode->message != '\0')
+            fprintf(to, "  armci: %s\n", mode->message);
         if (mode->verdict != RIGHT)
             continue;
         for (enum workload workload = 0; workload < WORKLOADS; workload++) {
