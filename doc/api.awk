@@ -8,10 +8,15 @@ function close_code() {
 
 BEGIN {
     print "# API reference\n"
-    print "Made from the headers by `make update-api`. Include `armci.h`, which brings in `message.h` and"
-    print "`parmci.h`, or `armcix.h` for the extensions too. Every call has a twin whose name starts with an"
-    print "extra `P` or `p`; a profiler defines the call and hands on to the twin. The guarantees page says"
-    print "more about completion, ordering and threads."
+    print "This page lists every call, with the comments of the headers. If ARMCI is new to you, start with"
+    print "the [tutorial](tutorial.md). [Guarantees](guarantees.md) has the full rules on completion, ordering"
+    print "and threads. To change this page, edit the headers and run `make update-api`.\n"
+    print "Include `armci.h`, which brings in `message.h` and `parmci.h`. Include `armcix.h` to get the"
+    print "extensions too. Every call has a twin whose name starts with an extra `P` or `p`, so a profiler"
+    print "can define the call itself and pass the work on to the twin.\n"
+    print "A *collective* call is one that all ranks of the world, or of the group, must make together. An"
+    print "operation is *complete locally* when its local buffer may be reused, or holds the result. A"
+    print "*domain* is a set of consecutive ranks that share memory, and is normally a whole node."
 }
 FNR == 1 { close_code(); in_preamble = 1; in_body = 0 }
 in_preamble {

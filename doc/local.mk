@@ -1,8 +1,7 @@
 manual = \
-	doc/api.md doc/cluster.md doc/compatibility.md doc/design.md doc/global-arrays.md \
-	doc/glossary.md doc/guarantees.md doc/install.md doc/memory.md doc/migration.md \
-	doc/mpi.md doc/performance.md \
-	doc/settings.md doc/tools.md doc/troubleshooting.md doc/tutorial.md
+	doc/administering.md doc/api.md doc/design.md doc/guarantees.md doc/messages.md \
+	doc/migration.md doc/mpi.md doc/performance.md doc/running.md \
+	doc/settings.md doc/tools.md doc/tutorial.md
 nobase_dist_doc_DATA = README.md NEWS.md CONTRIBUTING.md COPYING $(manual)
 EXTRA_DIST += doc/api.awk doc/man.awk quickstart
 

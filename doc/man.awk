@@ -6,6 +6,9 @@ function inline(text) {
     while (!in_code && match(text, /\[[^]]*\]\([^)]*\)/))
         text = substr(text, 1, RSTART - 1) substr(text, RSTART + 1, index(substr(text, RSTART), "]") - 2) \
                substr(text, RSTART + RLENGTH)
+    while (!in_code && match(text, /\*[a-z][A-Za-z ]*[A-Za-z]\*/))
+        text = substr(text, 1, RSTART - 1) "\\fI" substr(text, RSTART + 1, RLENGTH - 2) "\\fR" \
+               substr(text, RSTART + RLENGTH)
     while (!in_code && sub(/`/, "\\fB", text))
         sub(/`/, "\\fR", text)
     return (text ~ /^[.']/ ? "\\&" : "") text
@@ -19,6 +22,7 @@ in_code { print inline($0); next }
     next
 }
 /^## / { print ".SH \"" inline(substr($0, 4)) "\""; next }
+/^### / { print ".SS \"" inline(substr($0, 5)) "\""; next }
 # A table's row becomes a paragraph under its first cell.
 /^\|/ {
     cells = split($0, cell, / *\| */) - 1

@@ -1,5 +1,5 @@
 /* A shared task counter: ranks draw task numbers from rank 0, and accumulate their results there.
- */
+ * The tasks take 1 to 10 ms, so that the profile in doc/tutorial.md has something to show. */
 #include <armci.h>
 #include <stdio.h>
 
@@ -9,6 +9,16 @@ struct board {
     long next_task;
     double sum;
 };
+
+/* Stands in for real work, which keeps a rank out of the library and out of MPI. */
+static double compute(long task)
+{
+    const double end = armci_timer() + 0.001 * (double)(1 + task * 7 % 10);
+
+    while (armci_timer() < end)
+        continue;
+    return (double)task;
+}
 
 int main(int argc, char **argv)
 {
@@ -29,7 +39,7 @@ int main(int argc, char **argv)
         ARMCI_Rmw(ARMCI_FETCH_AND_ADD_LONG, &task, &board->next_task, 1, 0);
         if (task > TASKS)
             break;
-        double result = (double)task;
+        double result = compute(task);
         double scale = 1;
         ARMCI_Acc(ARMCI_ACC_DBL, &scale, &result, &board->sum, sizeof result, 0);
     }

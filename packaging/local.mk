@@ -20,4 +20,4 @@ $(pkgconfig_DATA) $(cmake_DATA): %: %.in Makefile
 
 CLEANFILES += $(pkgconfig_DATA) $(cmake_DATA)
 EXTRA_DIST += packaging/armci.pc.in packaging/ARMCIConfig.cmake.in \
-	packaging/ARMCIConfigVersion.cmake.in packaging/spack/package.py
+	packaging/ARMCIConfigVersion.cmake.in

@@ -13,41 +13,46 @@
 
 const struct arx_setting arx_setting_table[ARX_SETTING_COUNT] = {
     [ARX_VERBOSE] = {"ARMCI_VERBOSE", ARX_SWITCH, false, "off", NULL,
-                     "Rank 0 prints the MPI, the topology, the mode and the settings."},
+                     "Rank 0 prints the MPI, the nodes, the mode and the settings at start-up."},
     [ARX_PROFILE] = {"ARMCI_PROFILE", ARX_SWITCH_OR_FILE, true, "off", NULL,
                      "Rank 0 prints a profile at the end, and saves it as JSON if given a file."},
     [ARX_TIMEOUT] = {"ARMCI_TIMEOUT", ARX_SECONDS, false, "0", NULL,
-                     "A rank that waits this long says what for, and ends the job. 0 is never."},
+                     "A rank that has waited this long says what for, and ends the job. With 0, it "
+                     "waits for ever."},
     [ARX_SHM] = {"ARMCI_SHM", ARX_SWITCH, true, "on", NULL,
-                 "Ranks on one node reach each other by load and store."},
+                 "The ranks of a node reach each other through shared memory."},
     [ARX_TOPOLOGY] = {"ARMCI_TOPOLOGY", ARX_CHOICE, true, "node", "node flat",
-                      "With flat, each rank is a domain of its own."},
+                      "With flat, the program is told that each rank is a node of its own."},
     [ARX_ORDERING] = {"ARMCI_ORDERING", ARX_CHOICE, false, "default", "default strict",
-                      "With strict, even two accumulates to one rank land in order."},
+                      "With strict, even two accumulates to one rank arrive in order."},
     [ARX_PROGRESS_THREAD] =
         {"ARMCI_PROGRESS_THREAD", ARX_SWITCH_OR_AUTO, true, "auto", NULL,
-         "Server threads carry out other nodes' operations. With off, the job uses pure RMA."},
+         "Server threads answer the requests of other nodes. With off, no such threads run."},
     [ARX_PROGRESS_CPUS] = {"ARMCI_PROGRESS_CPUS", ARX_PROCESSORS, false, "auto", NULL,
                            "The processors on which server threads poll, instead of sleeping."},
-    [ARX_PROGRESS_RANKS] =
-        {"ARMCI_PROGRESS_RANKS", ARX_NUMBER_OR_OFF, true, "0", NULL,
-         "The number of MPI ranks on each node that act as servers, and do not run the program."},
+    [ARX_PROGRESS_RANKS] = {"ARMCI_PROGRESS_RANKS", ARX_NUMBER_OR_OFF, true, "0", NULL,
+                            "The number of MPI ranks on each node that answer the requests of "
+                            "other nodes, and do not run your program."},
     [ARX_PROGRESS_USLEEP] = {"ARMCI_PROGRESS_USLEEP", ARX_MICROSECONDS_OR_AUTO, false, "auto", NULL,
                              "The longest that a server thread sleeps while it is idle."},
     [ARX_RANKS_PER_THREAD] = {"ARMCI_RANKS_PER_THREAD", ARX_POSITIVE_NUMBER, true, "16", NULL,
-                              "The most ranks that one server thread serves."},
-    [ARX_HARDWARE_RMA] = {"ARMCI_HARDWARE_RMA", ARX_SWITCH_OR_AUTO, true, "auto", NULL,
-                          "The network completes puts and gets without the target's processor."},
+                              "The largest number of ranks that one server thread serves."},
+    [ARX_HARDWARE_RMA] =
+        {"ARMCI_HARDWARE_RMA", ARX_SWITCH_OR_AUTO, true, "auto", NULL,
+         "Whether the network completes puts and gets without the target's processor."},
     [ARX_MEMGET_HEAP] = {"ARMCI_MEMGET_HEAP", ARX_SIZE, true, "1M", NULL,
-                         "The heap on each rank that ARMCI_Memget draws from."},
+                         "The size of the heap on each rank from which ARMCI_Memget draws."},
     [ARX_USE_WIN_ALLOCATE] = {"ARMCI_USE_WIN_ALLOCATE", ARX_SWITCH_OR_AUTO, true, "auto", NULL,
-                              "Windows for RMA come from MPI_Win_allocate if it works."},
+                              "In pure RMA, memory comes from MPI_Win_allocate if that works."},
     [ARX_STRIDED_METHOD] = {"ARMCI_STRIDED_METHOD", ARX_CHOICE, false, "auto", "auto direct iov",
-                            "Strided RMA always (direct) or never (iov) uses derived datatypes."},
+                            "In pure RMA, strided transfers use MPI's derived datatypes always "
+                            "(direct) or never (iov)."},
     [ARX_IOV_METHOD] = {"ARMCI_IOV_METHOD", ARX_CHOICE, false, "auto", "auto direct consrv batched",
-                        "Vector RMA always (direct) or never (the last two) uses them."},
+                        "In pure RMA, vector transfers use MPI's derived datatypes always (direct) "
+                        "or never (consrv, batched)."},
     [ARX_WORKAROUNDS] = {"ARMCI_WORKAROUNDS", ARX_SWITCH, true, "on", NULL,
-                         "With off, MPI is trusted to give right data. Only for testing an MPI."},
+                         "With off, the library stops guarding against MPI's wrong data. Use it "
+                         "only to test an MPI."},
 };
 
 #ifndef ARX_DEFAULT_PROGRESS
@@ -350,7 +355,7 @@ void arx_settings_warn_of_ignored(void)
             arx_warn("%s is no setting, and is ignored; did you mean %s?", name,
                      setting_meant_by(name));
         else if (is_for_another_armci(name))
-            arx_warn("%s is ignored; the manual's page on migrating says why", name);
+            arx_warn("%s is ignored; doc/migration.md says why", name);
     }
 }
 

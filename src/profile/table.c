@@ -1,4 +1,4 @@
-/* Prints the profile as the table that rank 0 shows at the end. doc/profiling.md explains it. */
+/* Prints the profile as the table that rank 0 shows at the end. doc/tools.md explains it. */
 #include "profile/summary.h"
 
 #define BUSIEST_TARGETS 3

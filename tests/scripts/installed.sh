@@ -78,27 +78,36 @@ as_written() {
         mpicc() { command $MPICC "$@"; }
         # shellcheck disable=SC2317
         mpiexec() { "$launch" "1x$2" "${@:3}"; }
+        # shellcheck disable=SC2317
+        mpiexec.mpich() { mpiexec "$@"; }
         PREFIX=$("$bindir/armci-config" --prefix)
         export PREFIX PATH=$bindir:$PATH
-        rm -f a.out put_get
+        rm -f a.out app first put_get
         eval "${2//$'\n'/ && }"
     ) >"$output" 2>&1 && printed "$1"
 }
 
-# The first block of shell commands on a page, with its continued lines joined.
-first_commands() {
-    awk '/^```sh/ {inside = 1; next} inside && /^```/ {exit} inside' "$srcdir/doc/$1" | sed -z 's/\\\n//g'
+# block LANGUAGE PAGE HEADING: the first such block of code after the heading, with its continued
+# lines joined.
+block() {
+    awk -v language="$1" -v heading="# $3" '
+        /^#/ && index($0, heading) {found = 1}
+        found && $0 == "```" language {inside = 1; next}
+        inside && /^```/ {exit}
+        inside' "$srcdir/$2" | sed -z 's/\\\n//g'
 }
 
 check_manual() {
     local line lines
+    block c README.md "A first program" >first.c
+    check "the README's program" as_written '^rank 1 received 0' "$(block sh README.md "A first program")"
+
     ln -s "$pkgdatadir/examples" examples
-    check "the tutorial's commands" as_written '^rank 1 put 101' "$(first_commands tutorial.md)"
+    check "the tutorial's commands" as_written '^rank 1 put 101' "$(block sh doc/tutorial.md "Allocate, put")"
 
     cp examples/put_get.c app.c
-    # shellcheck disable=SC2016
-    mapfile -t lines < <(grep -oP '\| `\K[^`]* app\.c [^`]*' "$srcdir/doc/install.md")
-    check "doc/install.md has link lines" test "${#lines[@]}" -gt 0
+    mapfile -t lines < <(block sh doc/tutorial.md "Other ways to link")
+    check "the tutorial has link lines" test "${#lines[@]}" -gt 0
     for line in "${lines[@]}"; do
         if [[ $line == *pkg-config* ]] && ! has pkg-config; then
             skip "$line" "pkg-config is not installed"
@@ -112,7 +121,7 @@ check_manual() {
     cp examples/global_arrays.c app.c
     if [[ $($MPICC -show) == *" -I/usr/"*/mpich* ]] && compgen -G '/usr/lib/*/libga-mpich.a' >/dev/null; then
         check "the link line for Debian's Global Arrays" as_written '^armci-rma [0-9]' \
-            "$(first_commands global-arrays.md)"$'\nARMCI_VERBOSE=1 mpiexec -n 2 ./a.out'
+            $'export ARMCI_VERBOSE=1\n'"$(block sh doc/running.md "With Debian's Global Arrays")"
     else
         skip "the link line for Debian's Global Arrays" "it needs that package and Debian's MPICH"
     fi
