@@ -7,6 +7,10 @@
  * enough for a neighbour that has a core of its own to answer. */
 #define SPINS 128
 
+/* A yield takes as long as several polls of MPI, and delays the answer to a message that arrives
+ * meanwhile. So a wait that polls MPI yields only in one round out of this many. */
+#define POLLS_PER_YIELD 16
+
 #define ROUNDS_PER_HELP 4
 
 /* To poll MPI, we test a receive that no message ever matches, so MPI has to run its progress
@@ -86,13 +90,21 @@ void arx_spin_or_yield(unsigned long round)
         sched_yield();
 }
 
+static void yield_now_and_then(unsigned long round)
+{
+    if (round >= SPINS && round % POLLS_PER_YIELD == 0)
+        sched_yield();
+}
+
 void arx_poll_with_backoff(unsigned long round)
 {
     if (poller.helper != NULL)
         poller.helper();
-    if (round >= SPINS)
+    if (round < SPINS)
+        arx_cpu_relax();
+    else
         test_receive();
-    arx_spin_or_yield(round);
+    yield_now_and_then(round);
 }
 
 /* The helper polls MPI too, so calling it in every round would double the time that the caller
@@ -101,6 +113,5 @@ void arx_help_or_yield(unsigned long round)
 {
     if (poller.helper != NULL && round % ROUNDS_PER_HELP == ROUNDS_PER_HELP - 1)
         poller.helper();
-    if (round >= SPINS)
-        sched_yield();
+    yield_now_and_then(round);
 }
