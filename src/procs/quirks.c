@@ -45,15 +45,15 @@ struct rule {
 };
 
 /* Measured with armci-bench. The ch4 device sends from inside the call (ch3 may not), and its local
- * flush of an accumulate waits for the target. */
+ * flush of an accumulate waits for the target. Its messages of 128 KiB or more take up to six times
+ * as long as the same data in short pieces, over TCP and shared memory alike. */
 static void tune_ch4(struct arx_quirks *quirks)
 {
     quirks->sends_at_once = true;
     quirks->gets_by_request = true;
     quirks->has_two_channels = true;
     quirks->accumulates_copy_faster = true;
-    quirks->message_piece = 64 * ARX_KIB;
-    quirks->typed_piece = ARX_MIB;
+    quirks->message_piece = 32 * ARX_KIB;
 }
 
 /* open-mpi/ompi issue 6275: wrong sums with derived datatypes. */
@@ -275,7 +275,7 @@ struct arx_quirks arx_quirks_of(const char *library_version, int standard)
         .shares_allocated = standard >= RELEASE(4, 1),
         .max_blocks = 256,
         .message_piece = 4 * ARX_MIB,
-        .typed_piece = 4 * ARX_MIB,
+
         .long_row = 32 * ARX_KIB,
     };
 

@@ -62,8 +62,7 @@ struct arx_quirks {
     const char *lazy_windows;
 
     int max_blocks;       /* the most blocks that one indexed datatype may have */
-    size_t message_piece; /* contiguous accumulates go faster in pieces this long */
-    size_t typed_piece;   /* the same for transfers with a derived datatype at the target */
+    size_t message_piece; /* accumulates, and transfers with a datatype, go in pieces this long */
     size_t long_row;      /* rows this long go faster one by one than under a datatype */
 };
 

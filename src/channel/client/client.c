@@ -13,11 +13,30 @@
 #define CALLS_SENT_AT_ONCE 32
 #define TINY_WRITES_SENT_AT_ONCE 4
 #define TINY_WRITE 256
-#define LONGEST_HELD (ARX_MESSAGE_BYTES / 4)
+#define LONGEST_HELD (2 * ARX_KIB)
 
 /* In seconds. No round trip over TCP is as quick as this. */
-#define QUICK_ROUND_TRIP 4e-6
+#define QUICK_ROUND_TRIP 5e-6
 #define TIMED_ROUND_TRIPS 32
+
+/* This holds 8 KiB of data and a command. Fast networks send that much eagerly, which means without
+ * first asking the receiver. */
+#define EAGER_MESSAGE ((size_t)8240)
+
+/* On a fast network, a transfer that fits in the caller's credit leaves at once as eager messages.
+ * Both ends then copy at the same time, and there is no handshake. A longer one has several bulk
+ * pieces, so that one is packed while another travels. */
+static const struct arx_message_sizes rdma_sizes = {EAGER_MESSAGE, ARX_MAX_CREDIT, 128 * ARX_KIB,
+                                                    false};
+
+/* Where messages are quick but the processors do all the copying, a stream of eager messages keeps
+ * both ends busy, while a bulk request leaves most of the work to the receiver. */
+static const struct arx_message_sizes quick_sizes = {EAGER_MESSAGE, ARX_MAX_CREDIT, 128 * ARX_KIB,
+                                                     true};
+
+/* Over TCP every message costs system calls at both ends, so the fewest messages are best. */
+static const struct arx_message_sizes slow_sizes = {ARX_MESSAGE_BYTES, 32 * ARX_KIB, ARX_BULK_PIECE,
+                                                    false};
 
 /* Visits the active connections to the servers of `ranks`. The body may close the current one. */
 #define FOR_CONNECTIONS(connection, client, ranks)                                 \
@@ -49,6 +68,7 @@ struct arx_client *arx_client_create(struct arx_directory *directory)
     struct arx_client *client = arx_new(1, sizeof *client);
 
     client->directory = directory;
+    client->sizes = rdma_sizes;
     client->initial_credit = arx_initial_credit(directory->size);
     client->connections = arx_table_new((size_t)directory->size, sizeof(struct arx_connection *));
     client->server_of = arx_table_new((size_t)arx_world.size, sizeof *client->server_of);
@@ -215,7 +235,7 @@ void arx_client_time_network(struct arx_client *client, arx_call_id call_id)
                       0);
         is_quick = arx_clock_now() - began < QUICK_ROUND_TRIP;
     }
-    client->has_cheap_messages = !arx_mpi_all(!is_quick, arx_world.comm);
+    client->sizes = arx_mpi_all(!is_quick, arx_world.comm) ? slow_sizes : quick_sizes;
 }
 
 bool arx_client_attach(struct arx_client *client, arx_call_id call_id, struct arx_window_part part,

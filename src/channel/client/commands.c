@@ -4,17 +4,12 @@
 #include "channel/shm/shm.h"
 #include "procs/polling.h"
 
-/* A transfer up to this long fits in the caller's credit, so it can leave at once as inline pieces.
- * Both ends then copy at the same time, and there is no handshake. */
-#define ALWAYS_INLINE ARX_MAX_CREDIT
-
 /* The longest segment that shares a command with others. */
 #define LONGEST_SHORT_SEGMENT (4 * ARX_KIB)
 
 /* Strided data is packed at one end while the previous piece is unpacked at the other, so a
- * transfer should have several pieces. Shorter pieces cost more in handshakes than they save. */
+ * transfer should have several pieces. */
 #define PIECES_OF_A_TRANSFER 8
-#define SMALLEST_BULK_PIECE (128 * ARX_KIB)
 
 /* Rows this long go one by one, straight from and to memory. */
 #define LONG_ROW (256 * ARX_KIB)
@@ -134,10 +129,11 @@ ARX_INLINE size_t shape_command_bytes(const struct arx_transfer *transfer,
 }
 
 /* The most data that fits in a message behind the shape's command, in whole elements. */
-ARX_INLINE size_t inline_piece_bytes(const struct arx_transfer *transfer,
+ARX_INLINE size_t inline_piece_bytes(const struct arx_client *client,
+                                     const struct arx_transfer *transfer,
                                      const struct arx_shape *shape)
 {
-    return (ARX_MESSAGE_BYTES - shape_command_bytes(transfer, shape)) &
+    return (client->sizes.longest_message - shape_command_bytes(transfer, shape)) &
            ~(size_t)(ARX_LARGEST_ELEMENT - 1);
 }
 
@@ -200,25 +196,25 @@ static void add_bulk_piece(struct arx_client *client, const struct arx_transfer 
     message->bulk_bytes = piece->bytes;
 }
 
-static size_t bulk_piece_bytes(const struct arx_transfer *transfer, const struct arx_shape *shape)
+static size_t bulk_piece_bytes(const struct arx_client *client, const struct arx_transfer *transfer,
+                               const struct arx_shape *shape)
 {
     if (transfer->op != ARX_ACC && shape->count[0] >= LONG_ROW && may_pin(transfer->region))
         return arx_min(shape->count[0], ARX_BULK_DIRECT_PIECE);
     if (shape->levels == 0)
         return ARX_BULK_PIECE;
     return arx_min(arx_max(arx_round_up(shape->bytes / PIECES_OF_A_TRANSFER, ARX_LARGEST_ELEMENT),
-                           SMALLEST_BULK_PIECE),
+                           client->sizes.smallest_bulk_piece),
                    ARX_BULK_PIECE);
 }
 
-/* Where messages are cheap but the processors do all the copying, a stream of inline pieces keeps
- * both ends busy, while a bulk request leaves most of the work to the receiver. Bulk still wins for
- * long rows, which need no packing, and for a non-blocking write, which cannot wait for credit. */
+/* Even where short rows are streamed, bulk wins for long rows, which need no packing, and for a
+ * non-blocking write, which cannot wait for credit. */
 static bool prefers_bulk(const struct arx_client *client, const struct arx_transfer *transfer,
                          const struct arx_shape *shape)
 {
-    return shape->bytes > ALWAYS_INLINE &&
-           (!client->has_cheap_messages || shape->count[0] > ALWAYS_INLINE ||
+    return shape->bytes > client->sizes.longest_inline &&
+           (!client->sizes.streams_short_rows || shape->count[0] > client->sizes.longest_inline ||
             (transfer->op != ARX_GET && !transfer->is_blocking));
 }
 
@@ -240,8 +236,9 @@ ARX_NOINLINE static void add_long_shape(struct arx_client *client,
     /* A blocking call packs each piece only when it can be sent, so that it is still in the cache.
      * It must not wait here if other threads may want the router's lock. */
     const bool waits_for_credit = transfer->is_blocking && !arx_has_several_threads();
-    struct arx_walk walk = arx_walk_start_bounded(
-        shape, is_bulk ? bulk_piece_bytes(transfer, shape) : inline_piece_bytes(transfer, shape));
+    struct arx_walk walk =
+        arx_walk_start_bounded(shape, is_bulk ? bulk_piece_bytes(client, transfer, shape)
+                                              : inline_piece_bytes(client, transfer, shape));
 
     do {
         const size_t piece_offset = offset + (size_t)walk.offset[arx_op_remote_side(transfer->op)];
@@ -371,7 +368,7 @@ void arx_commands_add(struct arx_client *client, const struct arx_transfer *tran
         add_word(client, transfer);
     else if (shape == NULL)
         add_segments(client, transfer, transfer->list);
-    else if (shape->bytes > inline_piece_bytes(transfer, shape))
+    else if (shape->bytes > inline_piece_bytes(client, transfer, shape))
         add_long_shape(client, transfer, transfer->offset, transfer->local, shape,
                        arx_shape_may_overlap(shape, ARX_DST));
     else if (transfer->is_aggregated && shape->levels == 0 && shape->bytes <= LONGEST_SHORT_SEGMENT)

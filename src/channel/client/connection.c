@@ -82,6 +82,7 @@ static struct arx_message *new_message(struct arx_client *client,
     message->has_writes = message->lands_in_order = false;
     message->awaited_since = 0;
     message->length = message->reply_bytes = message->destination_count = 0;
+    message->capacity = client->sizes.longest_message;
     message->last_command = NULL;
     message->bulk_data = message->staged = NULL;
     message->send_data = message->receive = MPI_REQUEST_NULL;

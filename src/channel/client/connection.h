@@ -40,6 +40,14 @@ struct arx_connection {
     arx_call_id ack_call; /* the first call in the message that asked for it */
 };
 
+/* How transfers are cut into messages. The best way depends on the network; see client.c. */
+struct arx_message_sizes {
+    size_t longest_message;
+    size_t longest_inline; /* a longer transfer goes as bulk requests, unless it is streamed */
+    size_t smallest_bulk_piece;
+    bool streams_short_rows; /* a long strided transfer goes as inline pieces too */
+};
+
 /* The state of the server channel. */
 struct arx_client {
     struct arx_directory *directory;
@@ -48,7 +56,7 @@ struct arx_client {
     TAILQ_HEAD(, arx_connection) active, backlogged;
     size_t pending; /* messages and active connections, which ARX_MAX_PENDING limits */
     size_t initial_credit;
-    bool has_cheap_messages; /* see arx_client_time_network */
+    struct arx_message_sizes sizes;
     struct arx_message *free_messages;
     struct arx_staging staging;
 };

@@ -31,6 +31,7 @@ struct arx_message {
     uint64_t cost_before, cost_after; /* the connection's `sent` just before and after this one */
     double awaited_since;             /* when the caller began to wait for a bulk request, or 0 */
 
+    size_t capacity; /* for the request, and for the reply */
     size_t length, reply_bytes, destination_count;
     struct arx_command *last_command; /* or NULL */
     const char *bulk_data;            /* of a bulk write, or NULL */
@@ -55,8 +56,8 @@ ARX_INLINE bool arx_message_has_room(const struct arx_message *message,
                                      struct arx_command_size size)
 {
     return message->answer != ARX_ANSWER_BULK &&
-           arx_padded(message->length) + size.request_bytes <= ARX_MESSAGE_BYTES &&
-           message->reply_bytes + size.reply_bytes <= ARX_MESSAGE_BYTES &&
+           arx_padded(message->length) + size.request_bytes <= message->capacity &&
+           message->reply_bytes + size.reply_bytes <= message->capacity &&
            message->destination_count + size.destinations <= ARX_MAX_DESTINATIONS;
 }
 

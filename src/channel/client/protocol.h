@@ -14,9 +14,9 @@
 #include "shape/op.h"
 #include "shape/scale.h"
 
-/* The longest inline request, and the longest reply to one. It holds 8 KiB of data and a command.
- * Networks send this much eagerly, which means without first asking the receiver. */
-#define ARX_MESSAGE_BYTES ((size_t)8240)
+/* The longest inline request, and the longest reply to one. It holds 32 KiB of data and a command.
+ * A caller sends shorter ones if those suit its network better. */
+#define ARX_MESSAGE_BYTES ((size_t)32816)
 
 /* The most data in one bulk request that passes through a buffer of the server's, and in one that
  * MPI moves straight to or from the target's memory. */

@@ -44,10 +44,9 @@ static size_t largest_piece(const struct arx_rma_submission *submission,
                             const struct arx_shape *shape, bool is_staged)
 {
     const size_t limit = is_staged ? ARX_STAGING_PIECE : LARGEST_OPERATION;
-    const bool is_message = submission->transfer->op == ARX_ACC;
+    const enum arx_op op = submission->transfer->op;
+    const bool is_message = op == ARX_ACC || !arx_shape_is_dense(shape, arx_op_remote_side(op));
 
-    if (!arx_shape_is_dense(shape, arx_op_remote_side(submission->transfer->op)))
-        return arx_min(limit, arx_quirks.typed_piece);
     return is_message ? arx_min(limit, arx_quirks.message_piece) : limit;
 }
 
