@@ -1,5 +1,7 @@
 #include "procs/polling.h"
 
+#include "base/clock.h"
+
 #include <pthread.h>
 #include <sched.h>
 
@@ -7,9 +9,9 @@
  * enough for a neighbour that has a core of its own to answer. */
 #define SPINS 128
 
-/* A yield takes as long as several polls of MPI, and delays the answer to a message that arrives
- * meanwhile. So a wait that polls MPI yields only in one round out of this many. */
-#define POLLS_PER_YIELD 16
+/* A yield that takes longer than this, in seconds, has let somebody else run. */
+#define LONGEST_EMPTY_YIELD 4e-6
+#define MOST_POLLS_PER_YIELD 1024
 
 #define ROUNDS_PER_HELP 4
 
@@ -90,21 +92,33 @@ void arx_spin_or_yield(unsigned long round)
         sched_yield();
 }
 
-static void yield_now_and_then(unsigned long round)
+/* A yield takes as long as twenty polls of MPI, and delays the answer to a message that arrives
+ * meanwhile. So yields become rarer for as long as nobody else makes use of them. */
+void arx_yield_if_shared(void)
 {
-    if (round >= SPINS && round % POLLS_PER_YIELD == 0)
-        sched_yield();
+    static ARX_THREAD_LOCAL size_t polls, polls_per_yield;
+
+    if (++polls < polls_per_yield)
+        return;
+    const double began = arx_clock_now();
+
+    sched_yield();
+    polls = 0;
+    polls_per_yield = arx_clock_now() - began > LONGEST_EMPTY_YIELD
+                          ? 1
+                          : arx_min(2 * polls_per_yield + 1, MOST_POLLS_PER_YIELD);
 }
 
 void arx_poll_with_backoff(unsigned long round)
 {
     if (poller.helper != NULL)
         poller.helper();
-    if (round < SPINS)
+    if (round < SPINS) {
         arx_cpu_relax();
-    else
-        test_receive();
-    yield_now_and_then(round);
+        return;
+    }
+    test_receive();
+    arx_yield_if_shared();
 }
 
 /* The helper polls MPI too, so calling it in every round would double the time that the caller
@@ -113,5 +127,6 @@ void arx_help_or_yield(unsigned long round)
 {
     if (poller.helper != NULL && round % ROUNDS_PER_HELP == ROUNDS_PER_HELP - 1)
         poller.helper();
-    yield_now_and_then(round);
+    if (round >= SPINS)
+        arx_yield_if_shared();
 }

@@ -18,17 +18,22 @@ bool arx_polling_may_call_mpi(void);
 /* Lets MPI make progress, if this thread may call it. */
 void arx_poll(void);
 
-/* Each of these is one round of a wait, where `round` counts from 0. Early rounds only spin, and
- * later ones yield the processor. The second also polls MPI. */
+/* For a loop that polls MPI. Gives the processor away if another thread has lately wanted it. */
+void arx_yield_if_shared(void);
+
+/* One round of a wait, where `round` counts from 0. Early rounds only spin, and later ones yield.
+ */
 void arx_spin_or_yield(unsigned long round);
+
+/* The same, but later rounds also poll MPI. */
 void arx_poll_with_backoff(unsigned long round);
 
 /* One round of a wait whose condition itself polls MPI, so that the round needs neither a pause
  * nor a poll of its own. */
 void arx_help_or_yield(unsigned long round);
 
-/* These wait until `condition` is true; use the second if the condition polls MPI. If the wait
- * times out, the watchdog prints `what` and `peer`. */
+/* These wait until `condition` is true. ARX_TEST_UNTIL is for a condition that polls MPI. If the
+ * wait times out, the watchdog prints `what` and `peer`. */
 #define ARX_WAIT_UNTIL(condition, what, peer) \
     ARX_WAIT_BY(arx_poll_with_backoff, condition, what, peer)
 #define ARX_TEST_UNTIL(condition, what, peer) ARX_WAIT_BY(arx_help_or_yield, condition, what, peer)

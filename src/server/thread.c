@@ -215,8 +215,7 @@ static double poll_without_sleeping(void)
         began = now;
         /* MPICH never yields, so two threads on one processor would each wait out the other's
          * slice. */
-        if (round % 32 == 31)
-            sched_yield();
+        arx_yield_if_shared();
     }
     return 0;
 }
