@@ -52,7 +52,7 @@ static void tune_ch4(struct arx_quirks *quirks)
     quirks->sends_at_once = true;
     quirks->gets_by_request = true;
     quirks->has_two_channels = true;
-    quirks->accumulates_copy_faster = true;
+
     quirks->message_piece = 32 * ARX_KIB;
 }
 
@@ -293,8 +293,6 @@ void arx_quirks_trust(struct arx_quirks *quirks)
     trust_flush(quirks);
     quirks->windows_collide = false;
     quirks->typed_accumulates = true;
-    /* Copying by accumulate would hide the flush that misses puts. */
-    quirks->accumulates_copy_faster = false;
 }
 
 void arx_quirks_detect(void)

@@ -41,10 +41,6 @@ struct arx_quirks {
     bool loses_any_source;     /* a wildcard receive can miss a message that came before it */
     bool finalize_hangs;       /* MPI_Finalize can hang over TCP; see procs/finalize.c */
 
-    /* Where the network does not complete puts and gets by itself, a short put takes fewer messages
-     * as MPI_REPLACE. */
-    bool accumulates_copy_faster;
-
     /* Accumulates, and transfers with derived datatypes, travel as messages that the target has to
      * answer. Contiguous puts and gets take another route, and may overtake them. */
     bool has_two_channels;

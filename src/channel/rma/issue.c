@@ -5,8 +5,6 @@
 #include "procs/group.h"
 #include "procs/quirks.h"
 
-#define SHORT_COPY (8 * ARX_KIB)
-
 /* The arguments of one MPI call. */
 struct call {
     void *origin;
@@ -19,16 +17,6 @@ struct call {
 static bool is_plain(const struct arx_rma_op *op)
 {
     return op->blocks.count == 0 && op->shape.levels == 0;
-}
-
-/* Whether a put goes as MPI_Accumulate with MPI_REPLACE. */
-static bool copies_by_accumulate(const struct arx_rma *rma, const struct arx_rma_op *op)
-{
-    /* The network never injects an accumulate, so a flush does wait until that has landed. */
-    if (arx_put_may_be_missed(op->op, op->shape.bytes))
-        return true;
-    return arx_quirks.accumulates_copy_faster && !rma->is_hardware && op->op == ARX_PUT &&
-           is_plain(op) && op->shape.bytes <= SHORT_COPY;
 }
 
 /* MPI_REPLACE may store each element separately. A word may be a flag that its owner is watching,
@@ -133,7 +121,9 @@ static void issue(struct arx_rma *rma, struct arx_rma_op *op)
         issue_rmw(rma, op, &call);
         return;
     }
-    const bool by_accumulate = copies_by_accumulate(rma, op);
+    /* Such a put goes as MPI_Accumulate with MPI_REPLACE. The network never injects an accumulate,
+     * so a flush does wait until that has landed. */
+    const bool by_accumulate = arx_put_may_be_missed(op->op, op->shape.bytes);
 
     describe_sides(rma, op,
                    op->op == ARX_ACC               ? arx_element_of(op->scale.type)
