@@ -34,6 +34,9 @@
 #define STAY_AWAKE_FOR_BULK 5e-3
 #define FIRST_SLEEP 20e-6
 
+/* A host rank that polls this often during one sleep of the thread is doing the serving itself. */
+#define POLLS_OF_A_SERVING_HOST 64
+
 /* A thread that never sleeps makes this many polls between looks at the clock. */
 #define POLLS_AT_A_TIME 8
 #define POLLS_AFTER_A_PAUSE 2
@@ -44,7 +47,7 @@ static struct {
     struct arx_ticker ticker;
     struct arx_thread_plan plan;
     double alert_sleep, longest_sleep;
-    atomic_bool has_polled; /* set by the host rank, and cleared by the thread */
+    atomic_uint polls; /* the host rank counts its own, and the thread clears the count */
 } host = {.lock = PTHREAD_MUTEX_INITIALIZER};
 
 enum outcome { IDLE, HAS_BULK, WORKED, HOST_SERVES };
@@ -72,7 +75,10 @@ static void serve_while_waiting(void)
 {
     if (host.plan.placement.processor >= 0 && host.ticker.running)
         return;
-    atomic_store_explicit(&host.has_polled, true, memory_order_relaxed);
+    /* A count that is lost in a race does no harm, so it needs no atomic addition. */
+    atomic_store_explicit(&host.polls, atomic_load_explicit(&host.polls, memory_order_relaxed) + 1,
+                          memory_order_relaxed);
+
     serve_unless_locked(false);
 }
 
@@ -109,15 +115,15 @@ static void set_up_thread(void)
     arx_is_serving = true;
 }
 
-static bool host_has_polled(void)
+static unsigned take_host_polls(void)
 {
-    return atomic_exchange_explicit(&host.has_polled, false, memory_order_relaxed);
+    return atomic_exchange_explicit(&host.polls, 0, memory_order_relaxed);
 }
 
 /* Polls until requests stop coming, or until the host rank is seen to be serving them. */
 static void stay_awake(void)
 {
-    for (double last_work = arx_clock_now(); !host_has_polled();) {
+    for (double last_work = arx_clock_now(); take_host_polls() == 0;) {
         const enum outcome outcome = serve_unless_locked(false);
         const double now = arx_clock_now();
 
@@ -135,7 +141,15 @@ static double serve_until_idle(void)
 
     if (last_activity == 0)
         set_up_thread();
-    const bool is_host_active = host_has_polled() || last_activity == 0;
+    const unsigned host_polls = take_host_polls();
+    const bool is_host_active = host_polls > 0 || last_activity == 0;
+
+    /* Such a host is probably inside MPI now. The thread would only fight it for MPI's lock. */
+    if (host_polls >= POLLS_OF_A_SERVING_HOST) {
+        last_activity = arx_clock_now();
+        return sleep = host.alert_sleep;
+    }
+
     /* Some MPIs take a message in on one poll, and complete its receive only on the next. */
     enum outcome outcome = serve_unless_locked(false);
 

@@ -4,6 +4,7 @@
 #include "two_cores.h"
 #include "harness.h"
 
+#include <dirent.h>
 #include <mpi.h>
 #include <pthread.h>
 #include <sched.h>
@@ -72,10 +73,26 @@ static void bind_to(pid_t id, int core)
     sched_setaffinity(id, sizeof set, &set);
 }
 
+/* A server thread must stay on its own node's core, as it would on a real node. */
+static void bind_threads_to(pid_t id, int core)
+{
+    char path[64];
+
+    snprintf(path, sizeof path, "/proc/%d/task", (int)id);
+    DIR *threads = opendir(path);
+
+    if (threads == NULL)
+        return;
+    for (const struct dirent *thread; (thread = readdir(threads)) != NULL;)
+        if (thread->d_name[0] != '.')
+            bind_to((pid_t)strtol(thread->d_name, NULL, 10), core);
+    closedir(threads);
+}
+
 void two_cores_bind_all(void)
 {
     for (int rank = 0; rank < process_count; rank++)
-        bind_to(processes[rank].id, rank > 0);
+        bind_threads_to(processes[rank].id, rank > 0);
 }
 
 void two_cores_move_to(int core)
