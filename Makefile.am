@@ -11,7 +11,7 @@ export I_MPI_CC = $(WRAPPED_CC)
 endif
 
 CLEANFILES =
-EXTRA_DIST =
+EXTRA_DIST = .ci .clang-format .clang-tidy .flake8 .github .gitignore
 
 include src/local.mk
 include packaging/local.mk
