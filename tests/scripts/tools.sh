@@ -79,11 +79,11 @@ check "--accept under a launcher" exits_with 2 'not under a launcher' env PMI_SI
 check "--accept, no report" exits_with 2 'cannot write' tools/armci-check --accept --launcher 'true {total}' --report "$scratch/no/file"
 needs_simulated_nodes "the tools under a launcher"
 
-# The layout's nodes get no hidden rank from the test launcher, since the tool adds that itself.
+# With TEST_THREADS the test launcher sets no mode, and gives Open MPI 4 a component for pure RMA.
 accepts_simulated_nodes() {
     run_once 2x1 true
     ((status == 0)) && exits_with 0 '^Recommendation: set nothing' tools/armci-check --accept --quick --ranks-per-node 1 \
-        --launcher "$launch 2x{per-node},TEST_DEFAULT_MODE=1" --report "$scratch/report" &&
+        --launcher "$launch 2x{per-node},TEST_THREADS=1" --report "$scratch/report" &&
         printed 'mode: +2 server threads' && printed 'mode: +2 hidden server ranks' && printed 'mode: +pure RMA' &&
         (($(grep -cE '^  (sweep|task): +[0-9.]*[1-9]' "$output") == 6))
 }
