@@ -1,7 +1,6 @@
 /* The public calls, in one list for each file that defines some. The lists yield the calls' weak
- * names, and the build makes the library's list of exported symbols from them. U marks a call
- * whose profiling name starts with an upper-case P, and L one whose profiling name starts with a
- * lower-case p. */
+ * names. U marks a call whose profiling name starts with an upper-case P, and L one whose profiling
+ * name starts with a lower-case p. A new call also goes into src/libarmci.map. */
 #pragma once
 
 /* clang-format off */

@@ -15,7 +15,7 @@ int main(void)
     EXPECT(!arx_quirks_of("MPICH Version: 4.0.2\nMPICH Device: ch4:ofi", 400).finalize_hangs);
 
     mpi = arx_quirks_of("MPICH Version:      5.0.1\nMPICH Device: ch4:ucx ofi\n", 500);
-    EXPECT(mpi.flush_misses_puts && mpi.typed_piece == MIB);
+    EXPECT(mpi.flush_misses_puts && mpi.message_piece == 32 * KIB);
     EXPECT(mpi.shares_allocated && mpi.max_blocks == 256 && mpi.deferring_windows == NULL);
     EXPECT(mpi.loses_any_source);
     EXPECT(!arx_quirks_of("MPICH Version: 4.2.3\nMPICH Device: ch4:ucx", 401).loses_any_source);
