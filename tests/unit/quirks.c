@@ -44,7 +44,7 @@ int main(void)
         "MPI VERSION    : CRAY MPICH version 8.1.28.15 (ANL base 3.4a2)\n"};
     for (int i = 0; i < COUNT_OF(like_ch4); i++) {
         mpi = arx_quirks_of(like_ch4[i], 301);
-        EXPECT(mpi.sends_at_once && mpi.flush_misses_puts && mpi.message_piece == 64 * KIB);
+        EXPECT(mpi.sends_at_once && mpi.flush_misses_puts && mpi.message_piece == 32 * KIB);
         EXPECT(!mpi.names_folders && mpi.notices_madvise);
     }
     static const char *const like_old_open_mpi[] = {

@@ -110,7 +110,8 @@ int main(void)
     REJECTS(m.command.op = ARX_RMW, "wrong operation");
     REJECTS((m.command.op = ARX_ACC, m.command.type = ARX_DCOMPLEX),
             "wrong operation, type or length");
-    REJECTS((m.command.op = ARX_GET, m.level = (struct arx_level){4000, 0}), "too long a reply");
+    REJECTS((m.command.op = ARX_GET, m.level = (struct arx_level){ARX_MESSAGE_BYTES, 0}),
+            "too long a reply");
     REJECTS((m.command.kind = ARX_COMMAND_RMW, m.command.type = ARX_DOUBLE),
             "wrong read-modify-write");
     REJECTS(m.command.kind = ARX_COMMAND_TICKET, "wrong read-modify-write");
