@@ -282,7 +282,6 @@ static size_t add_short_segments(struct arx_client *client, const struct arx_tra
                                           is_get ? bytes : 0, is_get};
     struct arx_command command = data_command(transfer, ARX_COMMAND_SEGMENTS, 0, bytes);
     struct arx_message *message = last_message(client, transfer);
-    size_t next = first;
 
     command.position = ((uintptr_t)list->remote[first] - attachment_base) & ~(size_t)UINT32_MAX;
     if (!continues_last_command(message, transfer, command) ||
@@ -294,18 +293,22 @@ static size_t add_short_segments(struct arx_client *client, const struct arx_tra
         arx_message_add_command(message, command);
         add_factor(message, transfer);
     }
-    for (; next < list->count && arx_message_has_room(message, size); next++) {
-        const size_t distance = (uintptr_t)list->remote[next] - attachment_base - command.position;
+    const size_t end = arx_min(list->count, first + arx_message_room_for(message, size));
+    const uintptr_t origin = attachment_base + command.position;
+    char *request = message->request + message->length;
+    size_t next = first;
 
-        if (distance > UINT32_MAX)
-            break;
-        memcpy(arx_message_extend(message, sizeof(uint32_t)), &(uint32_t){(uint32_t)distance},
-               sizeof(uint32_t));
+    for (; next < end && (uintptr_t)list->remote[next] - origin <= UINT32_MAX; next++) {
+        const uint32_t distance = (uint32_t)((uintptr_t)list->remote[next] - origin);
+
+        memcpy(request, &distance, sizeof distance);
         if (is_get)
             arx_message_expect_row(message, list->local[next], bytes);
         else
-            arx_copy_row(arx_message_extend(message, bytes), list->local[next], bytes);
+            arx_copy_row(request + sizeof distance, list->local[next], bytes);
+        request += size.request_bytes;
     }
+    arx_message_extend(message, (next - first) * size.request_bytes);
     message->last_command->count += (uint16_t)(next - first);
     message->lands_in_order = true;
     return next;

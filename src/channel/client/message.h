@@ -61,6 +61,20 @@ ARX_INLINE bool arx_message_has_room(const struct arx_message *message,
            message->destination_count + size.destinations <= ARX_MAX_DESTINATIONS;
 }
 
+/* How many additions of that size fit in a message that has room for one. */
+ARX_INLINE size_t arx_message_room_for(const struct arx_message *message,
+                                       struct arx_command_size size)
+{
+    const size_t in_request = (message->capacity - message->length) / size.request_bytes;
+
+    if (size.destinations == 0)
+        return in_request;
+    return arx_min(
+        in_request,
+        arx_min((message->capacity - message->reply_bytes) / size.reply_bytes,
+                (ARX_MAX_DESTINATIONS - message->destination_count) / size.destinations));
+}
+
 /* Makes the request longer, and returns the new bytes. */
 ARX_INLINE void *arx_message_extend(struct arx_message *message, size_t bytes)
 {
