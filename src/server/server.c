@@ -7,10 +7,6 @@
 /* A thorough poll takes as long as some twenty quick ones. */
 #define IDLE_POLLS_BEFORE_THOROUGH 128
 
-/* Every MPI sends a message this short without asking the receiver. For a caller that is waiting
- * for it, a blocking send is then safe, and leaves nothing to test before the next request. */
-#define SURELY_EAGER 256
-
 /* The credits that the server grants to the callers in its backlog add up to about this much. */
 #ifdef ARX_TINY_LIMITS
 #define CREDIT_OF_BACKLOG (32 * ARX_KIB)
@@ -113,7 +109,7 @@ static void execute_and_answer(struct arx_server *server, struct arx_request req
 
         send_reply(server, buffer, memcpy(buffer->bytes, &credit, sizeof credit), sizeof credit,
                    request.caller, ARX_TAG_ACK);
-    } else if (header.wait_state == ARX_WAITING_FOR_IT && reply.length <= SURELY_EAGER) {
+    } else if (header.wait_state == ARX_WAITING_FOR_IT && reply.length <= ARX_SURELY_EAGER) {
         ARX_MPI(MPI_Send, reply.bytes, (int)reply.length, MPI_BYTE, request.caller,
                 ARX_TAG_REPLY + (int)header.sequence, server->replies);
         ARX_FREE_LIST_PUT(server->free_replies, buffer);

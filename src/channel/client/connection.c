@@ -85,7 +85,7 @@ static struct arx_message *new_message(struct arx_client *client,
     message->capacity = client->sizes.longest_message;
     message->last_command = NULL;
     message->bulk_data = message->staged = NULL;
-    message->send_data = message->receive = MPI_REQUEST_NULL;
+    message->send = message->send_data = message->receive = MPI_REQUEST_NULL;
     client->pending++;
     return message;
 }
@@ -173,10 +173,16 @@ static void send_message(struct arx_client *client, struct arx_connection *conne
         ARX_MPI_WITH(message->proc, MPI_Isend, message->bulk_data, (int)message->bulk_bytes,
                      MPI_BYTE, server, ARX_TAG_BULK_DATA + (int)sequence, directory->replies,
                      &message->send_data);
-    ARX_MPI_WITH(message->proc, MPI_Isend, message->request, (int)message->length, MPI_BYTE, server,
-                 arx_tag_of_header(
-                     (struct arx_request_header){sequence, message->answer, message->wait_state}),
-                 directory->requests, &message->send);
+    const int tag = arx_tag_of_header(
+        (struct arx_request_header){sequence, message->answer, message->wait_state});
+
+    if (message->wait_state == ARX_WAITING_FOR_IT && message->length <= ARX_SURELY_EAGER &&
+        connection->has_answered)
+        ARX_MPI_WITH(message->proc, MPI_Send, message->request, (int)message->length, MPI_BYTE,
+                     server, tag, directory->requests);
+    else
+        ARX_MPI_WITH(message->proc, MPI_Isend, message->request, (int)message->length, MPI_BYTE,
+                     server, tag, directory->requests, &message->send);
 
     /* Everything else is done while the request travels. */
     message->cost_before = connection->sent;

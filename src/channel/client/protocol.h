@@ -18,6 +18,10 @@
  * A caller sends shorter ones if those suit its network better. */
 #define ARX_MESSAGE_BYTES ((size_t)32816)
 
+/* Every MPI sends a message this short without asking the receiver. If the caller is waiting for
+ * the request anyway, both ends send such messages with MPI_Send, which leaves nothing to test. */
+#define ARX_SURELY_EAGER 256
+
 /* The most data in one bulk request that passes through a buffer of the server's, and in one that
  * MPI moves straight to or from the target's memory. */
 #define ARX_BULK_PIECE ARX_MIB
