@@ -18,8 +18,7 @@ static struct {
     MPI_Comm requests, replies;
 } recording;
 
-int MPI_Isend(const void *buf, int count, MPI_Datatype datatype, int dest, int tag, MPI_Comm comm,
-              MPI_Request *request)
+int MPI_Send(const void *buf, int count, MPI_Datatype datatype, int dest, int tag, MPI_Comm comm)
 {
     if (recording.is_on) {
         EXPECT_EQ(count, sizeof recording.request);
@@ -29,7 +28,7 @@ int MPI_Isend(const void *buf, int count, MPI_Datatype datatype, int dest, int t
         recording.tag = tag;
         recording.requests = comm;
     }
-    return PMPI_Isend(buf, count, datatype, dest, tag, comm, request);
+    return PMPI_Send(buf, count, datatype, dest, tag, comm);
 }
 
 /* The header of the request that comes `later` requests after the recorded one. */
@@ -77,6 +76,8 @@ static void measure(int callers, long *counter, const int *pids)
 {
     char status[64];
 
+    /* The first request to a server is sent in another way. */
+    EXPECT_EQ(ARMCI_GetValueLong(counter, nproc - 1), 0);
     recording.is_on = true;
     EXPECT_EQ(fetch_and_add(1, counter, nproc - 1), 0);
     recording.is_on = false;
