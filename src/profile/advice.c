@@ -57,11 +57,13 @@ static bool load_can_be_divided(const struct arx_profile_summary *summary, int s
 static const char *cure_for_slow_service(const struct arx_profile_summary *summary)
 {
     if (summary->mode == ARX_PURE_RMA)
-        return "No servers run, so a rank that computes serves nobody. Set ARMCI_PROGRESS_RANKS=1, "
-               "or ARMCI_PROGRESS_THREAD=on for server threads.";
+        return "No servers run, so a rank that computes serves nobody. Set "
+               "ARMCI_PROGRESS_THREAD=on for server threads, or start one more rank on each node "
+               "and set ARMCI_PROGRESS_RANKS=1.";
     if (summary->mode == ARX_SERVER_THREADS)
         return "The server threads share processors with the ranks. Leave a processor free on each "
-               "node and set ARMCI_PROGRESS_CPUS=spare, or set ARMCI_PROGRESS_RANKS=1.";
+               "node and set ARMCI_PROGRESS_CPUS=spare, or start one more rank there and set "
+               "ARMCI_PROGRESS_RANKS=1.";
     const int busiest = arx_profile_busiest_server(summary);
 
     if (summary->servers[busiest].busy < OVERLOADED * summary->seconds ||

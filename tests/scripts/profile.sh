@@ -23,7 +23,7 @@ is_silent() { passes "$1,ARMCI_PROFILE=1" "$profiled" "$2" && printed '^ARMCI pr
 # The program's one operation waits for most of a second, in a call of another name.
 # charges OPERATION CALL PROGRAM
 charges() {
-    advises 'Transfers wait for their targets.*Set ARMCI_PROGRESS_RANKS=1' 2x1 "$3" &&
+    advises 'Transfers wait for their targets.*Set ARMCI_PROGRESS_THREAD=on.*ARMCI_PROGRESS_RANKS=1' 2x1 "$3" &&
         awk -v operation="$1" -v call="$2" '$1 == operation && $2 == "network" {charged = $5}
             $1 == call {left = $4} END {exit !(left != "" && charged > 10 * left)}' "$output" &&
         grep -A1 '^  busiest' "$output" | grep -q '^  rank 1 '
