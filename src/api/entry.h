@@ -40,7 +40,7 @@ ARX_INLINE struct arx_scale arx_scale_argument(int type, const void *factor)
         (enum arx_type)arx_constant(type, legacy, ARX_TYPES, "type", "one of ARMCI_ACC_*"), factor};
 }
 
-/* The group that a caller's ARMCI_Group stands for. The second function also insists that the
- * caller is a member. */
+/* Returns the group that a caller's ARMCI_Group stands for. */
 struct arx_group *arx_group_argument(const ARMCI_Group *group);
+/* Like arx_group_argument, but ends the job unless the caller is a member of the group. */
 struct arx_group *arx_own_group_argument(const ARMCI_Group *group);

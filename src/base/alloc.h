@@ -7,7 +7,8 @@
 void *arx_new(size_t count, size_t size);
 void *arx_resize(void *array, size_t count, size_t size);
 
-/* The same for long-lived tables, whose total size the counter ARX_TABLE_BYTES reports. */
+/* The arx_table functions work like arx_new, arx_resize and free. They are for long-lived tables,
+ * whose total size the counter ARX_TABLE_BYTES reports. */
 void *arx_table_new(size_t count, size_t size);
 void *arx_table_resize(void *table, size_t count, size_t size);
 void arx_table_free(void *table);

@@ -7,10 +7,11 @@
 /* The name of the public call that this thread is in. Each call sets it on entry. */
 ARX_EXTERN ARX_THREAD_LOCAL const char *arx_call;
 
-/* This layer does not know MPI, so procs/world.c supplies these. The first gives the caller's rank,
- * or -1 if it has none yet. The second ends all of the job's processes. */
+/* This layer does not know MPI, so procs/world.c supplies these functions. */
 struct arx_job_hooks {
+    /* Returns the caller's rank, or -1 if the caller has none yet. */
     int (*rank)(void);
+    /* Ends all of the job's processes. */
     void (*abort)(int status);
 };
 ARX_EXTERN struct arx_job_hooks arx_job_hooks;
@@ -19,8 +20,9 @@ ARX_EXTERN struct arx_job_hooks arx_job_hooks;
 ARX_COLD ARX_PRINTF(1, 2) void arx_warn(const char *format, ...);
 ARX_COLD ARX_PRINTF(1, 2) _Noreturn void arx_fail(const char *format, ...);
 
-/* Like arx_fail, for a rank or an address that is not valid. With hidden ranks, such a mistake has
- * a likely cause, which arx_set_refusal_cause sets and this appends to the message. */
+/* Like arx_fail, for a rank or an address that is not valid. When some MPI ranks are hidden from
+ * the program to act as servers, such a mistake has a likely cause. arx_refuse appends that cause,
+ * as set by arx_set_refusal_cause, to the message. */
 ARX_COLD ARX_PRINTF(1, 2) _Noreturn void arx_refuse(const char *format, ...);
 void arx_set_refusal_cause(const char *cause);
 

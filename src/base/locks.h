@@ -16,7 +16,7 @@ ARX_EXTERN atomic_bool arx_locks_are_on;
 ARX_EXTERN ARX_THREAD_LOCAL bool arx_thread_skips_locks;
 ARX_EXTERN atomic_int arx_skipped_locks;
 
-/* Returns when the first thread is sure to take locks from now on. */
+/* Returns once the thread that loaded the library has stopped skipping locks for good. */
 void arx_locks_switch_on(void);
 
 static inline bool arx_has_several_threads(void)

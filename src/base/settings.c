@@ -251,7 +251,8 @@ static void read_setting(enum arx_setting_id id)
         free(text);
 }
 
-/* Naming processors for the threads asks for the threads too. */
+/* Whether this value of ARMCI_PROGRESS_CPUS names processors for the server threads. A user who
+ * names processors is taken to want server threads. */
 static bool names_processors(long long cpus)
 {
     return cpus == ARX_CPUS_SPARE || cpus == ARX_CPUS_LISTED;

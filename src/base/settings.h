@@ -69,14 +69,18 @@ ARX_EXTERN char *arx_profile_file;
 ARX_EXTERN const char *arx_default_progress;
 bool arx_settings_user_chose_progress(void);
 
-/* Whether server threads have been asked for, by the user or the site; and whether the job may have
- * them without being asked. Both work before arx_settings_read. */
+/* Whether the user or the site has asked for server threads. This works before
+ * arx_settings_read. */
 bool arx_settings_ask_for_threads(void);
+/* Whether the job may have server threads although nobody has asked for them. This works before
+ * arx_settings_read. */
 bool arx_settings_allow_default_threads(void);
 
-/* Whether it was MPI-PR's variable that asked for hidden ranks, and whether MPI-PR would then deal
- * a node's ranks out to its servers in turn, instead of in consecutive blocks. */
+/* Whether the hidden ranks were asked for through the variable of MPI-PR, the progress-rank runtime
+ * of Global Arrays, instead of through ours. */
 bool arx_settings_follow_mpi_pr(void);
+/* Whether MPI-PR would assign a node's ranks to its servers round-robin, instead of in consecutive
+ * blocks. */
 bool arx_settings_mpi_pr_is_cyclic(void);
 
 /* The variable that a setting is read from: its own, or MPI-PR's in its place. */
@@ -103,7 +107,8 @@ const char *arx_settings_foreign(const char *name);
 /* Returns false if the trimmed `text` is not a value of the setting. */
 bool arx_setting_parse(const struct arx_setting *setting, const char *text, long long *value);
 
-/* These write text for people: what a setting accepts, and one of its values. */
+/* Writes into `text`, for people to read, which values a setting accepts. */
 void arx_setting_describe(const struct arx_setting *setting, char *text, size_t size);
+/* Writes one value of a setting into `text`, for people to read. */
 void arx_setting_format(const struct arx_setting *setting, long long value, char *text,
                         size_t size);

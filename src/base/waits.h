@@ -7,7 +7,7 @@
 
 #define ARX_NO_PEER (-1)
 
-/* Lives on the waiting thread's stack. */
+/* One wait in progress. The record lives on the waiting thread's stack. */
 struct arx_wait {
     const char *call;
     const char *what;
@@ -17,7 +17,8 @@ struct arx_wait {
     struct arx_wait *next;
 };
 
-/* The watchdog and the profile switch this on; arx_waits_stop switches it off. */
+/* Whether waits are being recorded. The watchdog and the profile set this flag, and arx_waits_stop
+ * clears it. */
 ARX_EXTERN bool arx_waits_recorded;
 
 /* Starts the watchdog, which ends the process if one wait lasts longer than `timeout` seconds.

@@ -93,8 +93,9 @@ static inline void arx_handle_add(armci_hdl_t *handle, arx_call_id call_id, int 
     arx_handle_set_call_id(handle, call_id);
 }
 
-/* The most recent call id that has the handle's low bits. If more calls have been made since
- * than those bits can count, the result is too late, and the wait then merely covers more calls. */
+/* Rebuilds the handle's full call id, as the most recent id that has the stored low bits. If more
+ * calls have been made since than those bits can count, the result is later than the true id. That
+ * is harmless, because the wait then merely covers more calls. */
 static inline arx_call_id arx_handle_call_id(const armci_hdl_t *handle, arx_call_id latest)
 {
     const uint32_t bits = arx_handle_is_marked(handle) ? ARX_HANDLE_BELOW_MARK : UINT32_MAX;

@@ -28,21 +28,27 @@ struct arx_fast_path {
 
 ARX_EXTERN struct arx_fast_path arx_fast_path;
 
-/* Starting is collective, and replaces any earlier channels. Both need everything fenced. */
+/* Starts the channels, and replaces any earlier ones. This call is collective. Every operation must
+ * have been fenced before the router starts or stops. */
 void arx_router_start(struct arx_routing routing);
 void arx_router_stop(void);
 
 /* How an owner hands its part of a window to its server; NULL if there are no servers. */
 const struct arx_window_server *arx_router_window_server(void);
 
-/* Collective, for a new window. It does now whatever the first transfer in it would wait for. */
+/* Prepares a new window, so that the first transfer in it need not wait for its target. This call
+ * is collective. */
 void arx_router_connect(const struct arx_window *window);
 
-/* RMA beside servers needs this many bytes on every rank, for rma/warm_up.h. If that is not 0, pass
- * them to arx_router_open before any rank goes off to compute. Closing needs all ranks to be in the
- * library again. The last two are collective. */
+/* Returns how many bytes the router needs on every rank for the connection warm-up (rma/warm_up.h).
+ * The result is 0 in a job without servers. */
 size_t arx_router_memory_needed(void);
+/* Starts the connection warm-up in `memory`, or times the network if the job has no RMA channel. If
+ * arx_router_memory_needed is not 0, call this before any rank goes off to compute. This call is
+ * collective. */
 void arx_router_open(const struct arx_allocation *memory);
+/* Ends the connection warm-up. This call is collective, because a connection that is still being
+ * made needs its target to be in MPI. */
 void arx_router_close(void);
 
 /* Whether an operation is carried out by the caller's own loads and stores. MPI does not know our
@@ -56,7 +62,7 @@ ARX_INLINE bool arx_route_is_direct(const struct arx_region *region, enum arx_op
 /* One call of the program, which has one target and one or more transfers. */
 struct arx_routed_call {
     int proc;
-    bool is_direct;      /* all of its transfers are */
+    bool is_direct;      /* all of its transfers go by load and store */
     armci_hdl_t *handle; /* may be NULL */
 
     /* The router's own fields. */
@@ -64,13 +70,15 @@ struct arx_routed_call {
     bool used_rma, used_server, was_aggregated;
 };
 
-/* A call begins, passes each of its transfers, and ends with the last of them again. The end of a
- * blocking call completes it locally, and the end of any other notes it in its handle. */
+/* To route a call, use arx_route_begin, then arx_route_next for each transfer, and then
+ * arx_route_end with the last transfer again. arx_route_end completes a blocking call locally, and
+ * records a non-blocking call in its handle. */
 void arx_route_begin(struct arx_routed_call *call);
 void arx_route_next(struct arx_routed_call *call, struct arx_transfer *transfer);
 void arx_route_end(struct arx_routed_call *call, const struct arx_transfer *transfer);
 
-/* All three steps, for a call that has one transfer. */
+/* Does the work of arx_route_begin, arx_route_next and arx_route_end for a call that has one
+ * transfer. */
 void arx_route_transfer(struct arx_transfer *transfer, armci_hdl_t *handle);
 
 ARX_INLINE bool arx_router_has_pending(void)
@@ -80,12 +88,14 @@ ARX_INLINE bool arx_router_has_pending(void)
 
 bool arx_router_has_pending_at(int proc);
 
-/* Completes a handle's operations locally, and empties the handle. Unless it may wait, it returns
- * false if that needs an answer which has not come. */
+/* Completes a handle's operations locally, and empties the handle. If `may_wait` is false and a
+ * target has yet to answer, this returns false instead of waiting. */
 bool arx_router_complete_handle(armci_hdl_t *handle, bool may_wait);
 
-/* The first completes the operations on some ranks locally, and the others at their targets. */
+/* Completes the caller's operations on `ranks` locally. */
 void arx_router_complete(struct arx_ranks ranks);
+/* A fence completes the caller's operations on `ranks`, or on the members of `group`, at their
+ * targets. */
 void arx_router_fence(struct arx_ranks ranks);
 void arx_router_fence_group(const struct arx_group *group);
 

@@ -15,7 +15,7 @@
  * travel while the next is filled. */
 #define ARX_STAGING_PIECE ARX_MIB
 
-/* All zeros is empty. */
+/* A channel's pool of staging buffers. A zeroed struct is an empty pool. */
 struct arx_staging {
     struct arx_staging_header *free[21]; /* list i has the free buffers of 2^i bytes */
     size_t bytes_in_use, bytes_free;

@@ -13,7 +13,7 @@
 
 #define ARX_TICKETS (1L << 21)
 
-/* Adding one of these to the word adds 1 to that field. */
+/* The unit of each field. For example, adding ARX_QUEUED to the word adds 1 to `queued`. */
 #define ARX_TRYING 1L
 #define ARX_QUEUED (ARX_TRYING * ARX_TICKETS)
 #define ARX_SERVING (ARX_QUEUED * ARX_TICKETS)
@@ -23,7 +23,8 @@ ARX_INLINE long arx_ticket_field(long word, long unit)
     return (long)((unsigned long)word / (unsigned long)unit % ARX_TICKETS);
 }
 
-/* The ticket of a caller that added ARX_QUEUED to `word`. */
+/* Returns the ticket that a caller has drawn by adding ARX_QUEUED. `word` is the value from before
+ * that addition. */
 ARX_INLINE long arx_ticket_drawn(long word)
 {
     return (arx_ticket_field(word, ARX_SERVING) + arx_ticket_field(word, ARX_QUEUED)) % ARX_TICKETS;

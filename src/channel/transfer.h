@@ -45,9 +45,10 @@ struct arx_transfer {
     struct arx_rmw rmw;
     arx_call_id call_id;
     bool is_blocking;
-    bool is_aggregated;  /* the call has an aggregate handle, so it may wait for later calls */
-    bool is_by_value;    /* the data at `local` is valid only during the call */
-    bool is_unordered;   /* its segments come from separate non-blocking calls */
+    bool is_aggregated; /* the call has an aggregate handle, so it may wait for later calls */
+    bool is_by_value;   /* the data at `local` is valid only during the call */
+    /* Its segments come from separate non-blocking calls, so they may land in any order. */
+    bool is_unordered;
     bool overlaps_call;  /* it may write where an earlier transfer of the same call wrote */
     bool awaits_turn;    /* it draws a mutex's ticket, so a server may delay the reply */
     bool ignores_result; /* the caller does not need the old value, so a server need not reply */

@@ -14,8 +14,9 @@ struct entry {
 /* The freed groups that were used last. */
 static struct entry recent[8];
 
-/* Older freed groups that own nothing but allocations of no bytes. A program may still free those,
- * but need not, since their pointers are NULL. */
+/* Older freed groups whose only remaining allocations have a size of 0. A program may still free
+ * such an allocation, which needs its group. The program may also never do so, since the
+ * allocation's pointers are NULL. */
 static struct entry with_empty_allocations[128];
 
 static void destroy(struct arx_group *group)

@@ -4,8 +4,9 @@
 
 #include "armci.h"
 
-/* Starting is collective. Stopping is local, and leaves the allocation to arx_arenas_stop. */
+/* Allocates the heap. This call is collective. */
 void arx_heap_start(void);
+/* This call is local. It leaves the heap's allocation for arx_arenas_stop to free. */
 void arx_heap_stop(void);
 
 void arx_heap_alloc(size_t bytes, armci_meminfo_t *info);

@@ -6,15 +6,16 @@
 #include "memory/pools.h"
 
 enum arx_slice_state {
-    ARX_PLACED,             /* also for a size of 0 */
-    ARX_PLACED_RECOMMITTED, /* the same, but see arx_sparse_forget_old_pages */
-    ARX_NO_ROOM,            /* no pool has room for the slice, or it is too large for one */
-    ARX_NO_MEMORY,          /* there is room, but the pages could not be committed */
+    ARX_PLACED, /* also for a size of 0 */
+    /* Placed, but on pages that were released earlier; see arx_sparse_forget_old_pages. */
+    ARX_PLACED_RECOMMITTED,
+    ARX_NO_ROOM,   /* no pool has room for the slice, or it is too large for one */
+    ARX_NO_MEMORY, /* there is room, but the pages could not be committed */
 };
 
 /* What each member tells the others in Malloc about the slice that it has tried to cut. */
 struct arx_slice_report {
-    uint32_t size; /* as asked for, or UINT32_MAX if that is less */
+    uint32_t size; /* the size asked for, capped at UINT32_MAX */
     uint32_t start;
     uint16_t pool_id;
     uint8_t state;
@@ -27,17 +28,17 @@ struct arx_location {
     size_t start;
 };
 
-/* A live allocation is in two lists. */
+/* A live allocation is in two lists: that of its group, and that of the whole process. */
 enum arx_list_kind { ARX_OF_GROUP, ARX_OF_PROCESS, ARX_LIST_KINDS };
 
 struct arx_allocation {
     struct arx_extent own_slice; /* first, so that an extent converts to its allocation */
     struct arx_arena *own_arena; /* NULL if the caller has no slice */
 
-    /* Without `reports`, every slice lies at `common`. Its size is then `common_size` in a pool,
-     * and what its owner asked of the window in a dedicated arena. With `reports`, which is by
-     * member, `common` is the location of the first slice. Its arena is NULL until Malloc has
-     * succeeded. */
+    /* If `reports` is NULL, every member's slice lies at `common`. In a pool the slices then all
+     * have `common_size` bytes, and in a dedicated arena each has the size that its owner asked of
+     * the window. Otherwise `reports` has an entry for each member, and `common` is the location of
+     * the first slice. `common.arena` is NULL until Malloc has succeeded. */
     struct arx_location common;
     size_t common_size;
     struct arx_slice_report *reports;

@@ -14,7 +14,8 @@ struct arx_node_memory {
     size_t length;
     char *own_part;
 
-    /* The range is divided into files, each of which holds whole parts. */
+    /* The range is divided into files, each of which holds whole parts. `file_ends` says where in
+     * the range each file ends. */
     size_t file_ends[ARX_MAX_NODE_FILES];
     int file_count;
 

@@ -13,10 +13,10 @@ struct arx_arena *arx_pools_find(const struct arx_pools *pools, size_t length)
     return pool;
 }
 
-/* A pool can be sparse only if no network card pins its pages. MPI must also notice when we release
- * a page, because the program may have used that page as a buffer. The world's first pool is never
- * sparse, so that a program's first small allocations are packed tightly and need no system call.
- */
+/* A sparse pool gives its pages memory only while slices need them. A pool can be sparse only if no
+ * network card pins its pages. MPI must also notice when we release a page, because the program may
+ * have used that page as a buffer. The world's first pool is never sparse, so that a program's
+ * first small allocations are packed tightly and need no system call. */
 static bool next_pool_is_sparse(const struct arx_pools *pools)
 {
     return (!arx_arena_kind_for(pools->group).has_rma || !arx_world.has_network_card) &&

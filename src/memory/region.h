@@ -24,7 +24,8 @@ ARX_INLINE uint64_t arx_region_key(int proc)
     return atomic_load_explicit(&arx_arenas.generation, memory_order_relaxed) | (unsigned)proc;
 }
 
-/* The next three functions need a region that has an allocation. */
+/* Returns the window's entry for the region's owner. Like arx_region_displacement and
+ * arx_region_locks, this needs a region that has an allocation. */
 ARX_INLINE const struct arx_member *arx_region_owner(const struct arx_region *region)
 {
     return arx_window_member(region->window, (size_t)region->member);

@@ -43,7 +43,7 @@ ARX_INLINE const struct arx_region *arx_region_cache_find_at(struct arx_region_c
     return region->key == key && arx_region_holds(region, address, reach) ? region : NULL;
 }
 
-/* The same, but it tries every size of block that is in use. */
+/* Like arx_region_cache_find_at, but tries every size of block that is in use. */
 const struct arx_region *arx_region_cache_find(int proc, const void *address,
                                                struct arx_reach reach);
 

@@ -66,12 +66,13 @@ struct arx_window {
 
 /* Where an owner's part of a window, tail included, lies in a file. */
 struct arx_window_part {
-    int descriptor; /* valid only during the call */
+    int descriptor; /* valid only during the call to `attach` */
     size_t file_offset, length, file_length;
 };
 
 /* How an owner hands its part to its server, and takes it back. A failed attach fills in `why`, as
- * by arx_explain. No member uses the window before every attach or after any detach. */
+ * by arx_explain. Members use the window only after all of them have attached, and before any of
+ * them detaches. */
 struct arx_window_server {
     bool (*attach)(struct arx_window_part part, uint32_t *key, struct arx_reason *why);
     void (*detach)(uint32_t key);
@@ -95,8 +96,8 @@ ARX_INLINE bool arx_window_is_mapped(const struct arx_window *window, int proc)
 bool arx_window_open(struct arx_window *window, struct arx_window_kind kind, size_t bytes,
                      struct arx_reason *why);
 
-/* No member may use the parts any more, because each owner releases the pages of its own. Merely
- * unmapping them would leave all the work to the last rank of the node, and would free nothing
- * while a forked child still maps them. This call is collective if the window has RMA, and local
- * otherwise. It does not use `group`, which may have been freed. */
+/* Closes the window. No member may use the parts any more, because each owner releases the pages of
+ * its own part. Merely unmapping the pages would leave all the work to the last rank of the node,
+ * and would free nothing while a forked child still maps them. This call is collective if the
+ * window has RMA, and local otherwise. It does not use `group`, which may have been freed. */
 void arx_window_close(struct arx_window *window);

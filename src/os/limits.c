@@ -27,7 +27,9 @@
 struct controller {
     const char *marker; /* precedes the path in /proc/self/cgroup */
     const char *root;
-    const char *limits[2]; /* a process is killed above the first, and stalled above the second */
+    /* The files that hold the hard limit, above which a process is killed, and the soft limit,
+     * above which it is stalled. */
+    const char *limits[2];
     const char *usage;
     const char *cache[2]; /* lines of memory.stat that count pages which the kernel can reclaim */
 };

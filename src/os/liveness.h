@@ -12,7 +12,7 @@ int arx_liveness_socket_offer(const struct arx_descriptor_socket_address *to);
 /* Tells the server that the caller has finished, and closes the caller's end. */
 void arx_liveness_socket_release(int liveness_socket);
 
-/* The server's ends. */
+/* The server's ends of the liveness sockets of all the ranks that it serves. */
 struct arx_liveness_sockets {
     struct pollfd *ends;
     size_t held;     /* the number of ranks that have neither finished nor died */

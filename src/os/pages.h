@@ -22,8 +22,8 @@ static inline size_t arx_whole_pages(size_t bytes)
  * be doing the same on this node. */
 bool arx_pages_commit(char *pages, size_t bytes, int sharers, struct arx_reason *why);
 
-/* The same, but with huge pages where the system has them. Use it only for pages that will be
- * released all together. */
+/* Like arx_pages_commit, but with huge pages where the system has them. Use this only for pages
+ * that will be released all together. */
 bool arx_pages_commit_huge(char *pages, size_t bytes, int sharers, struct arx_reason *why);
 
 /* Whether every page of the range has memory behind it. */

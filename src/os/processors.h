@@ -45,8 +45,9 @@ struct arx_placement {
     bool shares_core; /* with a rank, or with another polling thread */
 };
 
-/* Gives one of `candidates` to each of `count` threads, whose ranks run on `hosts`. Whole cores go
- * first, and then the siblings of `busy` processors. Each thread gets one in its rank's NUMA domain
- * if it can. */
+/* Gives one processor of `candidates` to each of `count` threads. hosts[i] holds the processors of
+ * thread i's rank. Processors on wholly free cores are given out first, and then those that share a
+ * core with a `busy` processor. Each thread gets a processor in its rank's NUMA domain if it
+ * can. */
 void arx_processors_place(const struct arx_topology *topology, cpu_set_t candidates, cpu_set_t busy,
                           const cpu_set_t *hosts, int count, struct arx_placement *placements);

@@ -40,12 +40,12 @@ struct arx_group {
     long allocations_alive;
     long empty_allocations; /* of no bytes on any member; programs may or may not free them */
     bool is_freed;          /* the program has freed the group, but it is not yet destroyed */
-    unsigned long last_use; /* counts the uses since then */
+    unsigned long last_use; /* counts the uses since the program freed the group */
 };
 
-/* Makes the world's group, with the error handler of `comm`, or destroys all groups. Both calls are
- * collective. */
+/* Makes the world's group, with the error handler of `comm`. This call is collective. */
 void arx_groups_start(MPI_Comm comm);
+/* Destroys all groups. This call is collective. */
 void arx_groups_stop(void);
 
 /* This call is collective over the members only. The group takes over `world_ranks`, which must
@@ -73,8 +73,8 @@ int arx_group_rank_of(const struct arx_group *group, int world_rank);
  * call is local. */
 int *arx_group_list_scope(const struct arx_group *group, enum arx_scope scope, int *size);
 
-/* The same members as a group, which the caller may lie outside. The first call is collective over
- * them. */
+/* Returns the members that arx_group_list_scope lists, as a group, which the caller may lie
+ * outside. The first call for a scope is collective over those members. */
 struct arx_group *arx_group_scope(struct arx_group *group, enum arx_scope scope);
 
 /* The members that run on the caller's real node, in group order, whatever ARMCI_TOPOLOGY and

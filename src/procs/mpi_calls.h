@@ -53,8 +53,9 @@ struct arx_counted_comm {
     int users;
 };
 
-/* The first takes over `comm`, with one user. The other two accept NULL. */
+/* Takes over `comm`, and counts one user. */
 struct arx_counted_comm *arx_counted_comm_new(MPI_Comm comm);
+/* Holding adds a user, and releasing removes one. Both accept NULL. */
 struct arx_counted_comm *arx_counted_comm_hold(struct arx_counted_comm *counted);
 void arx_counted_comm_release(struct arx_counted_comm *counted);
 

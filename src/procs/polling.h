@@ -1,6 +1,6 @@
-/* How the library waits. A wait keeps MPI making progress, lets the host of a server thread
- * answer requests, and soon yields the processor, in case the rank that it waits for shares
- * that. */
+/* How the library waits. A wait keeps MPI making progress, and lets a rank that hosts a server
+ * thread answer requests. It soon yields the processor, in case the rank that it waits for runs on
+ * the same processor. */
 #pragma once
 
 #include "procs/mpi_calls.h"
@@ -25,7 +25,7 @@ void arx_yield_if_shared(void);
  */
 void arx_spin_or_yield(unsigned long round);
 
-/* The same, but later rounds also poll MPI. */
+/* Like arx_spin_or_yield, but later rounds also poll MPI. */
 void arx_poll_with_backoff(unsigned long round);
 
 /* One round of a wait whose condition itself polls MPI, so that the round needs neither a pause

@@ -23,12 +23,12 @@ struct arx_quirks {
     bool mixes_atomics;    /* the card does some accumulates and the processor others, which race */
     bool allocate_crashes; /* MPI_Win_allocate is unusable where a node has several ranks */
     bool windows_complain; /* without an RDMA device, trying for a window prints errors */
-    bool ends_at_exit;     /* it takes leave of its launcher in an exit handler */
+    bool ends_at_exit;     /* MPI disconnects from its launcher in an exit handler */
 
-    bool typed_accumulates;     /* accumulates with derived datatypes are right */
+    bool typed_accumulates;     /* accumulates with derived datatypes give correct results */
     bool puts_hide_local_flush; /* after a put, a local flush may forget what came before it */
     bool flush_misses_puts;     /* a flush may return before small puts have landed */
-    bool gets_overtake_puts;    /* a get can overtake those small puts */
+    bool gets_overtake_puts;    /* a get can overtake a small put */
     bool notices_madvise;       /* the registration cache forgets pages that we release */
     bool survives_pin_limit;    /* a window that cannot be registered works by messages */
     bool threads_drop_rdma;     /* MPI_THREAD_MULTIPLE may silently move the job to TCP */

@@ -36,8 +36,8 @@ static void read_folders(void)
     int level;
     int provided;
 
-    /* Open MPI 4 applies the thread level of the tool interface to all of MPI, so keep the level.
-     */
+    /* Ask for the thread level that MPI has already, because Open MPI 4 applies the level of the
+     * tool interface (MPI_T) to all of MPI. */
     ARX_MPI(MPI_Query_thread, &level);
     if (MPI_T_init_thread(level, &provided) != MPI_SUCCESS)
         return;

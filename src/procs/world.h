@@ -19,7 +19,9 @@ struct arx_world {
     int *node_ranks; /* by world rank: its rank on the caller's node, or ARX_OFF_NODE */
     int node_size;
     int node_count;
-    int even_run;              /* every node's ranks divide into consecutive runs this long */
+    /* The world divides evenly into runs of this many consecutive ranks, each of which lies on one
+     * node. */
+    int even_run;
     bool is_thread_multiple;   /* the caller's MPI runs at MPI_THREAD_MULTIPLE */
     bool all_are_threaded;     /* every rank has MPI_THREAD_MULTIPLE */
     bool is_alone_on_one_node; /* the whole MPI job is on this node, and needs no network */
@@ -36,7 +38,8 @@ ARX_EXTERN struct arx_world arx_world;
 /* Starts the watchdog of ARMCI_TIMEOUT, unless it is running. The world need not exist yet. */
 void arx_world_watch(void);
 
-/* Collective. Starting also gives every rank rank 0's value of each job-wide setting. */
+/* Starting and stopping are collective. Starting also copies rank 0's value of each job-wide
+ * setting to every rank. */
 void arx_world_start(MPI_Comm comm);
 void arx_world_stop(void);
 
@@ -45,6 +48,8 @@ void arx_world_set_sharing(bool sharing);
 /* Collective. Whether the ranks of `node` outnumber the processors that they may run on. */
 bool arx_node_is_crowded(MPI_Comm node);
 
+/* Ends the job because the library is not running, or else because the argument `name` holds a
+ * `rank` that does not exist. */
 ARX_COLD _Noreturn void arx_world_fail_rank(int rank, const char *name);
 
 static inline void arx_world_require_running(void)

@@ -22,7 +22,9 @@ struct arx_profile_output {
  * content, and no new file is left behind. */
 struct arx_profile_output arx_profile_output_find(const char *name);
 
-/* On failure these return NULL or false, and set errno. Closing renames the draft, unless a write
- * to it has failed. */
+/* Opens the draft, or the file itself if it cannot be replaced. On failure this returns NULL and
+ * sets errno. */
 FILE *arx_profile_output_open(struct arx_profile_output *output);
+/* Closes the file and renames the draft, unless a write to the draft has failed. On failure this
+ * returns false and sets errno. */
 bool arx_profile_output_close(struct arx_profile_output *output, FILE *file);

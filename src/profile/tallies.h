@@ -33,12 +33,14 @@ enum arx_activity {
  * as a stall. */
 #define ARX_STALL_NANOSECONDS 200000
 
-/* The next three structures must hold only longs, because MPI_Reduce sums them as arrays. */
+/* arx_tally, arx_profile_totals and arx_traffic must hold only longs, because MPI_Reduce sums them
+ * as arrays. */
 struct arx_tally {
     long calls, bytes;
     long nanoseconds; /* inside the calls */
-    long charged; /* nanoseconds; added both to the activity and to the transfer that it waited for
-                   */
+    /* The nanoseconds that activities spent waiting for transfers. Each such wait is added both to
+     * the activity's tally and to the transfer's. */
+    long charged;
 };
 
 struct arx_profile_totals {

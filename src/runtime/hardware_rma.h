@@ -5,7 +5,8 @@
 
 #include "memory/region.h"
 
-/* Collective. For a job with servers: false if it is not even worth making a window to find out. */
+/* Returns false if a job with servers should not even make a window to test for hardware RMA. This
+ * call is collective. */
 bool arx_may_have_hardware_rma(void);
 
 /* Beside servers, a window that connects lazily must connect every pair of ranks at start-up. This

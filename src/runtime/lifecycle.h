@@ -21,17 +21,20 @@ void arx_announce_world(int *argc, char ***argv, MPI_Comm comm);
 MPI_Comm arx_default_world(void);
 
 /* Returns the communicator of the armci_msg calls, which work before ARMCI_Init and after
- * ARMCI_Finalize too. Some of those need an earlier armci_msg_init, which is `needs_announcement`.
- * A rank that is to be hidden serves instead, and never returns. */
+ * ARMCI_Finalize too. `needs_announcement` is true for the calls that then need an earlier
+ * armci_msg_init. On a rank that is to be hidden, this function runs the server instead, and never
+ * returns. */
 MPI_Comm arx_message_world(bool needs_announcement);
 
 enum arx_start_kind {
-    ARX_START_PLAIN,     /* if the library is running, it keeps its world */
-    ARX_START_ON_COMM,   /* if it is running, its world must have the ranks of `comm` */
-    ARX_START_RETURNING, /* the same, and hidden ranks return to the program when it stops */
+    ARX_START_PLAIN,   /* if the library is running, it keeps its world */
+    ARX_START_ON_COMM, /* if the library is running, its world must have the ranks of `comm` */
+    /* Like ARX_START_ON_COMM, and hidden ranks return to the program when the library stops. */
+    ARX_START_RETURNING,
 };
 
-/* Counts a start, and brings the library up if it is the first. A hidden rank serves instead. When
- * it is released, it returns false from ARX_START_RETURNING, and otherwise ends its process. */
+/* Counts a start, and brings the library up if this is the first. A hidden rank runs its server
+ * here instead. Once that rank is released, the function returns false if `kind` is
+ * ARX_START_RETURNING, and otherwise ends the process. */
 bool arx_start(MPI_Comm comm, enum arx_start_kind kind);
 void arx_stop(void);

@@ -77,8 +77,9 @@ enum outcome { WORKS, FAILS, NEEDS_TARGET };
 
 static enum outcome examine(const struct arx_allocation *slots, struct arx_reason *why)
 {
-    /* The first self-test goes through the servers, since the router does not yet know whether
-     * there is hardware RMA. If there is, or there are no servers, the second goes by RMA. */
+    /* A job with servers runs the self-test through them first, since the router does not yet know
+     * whether there is hardware RMA. If there is hardware RMA, or there are no servers, the
+     * self-test also runs by RMA. */
     bool passes = routing.servers == NULL || arx_self_test_passes(slots);
 
     if (passes && routing.kind.has_rma) {

@@ -9,13 +9,16 @@
 /* Collective. Starts any server threads, the router and the arenas, or ends the job. */
 void arx_mode_start(void);
 
-/* Collective if the job has server threads that have not been ended this way; otherwise it does
- * nothing. Waits until every rank has called it, and then ends the threads. From then on a rank
- * serves only while it waits in the library. */
+/* Waits until every rank has made this call, and then ends the server threads. From then on a rank
+ * serves only while it waits in the library. This call is collective, but does nothing if the job
+ * has no server threads or has ended them this way already. */
 void arx_mode_end_threads_together(void);
 
-/* Both are collective. The last fence and barrier come between them. */
+/* Ends the server threads and the connection warm-up. This call is collective, and comes before the
+ * library's last fence and barrier. */
 void arx_mode_prepare_to_stop(void);
+/* Frees the arenas, the router and any server of a thread. This call is collective, and comes after
+ * the last fence and barrier. */
 void arx_mode_stop(void);
 
 enum arx_mode arx_mode(void);

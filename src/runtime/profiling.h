@@ -9,5 +9,5 @@ void arx_profile_start(void);
 void arx_profile_stop(void);
 
 /* Carries out the program's barrier on the world while the profile is on, after a fence of all
- * targets . It saves the profile so far if that is due. */
+ * targets. It also saves the profile so far, if a save is due. */
 void arx_profile_world_barrier(void);

@@ -6,5 +6,6 @@
 
 size_t arx_self_test_bytes(void);
 
-/* Collective. `slots` is an allocation of the world with that many bytes on each rank. */
+/* This call is collective. `slots` is an allocation of the world with arx_self_test_bytes() on each
+ * rank. */
 bool arx_self_test_passes(const struct arx_allocation *slots);

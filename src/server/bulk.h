@@ -26,8 +26,9 @@ struct arx_bulk {
     struct arx_staging staging;
 };
 
-/* `comm` carries the data and the replies. Freeing needs every request to have finished. */
+/* `comm` carries the data and the replies. */
 void arx_bulk_init(struct arx_bulk *bulk, MPI_Comm comm, int callers);
+/* Every bulk request must have finished. */
 void arx_bulk_free(struct arx_bulk *bulk);
 
 void arx_bulk_accept(struct arx_bulk *bulk, struct arx_server_state *state,
@@ -38,5 +39,6 @@ void arx_bulk_accept(struct arx_bulk *bulk, struct arx_server_state *state,
 void arx_bulk_expedite(struct arx_bulk *bulk, int caller, unsigned last_sequence,
                        enum arx_wait_state wait_state);
 
-/* Returns whether any request moved on. There is work for it only if `running` is not empty. */
+/* Advances the bulk requests, and returns whether any made progress. A poll has work to do only if
+ * `running` is not empty. */
 bool arx_bulk_poll(struct arx_bulk *bulk, struct arx_server_state *state);

@@ -57,7 +57,9 @@ struct arx_reply {
 struct arx_reply arx_execute(struct arx_server_state *state, struct arx_request request,
                              char *buffer);
 
-/* For a bulk request: reads its one command, and later carries that out on the packed data. */
+/* Reads and checks the one command of a bulk request. */
 void arx_read_bulk_command(const struct arx_server_state *state, struct arx_request request,
                            struct arx_shape_command *result);
+/* Carries out a command that arx_read_bulk_command has read. `packed` holds the data of a write, or
+ * receives the data of a get. */
 void arx_execute_shape(const struct arx_shape_command *command, char *packed);

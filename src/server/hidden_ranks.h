@@ -26,9 +26,11 @@ bool arx_hidden_ranks_exist(void);
 /* Returns NULL unless ranks are hidden and the caller still has its server. */
 struct arx_directory *arx_hidden_ranks_directory(void);
 
-/* Both are local, and let the caller's server go. After the first the ranks stay hidden from the
- * program's world. The second also forgets that any were hidden. */
+/* Tells the caller's server that the caller has finished with it. The hidden ranks stay out of the
+ * program's world. This call is local. */
 void arx_hidden_ranks_dismiss(void);
+/* Like arx_hidden_ranks_dismiss, but also frees the directory and forgets that any ranks were
+ * hidden. This call is local. */
 void arx_hidden_ranks_release(void);
 
 /* A hidden rank ignores the scheduler's signals while it serves. One that will not return to the

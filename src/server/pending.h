@@ -10,7 +10,7 @@
 #define ARX_PENDING_BATCH 16
 #define ARX_PENDING_MOST_FINISHED (2 * ARX_PENDING_BATCH)
 
-/* All zeros is empty. */
+/* A zeroed struct is an empty set. */
 struct arx_pending {
     MPI_Request *requests; /* new ones are added at the end */
     void **owners;
@@ -20,7 +20,8 @@ struct arx_pending {
 
 void arx_pending_add(struct arx_pending *set, MPI_Request request, void *owner);
 
-/* Removes some requests that have finished, and gives their owners, statuses and number. */
+/* Removes some requests that have finished, stores their owners and statuses, and returns how many
+ * there are. */
 size_t arx_pending_poll(struct arx_pending *set, void *finished[ARX_PENDING_MOST_FINISHED],
                         MPI_Status statuses[ARX_PENDING_MOST_FINISHED]);
 

@@ -19,6 +19,8 @@ struct arx_receive_ring {
     MPI_Request receives[ARX_RING_RECEIVES];
     struct arx_pending stalled;
     unsigned streak; /* requests that came without a pause, or in the last poll of the whole ring */
+    /* Counts the polls that found a new request while others were stalled. Only some of those polls
+     * test the stalled requests, to keep a busy server quick. */
     unsigned busy_polls;
 
     /* The requests that the last poll found, which stay valid until the next poll. The last

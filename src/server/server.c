@@ -84,8 +84,9 @@ static void send_reply(struct arx_server *server, struct reply_buffer *buffer, c
         poll_replies(server);
 }
 
-/* A server that never gets to be idle loses no throughput by granting less, and its callers then
- * put more commands in each message. */
+/* Returns the credit for an acknowledgement: the bytes that a caller may have unacknowledged here.
+ * The credit shrinks as the backlog grows. A server that is never idle loses no throughput by
+ * granting less, and its callers then put more commands in each message. */
 static uint32_t credit_to_grant(const struct arx_server *server)
 {
     const size_t backlog = server->requests_since_idle + server->bulk.parked_count +

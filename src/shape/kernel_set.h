@@ -82,6 +82,7 @@ TARGET static void NAMED(SET, copy)(const struct arx_plane *plane, const void *f
         STORE(T, size, dst + (at), result);                                      \
     } while (0)
 
+/* Repeats STEP, and advances `at`, for as long as another `size` bytes remain in the row. */
 #define STEPS(T, parts, adds, size)            \
     for (; at + (size) <= bytes; at += (size)) \
     STEP(T, parts, adds, size, at)

@@ -15,6 +15,6 @@ struct arx_segment *arx_segments_sort(struct arx_segment *segments, struct arx_s
 
 enum arx_overlap { ARX_DISJOINT, ARX_DUPLICATES, ARX_PARTIAL_OVERLAP };
 
-/* Whether any two of the sorted segments, of `bytes` each, overlap partly, or else have the same
- * address, or neither. */
+/* Classifies sorted segments of `bytes` each. The result is ARX_PARTIAL_OVERLAP if any two overlap
+ * partly, or else ARX_DUPLICATES if any two have the same address, or else ARX_DISJOINT. */
 enum arx_overlap arx_segments_overlap(const struct arx_segment *sorted, size_t count, size_t bytes);

@@ -78,7 +78,7 @@ ARX_INLINE void arx_shape_describe(struct arx_shape *shape, const int *src_strid
     }
 }
 
-/* The shape must not be empty. */
+/* Returns the range of bytes that one side of the shape touches. The shape must not be empty. */
 ARX_INLINE struct arx_reach arx_shape_reach(const struct arx_shape *shape, enum arx_side side)
 {
     struct arx_reach reach = arx_reach_of_row(shape->count[0]);
@@ -98,8 +98,8 @@ ARX_INLINE struct arx_reach arx_shape_reach(const struct arx_shape *shape, enum 
     return reach;
 }
 
-/* A false result is certain: no two rows on that side overlap. A true result may be too
- * cautious. */
+/* Whether two rows on one side of the shape may overlap. A false result is certain, but a true
+ * result may be too cautious. */
 bool arx_shape_may_overlap(const struct arx_shape *shape, enum arx_side side);
 
 /* Whether all strides of the side are positive and no two rows can overlap. */

@@ -5,8 +5,9 @@
 void arx_notify_start(void);
 void arx_notify_stop(void);
 
-/* Returns the number of signals sent to `proc` so far. */
+/* Sends a signal to `proc`, and returns the number of signals sent to `proc` so far. */
 long arx_notify_send(int proc);
 
-/* Waits for the next signal, whose number it stores. Returns the number received. */
+/* Waits for the next signal from `proc`, and stores that signal's number, which counts from 1, in
+ * `*number`. Returns how many signals have arrived from `proc` in all. */
 long arx_notify_wait(int proc, long *number);

@@ -7,12 +7,14 @@
 
 ARX_EXTERN const struct arx_role arx_word_role;
 
-/* For an operation that cannot take the fast path. Both return the old value, and the second also
- * counts the operation in the profile. */
+/* Sends a read-modify-write through the router, waits for it, and returns the old value. This is
+ * for an operation that cannot take the fast path. */
 long arx_atomic_send(const struct arx_region *region, size_t offset, struct arx_rmw rmw);
+/* Like arx_atomic_send, but also counts the operation in the profile, unless it is on one of the
+ * library's own counters. */
 long arx_atomic_route(const struct arx_region *region, size_t offset, struct arx_rmw rmw);
 
-/* Returns the old value. */
+/* Carries out a read-modify-write at `offset` in the region, and returns the old value. */
 ARX_INLINE long arx_atomic_at(const struct arx_region *region, size_t offset, struct arx_rmw rmw)
 {
     if (!arx_takes_fast_path(region, ARX_RMW))
@@ -22,7 +24,7 @@ ARX_INLINE long arx_atomic_at(const struct arx_region *region, size_t offset, st
                        rmw);
 }
 
-/* The same, for an address that the program has given. */
+/* Like arx_atomic_at, for an address on `proc` that the program has given. */
 ARX_INLINE long arx_atomic_update(int proc, void *remote, struct arx_rmw rmw)
 {
     const struct arx_region *region =
@@ -31,7 +33,8 @@ ARX_INLINE long arx_atomic_update(int proc, void *remote, struct arx_rmw rmw)
     return arx_atomic_at(region, arx_region_offset(region, remote), rmw);
 }
 
-/* The non-blocking form. The old value is in `*old` once the handle has been completed. */
+/* The non-blocking form of arx_atomic_update. The old value is in `*old` once the handle has been
+ * completed. */
 void arx_atomic_start(int proc, void *remote, struct arx_rmw rmw, void *old, armci_hdl_t *handle);
 
 /* Adds to one of the library's counters (see ARX_COUNT), and returns the old value. */
@@ -40,8 +43,8 @@ ARX_INLINE long arx_atomic_add(const struct arx_region *region, size_t offset, l
     return arx_atomic_at(region, offset, (struct arx_rmw){ARX_COUNT, sizeof(long), amount, 0});
 }
 
-/* The same, but it does not wait for a server's answer. The addition is sure to arrive, and a fence
- * completes it. */
+/* Like arx_atomic_add, but does not wait for a server's answer. The addition is sure to arrive, and
+ * a fence completes it. */
 void arx_atomic_post(const struct arx_region *region, size_t offset, long amount);
 
 /* Adds ARX_QUEUED to a mutex's word. A server may delay its reply until the caller's turn. */

@@ -17,6 +17,7 @@ ARX_INLINE bool arx_progress_is_due(void)
 /* Polls MPI, and sends the operations that the channels have queued or held back. */
 void arx_progress(void);
 
+/* Calls arx_progress, and restarts the count of calls until the next poll. */
 void arx_progress_when_due(void);
 
 ARX_INLINE void arx_progress_periodically(void)

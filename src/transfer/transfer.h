@@ -24,10 +24,10 @@ ARX_EXTERN const struct arx_role arx_src_role, arx_dst_role;
 void arx_transfer_route(const struct arx_transfer_args *args, const struct arx_region *region,
                         const struct arx_shape *shape);
 
-/* For a call that transfers no bytes. Its rank must still be valid. */
+/* Handles a call that transfers no bytes. `proc` must still be a valid rank. */
 void arx_transfer_nothing(enum arx_op op, int proc);
 
-/* For a vector call. `src` and `dst` of `args` are not used. */
+/* Carries out a vector call. The fields `src` and `dst` of `args` are not used. */
 void arx_transfer_vectors(const struct arx_transfer_args *args, const armci_giov_t *vectors,
                           int count);
 

@@ -12,12 +12,14 @@
 
 struct arx_client;
 
-/* Collective over the world. Destroying the channel needs everything fenced. */
+/* Creates the channel. This call is collective over the world. */
 struct arx_client *arx_client_create(struct arx_directory *directory);
+/* Every operation must have been fenced before the channel is destroyed. */
 void arx_client_destroy(struct arx_client *client);
 
-/* Collective, for a network that does not do RMA by itself. Finds out whether a round trip takes
- * only microseconds, as it does not over TCP. That decides how long transfers are sent. */
+/* Times a round trip to a server on another node, and chooses from the result how to cut transfers
+ * into messages. A round trip takes only microseconds on a fast network, and much longer over TCP.
+ * This call is collective, and is for jobs whose network does not do RMA by itself. */
 void arx_client_time_network(struct arx_client *client, arx_call_id call_id);
 
 /* A call adds each of its transfers, and then passes the last of them to arx_client_end_call, which
@@ -30,14 +32,17 @@ void arx_client_end_call(struct arx_client *client, const struct arx_transfer *t
 bool arx_client_test(struct arx_client *client, struct arx_ranks ranks, arx_call_id call_id,
                      bool is_waiting);
 
-/* The first asks the servers of `ranks` to acknowledge all calls so far, of which `latest_call` is
- * the last. The second returns whether they have acknowledged the calls up to `call_id`. */
+/* Asks the servers of `ranks` to acknowledge all calls so far, of which `latest_call` is the
+ * last. */
 void arx_client_start_fence(struct arx_client *client, struct arx_ranks ranks,
                             arx_call_id latest_call);
+/* Returns whether the servers of `ranks` have acknowledged the calls up to `call_id`. `latest_call`
+ * is the process's newest call, which is later than `call_id` if other threads have made calls
+ * since the fence began. */
 bool arx_client_test_fence(struct arx_client *client, struct arx_ranks ranks, arx_call_id call_id,
                            arx_call_id latest_call);
 
-/* Sends the queued messages that have credit. */
+/* Sends the queued messages that flow control allows; protocol.h explains the credit. */
 void arx_client_advance(struct arx_client *client);
 
 /* Whether anything is pending at the server of one of `ranks`. */
@@ -51,8 +56,9 @@ bool arx_client_has_unacknowledged_writes(struct arx_client *client, int proc);
 int arx_client_describe_wait(const struct arx_client *client, struct arx_ranks ranks, char *text,
                              size_t size);
 
-/* These wait for the caller's own server. `call_id` is a new one. See arx_window_server for the
- * first two. */
+/* The functions below send one request to the caller's own server, and wait for the reply.
+ * `call_id` must be a new call id. arx_client_attach and arx_client_detach implement
+ * arx_window_server (memory/window.h). */
 bool arx_client_attach(struct arx_client *client, arx_call_id call_id, struct arx_window_part part,
                        uint32_t *key, struct arx_reason *why);
 void arx_client_detach(struct arx_client *client, arx_call_id call_id, uint32_t key);

@@ -19,21 +19,23 @@ struct arx_connection {
     bool is_backlogged; /* messages have been left in the queue */
     bool has_answered;  /* MPI has finished connecting to the server */
     TAILQ_ENTRY(arx_connection) active_link, backlog_link;
-    uint32_t rank_bits; /* of the targets since it became active */
+    uint32_t rank_bits; /* The arx_rank_bit of every target since the connection became active. */
     enum arx_op last_op;
     int last_proc;
 
     ARX_FIFO(struct arx_message) queue, in_flight;
-    size_t calls_since_wait; /* non-blocking ones */
+    size_t calls_since_wait; /* counts only non-blocking calls */
 
-    /* The flow-control account. Each count is a running sum of the costs of the messages sent: up
-     * to the last one, the last with inline writes, the last that asked for an answer, and the last
-     * that is known to have been carried out. */
+    /* The flow-control account. Every message has a cost, and each of these counts is the sum of
+     * the costs of all messages up to a certain one. `sent` counts up to the last message sent,
+     * `written` up to the last with inline writes, `asked` up to the last that asked for an answer,
+     * and `acknowledged` up to the last that the server is known to have carried out. */
     uint64_t sent, written, asked, acknowledged;
     size_t credit;
     arx_call_id acknowledged_call; /* the calls up to this one lie within `acknowledged` */
 
-    /* At most one acknowledgement is awaited at a time. Its message does not wait for it. */
+    /* The receive for an acknowledgement. At most one is awaited at a time. The message that asked
+     * for the acknowledgement may finish before it arrives. */
     MPI_Request ack;
     uint32_t ack_credit;  /* receives the new credit */
     uint64_t sent_at_ack; /* the value of `sent` that it acknowledges */
@@ -85,7 +87,7 @@ struct arx_message *arx_connection_append(struct arx_client *client,
 void arx_connection_send(struct arx_client *client, struct arx_connection *connection,
                          arx_call_id awaited);
 
-/* Leaves the queue for a later wait or poll to send. */
+/* Holds the queued messages back, so that a later wait or poll sends them. */
 void arx_connection_hold(struct arx_client *client, struct arx_connection *connection);
 
 /* Returns whether the calls up to `call_id` are complete locally. Afterwards the connection may no

@@ -26,13 +26,14 @@ struct arx_directory *arx_directory_create(MPI_Comm comm, MPI_Comm node, int hos
                                            struct arx_descriptor_socket *descriptor_socket);
 void arx_directory_destroy(struct arx_directory *directory);
 
-/* `count` ranks are divided into `blocks` blocks of nearly equal size. These give the block that
- * holds `rank`, and the first rank of a block. */
+/* Returns the block that holds `rank`, when `count` ranks are divided into `blocks` blocks of
+ * nearly equal size. */
 static inline int arx_block_of(int rank, int count, int blocks)
 {
     return (int)((long)rank * blocks / count);
 }
 
+/* Returns the first rank of `block`, under the same division as in arx_block_of. */
 static inline int arx_block_start(int block, int count, int blocks)
 {
     return (int)(((long)block * count + blocks - 1) / blocks);

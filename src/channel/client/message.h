@@ -21,12 +21,13 @@ union arx_destination {
 struct arx_message {
     struct arx_message *next;
     enum arx_answer answer;
-    enum arx_wait_state wait_state; /* the last that the server was told */
+    enum arx_wait_state wait_state; /* the state that the server was last told */
     unsigned sequence;
-    arx_call_id call_id;              /* of the first command */
-    enum arx_op op;                   /* of the first command, for the profile */
-    int proc;                         /* likewise */
-    bool has_writes;                  /* inline ones, which later RMA must not overtake */
+    arx_call_id call_id; /* of the first command */
+    enum arx_op op;      /* of the first command, for the profile */
+    int proc;            /* the first command's target */
+    /* The message has inline writes, which later RMA must not overtake. */
+    bool has_writes;
     bool lands_in_order;              /* its results may overlap those of an earlier message */
     uint64_t cost_before, cost_after; /* the connection's `sent` just before and after this one */
     double awaited_since;             /* when the caller began to wait for a bulk request, or 0 */
@@ -61,7 +62,7 @@ ARX_INLINE bool arx_message_has_room(const struct arx_message *message,
            message->destination_count + size.destinations <= ARX_MAX_DESTINATIONS;
 }
 
-/* How many additions of that size fit in a message that has room for one. */
+/* Returns how many more items of `size` fit in the message. At least one must fit. */
 ARX_INLINE size_t arx_message_room_for(const struct arx_message *message,
                                        struct arx_command_size size)
 {
@@ -102,7 +103,8 @@ ARX_INLINE void arx_message_expect_row(struct arx_message *message, void *addres
         message->answer = ARX_ANSWER_RESULTS;
 }
 
-/* The same for the destination side of a shape. */
+/* Says that the next bytes of the reply belong in the destination side of `shape`, which starts at
+ * `address`. */
 void arx_message_expect_shape(struct arx_message *message, char *address,
                               const struct arx_shape *shape);
 

@@ -72,8 +72,8 @@ ARX_INLINE struct arx_request_header arx_header_of_tag(int tag)
                                        bits / ARX_SEQUENCES / 4};
 }
 
-/* Requests have a communicator of their own, and these tags are for the other one. The request's
- * sequence number is added to the last two. */
+/* The tags on the directory's `replies` communicator. The request's sequence number is added to
+ * ARX_TAG_REPLY and to ARX_TAG_BULK_DATA. */
 enum { ARX_TAG_ACK, ARX_TAG_REPLY = ARX_SEQUENCES, ARX_TAG_BULK_DATA = 2 * ARX_SEQUENCES };
 
 /* Each comment says what follows the arx_command in the request. For an accumulate, its scale
@@ -82,8 +82,8 @@ enum arx_command_kind {
     ARX_COMMAND_SHAPE,    /* then `count` arx_level records, and the packed data of a write */
     ARX_COMMAND_SEGMENTS, /* then `count` times a uint32_t distance, and a write's data for it */
     ARX_COMMAND_RMW,      /* gives the old value; a compare-and-swap is followed by its comparand */
-    ARX_COMMAND_POST,     /* the same, but gives no result */
-    ARX_COMMAND_TICKET,   /* the same on a mutex, whose reply may be delayed; see waiters.h */
+    ARX_COMMAND_POST,     /* like ARX_COMMAND_RMW, but gives no result */
+    ARX_COMMAND_TICKET,   /* an RMW on a mutex, whose reply may be delayed; see waiters.h */
     ARX_COMMAND_EXPEDITE, /* gives this request's wait state to bulk requests up to `operand` */
     ARX_COMMAND_ATTACH,   /* gives an arx_attach_result */
     ARX_COMMAND_DETACH,
@@ -100,13 +100,14 @@ struct arx_command {
     uint32_t key;      /* names the attachment: one owner's part of one window */
     uint64_t position; /* of the first byte, within the attachment */
     union {
-        long operand; /* of a word */
+        long operand; /* of a read-modify-write */
         struct {
             uint32_t bytes; /* of each row or segment */
             uint16_t count;
             uint8_t op;
-            bool may_pin; /* the memory keeps its pages, so MPI may send from it or receive into it
-                           */
+            /* The target memory never releases its pages, so MPI may send from it or receive into
+             * it. */
+            bool may_pin;
         };
     };
 };

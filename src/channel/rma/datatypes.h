@@ -20,7 +20,7 @@ struct arx_layout {
     MPI_Datatype type;
 };
 
-/* All zeros is empty. */
+/* The cache of committed datatypes. A zeroed struct is an empty cache. */
 struct arx_datatypes {
     struct arx_cache cache;
     MPI_Datatype types[ARX_CACHE_SLOTS];
@@ -45,9 +45,9 @@ static inline struct arx_layout arx_layout_of_row(size_t bytes, struct arx_eleme
     return (struct arx_layout){(int)(bytes / element.size), element.type};
 }
 
-/* The side must be regular (see arx_shape_is_regular) and hold less than 2 GiB. The cache owns
- * the type. It never evicts the two types that were used last, so both sides of one operation
- * can be looked up in turn. */
+/* Returns the count and datatype for one side of a shape. The side must be regular (see
+ * arx_shape_is_regular) and hold less than 2 GiB. The cache owns the type. The cache never evicts
+ * the two types that were used last, so both sides of one operation can be looked up in turn. */
 struct arx_layout arx_layout_of(struct arx_datatypes *datatypes, const struct arx_shape *shape,
                                 enum arx_side side, struct arx_element element);
 

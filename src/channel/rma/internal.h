@@ -28,8 +28,9 @@ enum arx_rma_state {
     ARX_RMA_BUFFERED,  /* a write that has left, but whose staging buffer MPI may still read */
 };
 
-/* Where the data of a staged get belongs once it has arrived: in `count` segments of `shape.bytes`
- * each, whose offsets count within the staged data, or if there are none, in `shape` at `local`. */
+/* Where the data of a staged get belongs once it has arrived. If `count` is 0, the data goes into
+ * `shape` at `local`. Otherwise it goes into `count` segments of `shape.bytes` each, and a
+ * segment's offset says where its bytes lie in the staged data. */
 struct arx_unpacking {
     char *local;
     struct arx_shape shape;
@@ -44,8 +45,10 @@ struct arx_rma_op {
     enum arx_op op;
     arx_call_id call_id;
     bool follows_flush;
-    bool needs_target; /* MPI would wait for the target even to issue it, so it is queued too */
-    bool is_direct;    /* by load and store */
+    /* Even issuing this operation would make MPI wait for the target, so the operation is queued
+     * like one that must follow a flush. */
+    bool needs_target;
+    bool is_direct; /* carried out by load and store, without MPI */
 
     struct arx_region region;
     size_t offset;
@@ -81,7 +84,7 @@ struct arx_rma_stream {
 
     bool has_writes;
     bool has_puts;     /* by MPI_Put */
-    bool has_results;  /* that only a local flush is sure to deliver */
+    bool has_results;  /* The stream has results that only a local flush is sure to deliver. */
     bool has_messages; /* see arx_quirks.has_two_channels */
     bool needs_local_flush;
     bool distrusts_local_flush;
@@ -91,7 +94,8 @@ struct arx_rma_stream {
     size_t low, high;
     uint64_t allocations;
 
-    /* A ping is a get of one byte behind the operations up to `pinged_call_id`; see flush.c. */
+    /* A ping is a get of one byte, issued after the operations up to `pinged_call_id`. Its answer
+     * shows that a flush is unlikely to wait; see flush.c. */
     MPI_Request ping;
     arx_call_id pinged_call_id;
     char ping_byte, read_back_byte;
@@ -136,7 +140,7 @@ struct arx_rma {
     struct arx_datatypes datatypes;
 };
 
-/* A byte of the target's window that no program uses. */
+/* Returns the displacement of a byte in the target's window that no program uses. */
 static inline MPI_Aint arx_rma_tail_of(const struct arx_rma_stream *stream)
 {
     return arx_member_tail(arx_window_member(stream->window, (size_t)stream->member));
@@ -198,9 +202,12 @@ void arx_rma_issue(struct arx_rma *rma, struct arx_rma_op *op);
 /* tracking.c */
 
 struct arx_rma_op *arx_rma_op_new(struct arx_rma *rma, const struct arx_transfer *transfer);
+/* Appends the operation to its target's queue, and returns that target. */
 struct arx_rma_target *arx_rma_op_queue(struct arx_rma *rma, struct arx_rma_op *op);
 struct arx_rma_op *arx_rma_op_dequeue(struct arx_rma_target *target);
 
+/* Returns the target's stream for the window of `region`, and creates the stream if there is
+ * none. */
 struct arx_rma_stream *arx_rma_stream_open(struct arx_rma *rma, struct arx_rma_target *target,
                                            const struct arx_region *region);
 

@@ -15,15 +15,17 @@
 
 struct arx_rma;
 
-/* The channel takes call ids for its batches from `last_call_id`. Destroying it needs everything
- * flushed. */
+/* Creates the channel, which takes call ids for its aggregate batches from `last_call_id`. */
 struct arx_rma *arx_rma_create(bool is_hardware, bool is_beside_servers, arx_call_id *last_call_id);
+/* Every operation must have been flushed before the channel is destroyed. */
 void arx_rma_destroy(struct arx_rma *rma);
 
-/* Beside servers: whether the network can complete this transfer without its target. */
+/* Whether the network can complete this transfer without its target's help. Only a job that also
+ * has servers asks this. */
 bool arx_rma_suits_hardware(struct arx_rma *rma, const struct arx_transfer *transfer);
 
-/* Both are collective; see warm_up.h. Between them, targets may be outside MPI. */
+/* Starting and stopping the connection warm-up (see warm_up.h) are both collective. Between the two
+ * calls, targets may be outside MPI. */
 void arx_rma_start_warm_up(struct arx_rma *rma, const struct arx_allocation *bytes);
 void arx_rma_stop_warm_up(struct arx_rma *rma);
 
@@ -50,15 +52,16 @@ bool arx_rma_has_unflushed_writes(const struct arx_rma *rma, int proc);
 /* Whether a transfer by load and store could overtake earlier RMA to the same neighbour. */
 bool arx_rma_must_follow_flush(const struct arx_rma *rma, const struct arx_transfer *transfer);
 
-/* Queues such a transfer, to be carried out after the flush. */
+/* Queues a transfer by load and store for which arx_rma_must_follow_flush is true. The transfer is
+ * carried out after the flush. */
 void arx_rma_queue_direct(struct arx_rma *rma, const struct arx_transfer *transfer);
 
 /* Completes a blocking call locally. */
 void arx_rma_finish_call(struct arx_rma *rma, enum arx_op op, int proc, arx_call_id call_id);
 
-/* Completes the calls up to `call_id` locally. Unless it may wait, it returns false if that needs
- * an answer which has not come. With `has_writes`, later operations are ordered after those calls.
- */
+/* Completes the calls up to `call_id` locally. If `may_wait` is false and a target has yet to
+ * answer, this returns false instead of waiting. If `has_writes` is true, later operations are
+ * ordered after those calls. */
 bool arx_rma_complete(struct arx_rma *rma, struct arx_ranks ranks, arx_call_id call_id,
                       bool may_wait, bool has_writes);
 

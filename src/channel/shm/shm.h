@@ -21,7 +21,8 @@ struct arx_stripe_lock {
 struct arx_stripes {
     struct arx_stripe_lock *locks;
     size_t
-        skew; /* adding this to an offset in the mapping, and shifting, gives the lock's number */
+        /* Add `skew` to an offset in the mapping, and shift right, to get the lock's number. */
+        skew;
     int shift;
 };
 
@@ -41,7 +42,8 @@ ARX_INLINE uint8_t arx_first_stripe_lock(const struct arx_allocation *allocation
     return (uint8_t)((size_t)allocation->serial * 17 % ARX_STRIPE_LOCKS);
 }
 
-/* For a mapping that begins `start` bytes into the owner's part. */
+/* Returns the stripes of a mapping that begins `start` bytes into the owner's part of the
+ * window. */
 ARX_INLINE struct arx_stripes arx_stripes_of(void *locks, size_t first_lock, int shift,
                                              size_t start)
 {
@@ -81,6 +83,8 @@ ARX_INLINE bool arx_stripe_holds(struct arx_stripes stripes, size_t offset, size
 /* Whether this thread is acting as a server. */
 ARX_EXTERN ARX_THREAD_LOCAL bool arx_is_serving;
 
+/* The slow path of arx_stripe_acquire, which returns holding the lock. `has_it` says that the
+ * caller got the lock while a server wanted it, and so must first release it. */
 void arx_stripe_wait(struct arx_stripe_lock *lock, bool has_it);
 
 ARX_INLINE void arx_stripe_acquire(struct arx_stripe_lock *lock)
@@ -192,8 +196,8 @@ ARX_INLINE void arx_shm_transfer_shape(enum arx_op op, struct arx_mapping mappin
 void arx_shm_transfer_segments(enum arx_op op, struct arx_mapping mapping, uintptr_t base,
                                const struct arx_segment_list *list, struct arx_scale scale);
 
-/* Returns the old value. It takes the same lock as an accumulate, so it is atomic against those
- * too. */
+/* Carries out a read-modify-write, and returns the old value. Except on the library's own counters
+ * (ARX_COUNT), it takes the same lock as an accumulate, so it is atomic against accumulates too. */
 ARX_INLINE long arx_shm_rmw(struct arx_mapping mapping, size_t offset, struct arx_rmw rmw)
 {
     char *word = arx_mapping_at(&mapping, offset);
