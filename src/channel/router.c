@@ -16,8 +16,8 @@ static struct {
     arx_call_id last_call_id;
     bool is_profiled;
 
-    /* For arx_router_seconds_in_rma. The coarse clock costs almost nothing to read, and is right on
-     * average. */
+    /* The time spent holding the lock, for arx_router_seconds_in_rma. It is measured with the
+     * coarse clock, which costs almost nothing to read and is right on average. */
     double locked_since;
     _Atomic double seconds_locked;
 } router;
@@ -29,7 +29,8 @@ static void lock(void)
         router.locked_since = arx_clock_read(CLOCK_MONOTONIC_COARSE);
 }
 
-/* The fast path's flags change only here, so they show a fence only after it has finished. */
+/* Updates the fast path's flags, and releases the lock. While the router runs, the flags change
+ * only here, so no other thread sees the effect of a fence before the fence has finished. */
 static void unlock(void)
 {
     const bool rma_has_pending = router.rma && arx_rma_has_pending(router.rma, ARX_ALL_RANKS);
@@ -104,7 +105,9 @@ static void poll_before_flush(struct arx_ranks ranks, arx_call_id call_id, bool 
                     "a target to call MPI", ranks.proc);
 }
 
-/* Polling leaves alone the targets that other threads have turned to since the fence began. */
+/* Completes the RMA operations on `ranks` at their targets. With several threads, the fence covers
+ * only the calls made so far, so it does not wait for targets that other threads first use
+ * later. */
 static void fence_rma(struct arx_ranks ranks)
 {
     if (must_poll_before_flush())
@@ -210,9 +213,10 @@ void arx_route_begin(struct arx_routed_call *call)
     call->id = ++router.last_call_id;
 }
 
-/* Keeps the order of the operations on one target. While the server has unacknowledged writes, the
- * transfer goes to the server too. The other direction needs no care, because beside servers a put
- * by RMA completes locally only when it has landed. */
+/* Whether a transfer goes to the server instead of by RMA. To keep the order of the operations on
+ * one target, it goes to the server while that has unacknowledged writes. Switching from RMA to the
+ * server needs no care, because in a job with servers a put by RMA completes locally only when it
+ * has landed. */
 static bool goes_to_server(const struct arx_transfer *transfer)
 {
     return router.client != NULL &&
@@ -220,7 +224,8 @@ static bool goes_to_server(const struct arx_transfer *transfer)
             arx_client_has_unacknowledged_writes(router.client, transfer->region->proc));
 }
 
-/* In pure RMA, one neighbour receives both stores and RMA accumulates, which must stay in order. */
+/* In pure RMA, a rank on the caller's node receives puts by store but accumulates by RMA. This
+ * function keeps the two in order. */
 ARX_NOINLINE static void route_in_pure_rma(struct arx_routed_call *call,
                                            const struct arx_transfer *transfer)
 {
@@ -279,7 +284,9 @@ bool arx_router_has_pending_at(int proc)
     return has_some;
 }
 
-/* A handle that names one rank stays precise if nothing is pending at that rank any more. */
+/* Records the call in its handle. If the handle names one earlier rank and nothing is pending there
+ * any more, the new target replaces that rank. The handle then avoids becoming a mask, which would
+ * make a wait cover other ranks too. */
 static void note_in_handle(const struct arx_routed_call *call, enum arx_op op)
 {
     const struct arx_ranks earlier = arx_handle_ranks(call->handle);
@@ -407,7 +414,8 @@ void arx_router_fence_group(const struct arx_group *group)
 
 void arx_router_advance(void)
 {
-    /* The thread that has the channels may be waiting at a limit, and this one has no need to. */
+    /* The thread that holds the lock may be waiting at a limit on pending work. Advancing is
+     * optional, so return instead of waiting behind that thread. */
     if (arx_fair_lock_is_taken(&router.lock))
         return;
     lock();

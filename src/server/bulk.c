@@ -14,8 +14,9 @@ struct arx_bulk_job {
     int caller;
     struct arx_request_header header;
     struct arx_shape_command command;
-    bool needs_buffer;   /* otherwise MPI reads or writes the target's memory itself */
-    bool is_receiving;   /* the data of a write; otherwise the job is sending its reply */
+    bool needs_buffer; /* otherwise MPI reads or writes the target's memory itself */
+    /* True while the job receives a write's data, and false while it sends its reply. */
+    bool is_receiving;
     MPI_Message claimed; /* the data of a parked write, or MPI_MESSAGE_NULL */
     char *buffer;
 };
@@ -41,7 +42,8 @@ static void send_reply(struct arx_bulk *bulk, struct arx_bulk_job *job, const ch
 {
     MPI_Request request;
 
-    /* The owner may load the written data as soon as the caller tells it to. */
+    /* The rank that owns the memory may load the written data as soon as the caller, having got
+     * this reply, tells it that the data is there. */
     atomic_thread_fence(memory_order_release);
     job->is_receiving = false;
     ARX_MPI(MPI_Isend, data, (int)bytes, MPI_BYTE, job->caller,

@@ -50,7 +50,8 @@ struct arx_server *arx_server_create(const struct arx_directory *directory,
     struct arx_server *server = arx_new(1, sizeof *server);
 
     server->replies = directory->replies;
-    /* The world runs in the host of a server thread, but never in a hidden rank. */
+    /* arx_world.running is true in a process with a server thread, and false in a hidden rank. Only
+     * a hidden rank may create communicators for the server; see arx_attachments. */
     server->state.attachments.comm = arx_world.running ? MPI_COMM_NULL : directory->replies;
     server->state.attachments.descriptor_socket = descriptor_socket;
     server->callers = arx_new((size_t)directory->size, sizeof *server->callers);
@@ -101,7 +102,8 @@ static void execute_and_answer(struct arx_server *server, struct arx_request req
     struct reply_buffer *buffer = ARX_FREE_LIST_TAKE(server->free_replies);
     const struct arx_reply reply = arx_execute(&server->state, request, buffer->bytes);
 
-    /* An owner may load the written data as soon as the caller tells it to. */
+    /* The rank that owns the memory may load the written data as soon as the caller, having got
+     * this reply, tells it that the data is there. */
     atomic_thread_fence(memory_order_release);
     if (header.answer == ARX_ANSWER_NONE || reply.is_delayed) {
         ARX_FREE_LIST_PUT(server->free_replies, buffer);

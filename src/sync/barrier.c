@@ -10,7 +10,7 @@
 /* The members on a node form a tree in which each has this many children. */
 #define CHILDREN 4
 
-/* On the library's communicator of the world. */
+/* The tag of the messages between nodes, on the library's communicator of the world. */
 #define TAG_EXCHANGE 200
 
 /* Each pair of ranks on a node shares a cache line, with a count of the signals in each direction.
@@ -18,20 +18,23 @@
  * values fit beside the counts, and so arrive together with the signal. */
 struct pair {
     _Alignas(ARX_CACHE_LINE) atomic_ulong signals[2];
-    char values[2][ARX_CACHE_LINE / 2 - sizeof(atomic_ulong)]; /* by which rank is the child */
+    /* Index 1 is used if the child in the tree is the higher rank of the pair, and 0 otherwise. */
+    char values[2][ARX_CACHE_LINE / 2 - sizeof(atomic_ulong)];
 };
 
 /* What each rank has in shared memory. */
 struct rank_memory {
-    char values[LARGEST_SMALL]; /* between this rank and its parent, when the pair's are too few */
-    struct pair pairs[];        /* with the higher ranks, by their rank on the node */
+    /* The values that this rank exchanges with its parent, if they do not fit in their `pair`. */
+    char values[LARGEST_SMALL];
+    /* The pairs that this rank forms with higher ranks, indexed by their rank on the node. */
+    struct pair pairs[];
 };
 
 struct neighbour {
     unsigned long sent, expected;
     struct pair *pair;
     bool is_higher;
-    char *values; /* of its rank_memory */
+    char *values; /* the `values` in the neighbour's rank_memory */
 };
 
 /* The values of a small collective on this rank. A barrier has none. */
@@ -145,8 +148,8 @@ static int children_end(const struct arx_group *node)
     return (int)arx_min((size_t)(node->rank + 1) * CHILDREN + 1, (size_t)node->size);
 }
 
-/* Combines the values of the node's members in its first member. The others return only when that
- * has passed the result down to them. */
+/* Combines the values of the node's members in its first member. Every other member returns only
+ * when its parent has passed the result down to it. */
 static void gather_on_node(const struct arx_group *node, const struct reduction *reduction)
 {
     for (int member = node->rank * CHILDREN + 1; member < children_end(node); member++) {

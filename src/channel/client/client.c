@@ -8,8 +8,9 @@
 #include <stdio.h>
 
 /* After this many non-blocking calls to one server with no wait between them, more are likely to
- * follow, so short ones are held until they fill a message. Gets are held later than tiny writes,
- * because a program that prefetches wants its gets to travel while it computes. */
+ * follow, so short calls are held back until they fill a message. The threshold is higher for gets
+ * than for tiny writes, because a program that prefetches wants its gets to travel while it
+ * computes. */
 #define CALLS_SENT_AT_ONCE 32
 #define TINY_WRITES_SENT_AT_ONCE 4
 #define TINY_WRITE 256
@@ -219,7 +220,8 @@ static void ask_server_of(struct arx_client *client, int proc, arx_call_id call_
     ARX_TEST_UNTIL(arx_client_test(client, arx_one_rank(proc), call_id, true), "a server", proc);
 }
 
-/* The first rank of each node times its way to the next node, and one quick round trip is proof. */
+/* The first rank of each node times round trips to the server of a rank on another node. One quick
+ * round trip anywhere in the job proves that the network is fast. */
 void arx_client_time_network(struct arx_client *client, arx_call_id call_id)
 {
     const bool takes_part = arx_world.node_count > 1 && arx_world.node_ranks[arx_world.rank] == 0;

@@ -6,8 +6,9 @@
 /* However short a message is, it takes about this much of MPI's memory or of a socket's buffer. */
 #define LEAST_COST ARX_KIB
 
-/* The data of a bulk request normally waits at its sender, so it is not counted in full. This cost
- * limits how many of one caller's pieces take buffers at the server at a time. */
+/* The credit that a bulk request takes. Its data normally waits at the sender, so the data is not
+ * counted in full. This cost limits how many of one caller's pieces take buffers at the server at a
+ * time. */
 #define BULK_COST (8 * ARX_KIB)
 
 /* The initial credits of all callers should add up to this. But in any job a caller may start a
@@ -44,7 +45,7 @@ struct arx_connection *arx_connection_open(struct arx_client *client, int proc, 
         connection->is_active = true;
         connection->rank_bits = 0;
         connection->acknowledged_call = call_id - 1;
-        /* An earlier grant says nothing about the server's backlog now. */
+        /* The credit that the server granted earlier says nothing about its backlog now. */
         connection->credit = client->initial_credit;
         TAILQ_INSERT_TAIL(&client->active, connection, active_link);
         client->pending++;
@@ -108,8 +109,9 @@ static bool is_done(MPI_Request *request)
     return done;
 }
 
-/* `call_id` is that of the first command in the message that was answered. Later commands of that
- * call may lie in later messages, so only the calls before it are sure to be covered. */
+/* Records that the server has carried out the messages up to the running cost `cost`. `call_id`
+ * belongs to the first command in the message that was answered. Later commands of that call may
+ * lie in later messages, so only the calls before it are sure to be covered. */
 static void note_answer(struct arx_connection *connection, uint64_t cost, arx_call_id call_id)
 {
     connection->has_answered = true;
@@ -127,8 +129,8 @@ static void collect_ack(struct arx_connection *connection)
     connection->credit = connection->ack_credit;
 }
 
-/* An inline reply counts a little too, because the server holds it if MPI cannot send it eagerly.
- */
+/* Returns how much credit a message takes. An inline reply counts for a quarter of its length,
+ * because the server has to hold the reply if MPI cannot send it eagerly. */
 static size_t cost_of(const struct arx_message *message)
 {
     if (message->answer == ARX_ANSWER_BULK)
@@ -136,8 +138,9 @@ static size_t cost_of(const struct arx_message *message)
     return arx_max(arx_max(message->length, message->reply_bytes / 4), LEAST_COST);
 }
 
-/* The first write after a pause asks at once, so that a fence behind it needs no message of its
- * own. A stream asks after each half of its credit, so that credit returns before it runs out. */
+/* Whether this message should ask for an acknowledgement. The first write after a pause asks at
+ * once, so that a following fence needs no message of its own. A run of messages asks after using
+ * each half of the credit, so that credit returns before it runs out. */
 static bool should_ask_for_ack(struct arx_connection *connection, const struct arx_message *message)
 {
     if (connection->sent + cost_of(message) - connection->asked >= connection->credit / 2)
@@ -348,7 +351,8 @@ ARX_FLATTEN bool arx_connection_test(struct arx_client *client, struct arx_conne
             expedite_if_late(client, connection, call_id, state);
         return false;
     }
-    /* MPI may report a send as complete while it is still connecting, which needs the caller. */
+    /* MPI may report a send as complete while it is still connecting to the server. Connecting
+     * needs the caller to stay in MPI, so wait for the server's first answer. */
     if (ARX_UNLIKELY(!connection->has_answered) && connection->ack != MPI_REQUEST_NULL &&
         (collect_ack(connection), !connection->has_answered))
         return false;
@@ -376,8 +380,9 @@ bool arx_connection_test_fence(struct arx_client *client, struct arx_connection 
     if (arx_connection_test(client, connection, latest_call + 1, ARX_WAITING_FOR_IT) &&
         !connection->is_active)
         return true;
-    /* Other threads have made calls since the fence began, and may never let the connection go
-     * idle. Their messages may not have asked for an answer. */
+    /* If no other thread has made a call since the fence began, wait for the connection to go idle.
+     * Otherwise it may never do so, and we compare call ids instead. The other threads' messages
+     * may not have asked for an answer, so we ask for one. */
     if (latest_call == call_id)
         return false;
     if (connection->asked <= connection->acknowledged)

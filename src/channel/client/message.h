@@ -41,8 +41,8 @@ struct arx_message {
     char *reply_data; /* where MPI puts the reply */
     MPI_Request send, send_data, receive;
 
-    /* Only the fields above are cleared for a new message, and only the used part of these arrays
-     * ever gets memory behind it. */
+    /* A new message does not clear these arrays, so only their used part ever gets memory behind
+     * it. */
     _Alignas(8) char request[ARX_MESSAGE_BYTES];
     union arx_destination destinations[ARX_MAX_DESTINATIONS];
     _Alignas(8) char reply[ARX_MESSAGE_BYTES];

@@ -66,7 +66,8 @@ static bool can_release_queue(struct arx_rma *rma, struct arx_rma_target *target
     return target_is_answered(target, ARX_EVERY_CALL);
 }
 
-/* After a flush. Requests are complete by then, but must still be freed. */
+/* Finishes the stream's operations in flight, after a flush. Their MPI requests are complete by
+ * then, but must still be freed. */
 static void finish_in_flight(struct arx_rma *rma, struct arx_rma_stream *stream, int proc)
 {
     for (struct arx_rma_op *op; (op = stream->in_flight.head) != NULL;) {
@@ -79,7 +80,8 @@ static void finish_in_flight(struct arx_rma *rma, struct arx_rma_stream *stream,
     stream->needs_local_flush = stream->has_results = false;
 }
 
-/* In a deferring window, a local flush of one target hangs on unsent gets to other targets. */
+/* In a window that defers operations (see arx_quirks.deferring_windows), a local flush of one
+ * target hangs on unsent gets to other targets. So there we flush all targets. */
 static void flush_locally(const struct arx_rma *rma, const struct arx_rma_stream *stream, int proc)
 {
     if (stream->window->defers_operations && rma->target_count > 1)
@@ -101,7 +103,8 @@ static void read_back_puts(struct arx_rma_stream *stream, int proc)
     stream->has_results = true;
 }
 
-/* In a deferring window a full flush does not wait for results, so a local flush must follow it. */
+/* Records that MPI has flushed the stream's writes. In a window that defers operations, a full
+ * flush does not wait for results, so a local flush must follow it. */
 static void note_full_flush(struct arx_rma_stream *stream, int proc)
 {
     stream->has_writes = false;
@@ -143,9 +146,10 @@ void arx_rma_flush_and_release_queue(struct arx_rma *rma, struct arx_rma_target 
     while (target->queue.head != NULL && !target->queue.head->follows_flush);
 }
 
-/* Whether a write counts as complete locally only once it has landed. The caller's plain loads must
- * see what it aimed at itself. Beside servers, a write must arrive without any later call, and
- * only a full flush makes MPI promise that. */
+/* Whether a write counts as complete locally only once it has landed. That is so if the MPI's local
+ * flush cannot be trusted, and if the caller is its own target, because its plain loads must see
+ * the write. It is also so in a job with servers, where a write must arrive without any later call,
+ * which MPI promises only after a full flush. */
 static bool needs_full_flush(const struct arx_rma *rma, const struct arx_rma_stream *stream,
                              int proc)
 {
@@ -242,8 +246,9 @@ bool arx_rma_test(struct arx_rma *rma, struct arx_ranks ranks, arx_call_id call_
     return is_done;
 }
 
-/* A small write may be complete as soon as it is issued. Then the call does not wait for the
- * earlier calls to its target either. */
+/* Whether a blocking call has to wait for this target. A small write may be complete locally as
+ * soon as it is issued. Its call then returns without waiting for earlier calls to the same
+ * target. */
 static bool call_is_pending(const struct arx_rma_target *target, arx_call_id call_id)
 {
     bool is_pending = target->queue.head != NULL;
@@ -268,8 +273,10 @@ void arx_rma_finish_call(struct arx_rma *rma, enum arx_op op, int proc, arx_call
     arx_rma_order_after(rma, arx_one_rank(proc), call_id, 1U << op);
 }
 
-/* An MPI that sends at once also acknowledges its messages unasked, so after an answered ping the
- * flush has nothing left to wait for. Any other flush needs the target once more. */
+/* Whether a flush that follows an answered ping can finish without the target's help. An MPI with
+ * the quirk `sends_at_once` acknowledges its messages without being asked, so such a flush has
+ * nothing left to wait for. On other MPIs, and after a put, the flush needs the target once
+ * more. */
 static bool flushes_without_asking(const struct arx_rma_target *target)
 {
     bool is_unasked = arx_quirks.sends_at_once;
@@ -301,8 +308,8 @@ static struct arx_rma_stream *writes_in(const struct arx_rma_target *target,
 }
 
 /* MPI_Win_flush_all overlaps the round trips to a window's targets. But it may look at every
- * member, and in a deferring window it even waits for each, so it pays only if enough have been
- * written to. */
+ * member, and in a window that defers operations it even waits for each. So it pays only if enough
+ * members have been written to. */
 static void flush_window_if_many_written(struct arx_rma *rma, const struct arx_window *window)
 {
     const int others = window->group->size - 1;
