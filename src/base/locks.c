@@ -13,7 +13,8 @@ atomic_bool arx_locks_are_on;
 ARX_THREAD_LOCAL bool arx_thread_skips_locks;
 atomic_int arx_skipped_locks;
 
-/* By default readers go first, and busy threads would keep Malloc and Free waiting for ever. */
+/* Prefer writers. By default a pthread rwlock prefers readers, and busy threads would then keep
+ * Malloc and Free waiting for ever. */
 pthread_rwlock_t arx_tables_lock = PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP;
 
 static bool has_membarrier(void)

@@ -32,7 +32,8 @@ struct arx_location {
 enum arx_list_kind { ARX_OF_GROUP, ARX_OF_PROCESS, ARX_LIST_KINDS };
 
 struct arx_allocation {
-    struct arx_extent own_slice; /* first, so that an extent converts to its allocation */
+    /* This field comes first, so that a pointer to it can be cast to the allocation. */
+    struct arx_extent own_slice;
     struct arx_arena *own_arena; /* NULL if the caller has no slice */
 
     /* If `reports` is NULL, every member's slice lies at `common`. In a pool the slices then all

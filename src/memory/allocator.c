@@ -112,10 +112,10 @@ static void discard(struct arx_allocation *allocation)
 struct attempt {
     struct arx_allocation *allocation;
     struct arx_pools *pools;
-    size_t bytes; /* that the caller asks for */
+    size_t bytes; /* the size that the caller asks for */
     struct arx_reason *why;
 
-    /* These sum up the members' reports, and so are the same on all members. */
+    /* The fields below sum up the members' reports, and so are the same on all members. */
     size_t largest;
     enum arx_slice_state worst_state;
     bool all_are_alike;

@@ -34,8 +34,9 @@ struct rank_index {
 static struct rank_index *indexes;
 static pthread_mutex_t index_lock = PTHREAD_MUTEX_INITIALIZER;
 
-/* Whether the allocation at `position` has a slice on `proc` that holds the address. The guard
- * counts as part of the slice, so that an overrun is reported as one. */
+/* Whether the allocation at `position` in arx_live_allocations has a slice on `proc` that holds the
+ * address. The unused guard bytes that follow a slice count as part of it, so that an address just
+ * past the end is reported as an overrun. */
 static bool holds(size_t position, int proc, uintptr_t address)
 {
     if (position >= arx_live_allocations.count)
@@ -78,7 +79,8 @@ static void rebuild(struct rank_index *index, int proc)
     qsort(index->entries, index->count, sizeof *index->entries, compare_entries);
 }
 
-/* Returns the position that the last slice to start at or below the address had. */
+/* Finds the last slice that starts at or below the address, and returns the position that its
+ * allocation had in arx_live_allocations when the index was built. */
 static size_t suggestion_of(const struct rank_index *index, uintptr_t address)
 {
     const struct index_entry *entry = index->entries;
@@ -145,7 +147,7 @@ static struct arx_allocation *allocation_in_own_part(const struct arx_arena *are
     struct arx_allocation *allocation = (struct arx_allocation *)arx_extents_find(
         &arena->slices, (uintptr_t)address - arena->window.own.base);
 
-    /* Another thread may be in the middle of making or freeing it. */
+    /* Ignore an allocation that another thread is in the middle of making or freeing. */
     return allocation != NULL && allocation->common.arena != NULL ? allocation : NULL;
 }
 

@@ -232,7 +232,8 @@ static bool map_new_file(struct arx_node_memory *memory, const struct arx_group 
     } else if (descriptor >= 0) {
         close(descriptor);
     }
-    /* This also keeps a server thread from mapping the file before its host has. */
+    /* Waiting for the whole node also keeps a server thread from mapping the file before its host
+     * rank has. */
     return arx_node_all(node, !arx_reason_is_set(why));
 }
 
@@ -242,7 +243,8 @@ static bool alias_parts(const struct arx_node_memory *memory, const struct arx_g
     char *part = memory->start;
 
     for (int member = 0; member < node->size; part += lengths[member++]) {
-        /* The alias inherits this. Otherwise every core dump would hold the node's arrays. */
+        /* Leave the part out of core dumps, or every dump would hold the node's arrays. The second
+         * mapping inherits this advice. */
         madvise(existing[member], lengths[member], MADV_DONTDUMP);
         if (!arx_mapping_alias(part, existing[member], lengths[member]))
             arx_explain(why, "rank %d cannot map MPI's shared memory a second time (%s)",

@@ -35,7 +35,7 @@ struct opening {
     struct arx_window_kind kind;
     struct arx_group *group;
     const struct arx_group *node; /* the members on the caller's node */
-    size_t *lengths;              /* the memory that each of those provides */
+    size_t *lengths;              /* the bytes that each member of `node` provides */
     size_t own_length, node_length, table_length;
     struct arx_host_lock memory_lock;
     struct arx_reason *why;

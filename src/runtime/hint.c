@@ -13,7 +13,8 @@
 
 #define SECONDS_BETWEEN_CHECKS 0.25
 
-/* A sample is enough, and keeps a large job from flooding rank 0. */
+/* Only about this many ranks watch their waits. A sample is enough, and keeps a large job from
+ * flooding rank 0. */
 #define WATCHING_RANKS 16
 
 struct report {

@@ -37,9 +37,10 @@ static bool releases_hidden_ranks;
  * ARMCI_Finalize only once. So that second start must not count. */
 static bool next_init_is_uncounted;
 
-/* The communicator of armci_msg_init, and whether that call has already chosen the ranks to hide,
- * so that the next start must not do it again. */
+/* The communicator of armci_msg_init. */
 static MPI_Comm announced_world = MPI_COMM_NULL;
+/* Whether armci_msg_init has already chosen the ranks to hide, so that the next start must not do
+ * it again. */
 static bool announced_world_is_examined;
 
 /* The program has asked for its rank or size while no rank was hidden. */

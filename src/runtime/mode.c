@@ -72,7 +72,8 @@ static bool is_candidate(struct arx_window_kind kind, bool wants_rma)
                                (!kind.is_allocated || arx_quirks.shares_allocated));
 }
 
-/* The last means that RMA waits for its target, so that the servers should carry everything. */
+/* The result of trying a kind of window. NEEDS_TARGET means that RMA waits for its target, so that
+ * the servers should carry everything. */
 enum outcome { WORKS, FAILS, NEEDS_TARGET };
 
 static enum outcome examine(const struct arx_allocation *slots, struct arx_reason *why)

@@ -1,6 +1,6 @@
 #include "server/execute.h"
 
-/* The segments that are handed to the kernels at a time. */
+/* The number of segments that are handed to the kernels at a time. */
 #define SEGMENT_BATCH ((size_t)256)
 
 /* A get of at least this many bytes is sent straight from the target's memory. */

@@ -30,10 +30,12 @@ static const int job_signals[] = {SIGHUP, SIGINT, SIGTERM, SIGUSR1, SIGUSR2, SIG
 static struct {
     struct arx_directory *directory; /* NULL unless ranks have been chosen */
     bool are_hidden;
-    MPI_Comm visible;    /* MPI_COMM_NULL on a chosen rank */
-    int liveness_socket; /* on the other ranks; -1 once the server has been let go */
+    MPI_Comm visible; /* MPI_COMM_NULL on a chosen rank */
+    /* On a rank that was not chosen, its end of the liveness socket; -1 once it has dismissed its
+     * server. */
+    int liveness_socket;
 
-    /* On a chosen rank. */
+    /* The fields below are for a rank that has been chosen to serve. */
     struct arx_descriptor_socket descriptor_socket;
     struct arx_liveness_sockets liveness_sockets;
     bool is_crowded;  /* the node has more ranks than processors */
@@ -54,13 +56,14 @@ static void serve_until_released(struct arx_server *server)
             next_check = arx_clock_now() + SECONDS_BETWEEN_LIVENESS_CHECKS;
         }
     }
-    /* Some rank ended without MPI_Finalize, so ours would wait for ever. Status 0 leaves it to that
-     * rank to say whether the job has failed. */
+    /* Some rank ended without calling MPI_Finalize, so this rank's MPI_Finalize would wait for
+     * ever. Exiting with status 0 lets that rank's status say whether the job has failed. */
     if (ranks.liveness_sockets.has_broken)
         _exit(0);
 }
 
-/* The program decides what such a signal means, and may need its server to write a checkpoint. */
+/* A hidden rank ignores `job_signals`. The program decides what such a signal means, and may need
+ * its server to write a checkpoint. */
 static void ignore_job_signals(struct sigaction *saved)
 {
     for (size_t i = 0; i < ARX_COUNT_OF(job_signals); i++)
@@ -93,8 +96,9 @@ void arx_hidden_rank_ignore_signals(void)
     ignore_job_signals(actions);
 }
 
-/* Collective. Too few ranks end the job if the user asked for hidden ranks. If only the site's
- * default did, the job just keeps all of its ranks. */
+/* Whether every node has enough ranks to give up `servers` of them. If not, the job ends if the
+ * user asked for hidden ranks, and simply keeps all of its ranks if only the site's default did.
+ * This call is collective. */
 static bool has_enough_ranks(MPI_Comm comm, int node_size, long long servers)
 {
     int least[] = {node_size, !arx_settings_user_chose_progress()};

@@ -9,9 +9,10 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-/* Fewer processors than the usual number of threads make the blocks larger, since one polling
- * thread can serve a whole node. But ranks that share no memory or no sockets each need their own.
- */
+/* Returns how many blocks the node's ranks are divided into, each with one server thread. If there
+ * are fewer processors than the usual number of threads, the blocks become larger, since one
+ * polling thread can serve a whole node. But ranks that share no memory or no sockets each need a
+ * thread of their own. */
 static int count_blocks(int processors)
 {
     const long long most = arx_settings[ARX_SHM] ? arx_settings[ARX_RANKS_PER_THREAD] : 1;
@@ -43,8 +44,8 @@ static cpu_set_t find_harmless(const struct arx_topology *topology, const cpu_se
         is_known &= !CPU_EQUAL(&ranks[rank].processors, allowed);
     if (!is_known || !job_owns(allowed))
         return (cpu_set_t){{0}};
-    /* Polling on a rank's sibling would slow the rank. And the same allocation may be running
-     * other programs, which only the processors' load reveals. */
+    /* Polling on a hardware thread of a rank's core would slow that rank. The scheduler's
+     * allocation may also be running other programs, which only the processors' load reveals. */
     return arx_processors_idle(arx_processors_on_free_cores(topology, *allowed, of_ranks));
 }
 

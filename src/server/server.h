@@ -19,6 +19,7 @@ void arx_server_destroy(struct arx_server *server);
  * finds the requests behind one that has stalled; any poll does that after a run of idle polls. */
 bool arx_server_poll(struct arx_server *server, bool thorough);
 
-/* Whether a large message is in flight. MPI moves it only while the server polls, although those
+/* Whether the server has a message in flight: a bulk request, a stalled request, or a reply that
+ * MPI has not finished sending. MPI moves such a message only while the server polls, even if those
  * polls complete nothing. */
 bool arx_server_has_bulk(const struct arx_server *server);

@@ -22,14 +22,16 @@
 #define ALERT_SLEEP_FOR_ONE_RANK 400e-6
 #define SHORTEST_ALERT_SLEEP 50e-6
 
-/* When the job has been quiet, it sleeps for this fraction of the quiet time, up to a limit. So the
- * first request after a long computation waits only a negligible part of that computation. */
+/* When the job has been quiet, the thread sleeps for this fraction of the quiet time, up to a
+ * limit. So the first request after a long computation waits only a negligible part of that
+ * computation. */
 #define SLEEP_PER_QUIET_TIME (1.0 / 500)
 #define LONGEST_SLEEP 4e-3
 
-/* One request usually brings others, so the thread polls on for a few round trips, and then sleeps
- * briefly at first. A large message moves only while it is polled, but its sender may have gone off
- * to compute. */
+/* One request usually brings others, so the thread keeps polling for a few round trips, and its
+ * first sleep afterwards is brief. It stays awake longer for a large message, which moves only
+ * while the server polls. That time is limited too, because the sender may have gone off to
+ * compute. */
 #define STAY_AWAKE 100e-6
 #define STAY_AWAKE_FOR_BULK 5e-3
 #define FIRST_SLEEP 20e-6
@@ -47,7 +49,9 @@ static struct {
     struct arx_ticker ticker;
     struct arx_thread_plan plan;
     double alert_sleep, longest_sleep;
-    atomic_uint polls; /* the host rank counts its own, and the thread clears the count */
+    /* The number of polls that the host rank has made. The thread reads and clears this count, to
+     * learn whether the host is serving requests itself. */
+    atomic_uint polls;
 } host = {.lock = PTHREAD_MUTEX_INITIALIZER};
 
 enum outcome { IDLE, HAS_BULK, WORKED, HOST_SERVES };
@@ -144,7 +148,8 @@ static double serve_until_idle(void)
     const unsigned host_polls = take_host_polls();
     const bool is_host_active = host_polls > 0 || last_activity == 0;
 
-    /* Such a host is probably inside MPI now. The thread would only fight it for MPI's lock. */
+    /* A host that has polled this often is probably inside MPI now. The thread would only fight it
+     * for MPI's lock. */
     if (host_polls >= POLLS_OF_A_SERVING_HOST) {
         last_activity = arx_clock_now();
         return sleep = host.alert_sleep;

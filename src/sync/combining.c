@@ -19,8 +19,9 @@ struct word {
 /* One rank's add, in shared memory. */
 struct add {
     _Alignas(ARX_CACHE_LINE) long operand;
+    /* The value that the word held before this add, which the sending rank fills in. */
     long old;
-    int next; /* in the queue */
+    int next; /* the next add in the queue; see `top` */
     atomic_bool is_answered;
 };
 
@@ -33,7 +34,8 @@ struct queue {
     atomic_bool has_sender;
 };
 
-/* It lies in the memory of the node's first rank; NULL if ranks share no memory. */
+/* The node's queues and adds, which lie in the memory of its first rank. The pointer is NULL if
+ * ranks share no memory. */
 static struct node_adds {
     struct queue queues[QUEUES];
     struct add adds[];
@@ -111,7 +113,8 @@ static void send_adds(int top, const struct arx_region *region, size_t offset, s
     for (int number = top; number != 0;) {
         struct add *add = &node->adds[number - 1];
 
-        /* Its rank may reuse the record as soon as it is answered. */
+        /* Read `next` first, because the add's rank may reuse the record as soon as it is
+         * answered. */
         number = add->next;
         add->old = (long)value;
         value += (unsigned long)add->operand;
@@ -143,9 +146,11 @@ static bool add_through_queue(struct word word, const struct arx_region *region,
     return true;
 }
 
-/* Only a word that the caller has just added to before is treated as a counter, so that scattered
- * adds never touch the shared queues. A neighbour cannot send an add that must follow the caller's
- * own pending writes. A rank has only one record, so only its first thread may use that. */
+/* An add is combined only if the thread's previous add went to the same word, so that scattered
+ * adds never touch the shared queues. It is not combined while the caller has operations pending at
+ * the target, because a neighbour could not keep it behind those. A rank has only one `struct add`,
+ * so only the thread that loaded the library combines, and only while it still skips locks (see
+ * base/locks.h). */
 long arx_combined_add(const struct arx_region *region, size_t offset, struct arx_rmw rmw)
 {
     static ARX_THREAD_LOCAL struct word last_word;

@@ -14,9 +14,9 @@
 
 #define NO_TICKET (-1L)
 
-/* In seconds: the least time for which a mutex on another node is assumed to be held, and the
- * longest pause between two polls of it. */
+/* The least time, in seconds, for which a mutex on another node is assumed to be held. */
 #define SHORTEST_HOLD 5e-6
+/* The longest pause, in seconds, between two polls of such a mutex. */
 #define LONGEST_BACKOFF 20e-3
 
 /* What this process knows of one mutex. */

@@ -6,9 +6,9 @@
 #include "transfer/atomics.h"
 #include "transfer/fence.h"
 
-/* Each rank keeps two counts for every sender: the signals that it has received, and those that
- * it has waited for. */
+/* For each sender, the number of signals that this rank has received. */
 static const struct arx_allocation *received;
+/* For each sender, the number of signals that this rank has waited for. */
 static atomic_long *awaited;
 
 void arx_notify_start(void)

@@ -11,10 +11,10 @@
 #define MAX_CALLS_WITH_PURE_RMA 256
 
 /* A loop that sleeps or computes between its calls polls after fewer calls, so that no more than
- * this many seconds pass between polls. The longer time applies when only the program's own
- * messages could need a poll. Polls are kept rare then, because MPI may give the processor away
- * in one. */
+ * this many seconds pass between polls. */
 #define LONGEST_GAP 200e-6
+/* This longer gap applies when only the program's own messages could need a poll. Polls are kept
+ * rare then, because MPI may give the processor away in one. */
 #define LONGEST_GAP_WITH_NOTHING_PENDING 20e-3
 
 ARX_THREAD_LOCAL int arx_calls_until_poll, arx_remote_calls_until_poll;

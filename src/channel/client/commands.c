@@ -98,8 +98,8 @@ ARX_INLINE struct arx_command data_command(const struct arx_transfer *transfer,
     command.bytes = (uint32_t)bytes;
     command.op = (uint8_t)transfer->op;
     command.may_pin = may_pin(transfer->region);
-    /* Without the allocation's locks, which only accumulates need, one command can serve all the
-     * allocations in a window. */
+    /* Only an accumulate needs the allocation's stripe locks. Clearing them for a put or a get lets
+     * one command serve all the allocations in a window. */
     if (transfer->op != ARX_ACC)
         command.stripe_shift = command.first_stripe_lock = 0;
 
@@ -233,8 +233,9 @@ ARX_NOINLINE static void add_long_shape(struct arx_client *client,
 {
     const int proc = transfer->region->proc;
     const bool is_bulk = !lands_in_order && prefers_bulk(client, transfer, shape);
-    /* A blocking call packs each piece only when it can be sent, so that it is still in the cache.
-     * It must not wait here if other threads may want the router's lock. */
+    /* A blocking call waits for credit before it packs each piece, so that the piece is still in
+     * the cache when it is sent. The call must not wait here if other threads may want the router's
+     * lock. */
     const bool waits_for_credit = transfer->is_blocking && !arx_has_several_threads();
     struct arx_walk walk =
         arx_walk_start_bounded(shape, is_bulk ? bulk_piece_bytes(client, transfer, shape)

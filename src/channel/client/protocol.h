@@ -84,8 +84,10 @@ enum arx_command_kind {
     ARX_COMMAND_RMW,      /* gives the old value; a compare-and-swap is followed by its comparand */
     ARX_COMMAND_POST,     /* like ARX_COMMAND_RMW, but gives no result */
     ARX_COMMAND_TICKET,   /* an RMW on a mutex, whose reply may be delayed; see waiters.h */
-    ARX_COMMAND_EXPEDITE, /* gives this request's wait state to bulk requests up to `operand` */
-    ARX_COMMAND_ATTACH,   /* gives an arx_attach_result */
+    /* Tells the server that the caller's bulk requests, up to the sequence number in `operand`, now
+     * have this request's wait state. They may then use that state's buffers. */
+    ARX_COMMAND_EXPEDITE,
+    ARX_COMMAND_ATTACH, /* gives an arx_attach_result */
     ARX_COMMAND_DETACH,
     ARX_COMMAND_NOTHING,             /* for timing a round trip */
     ARX_COMMAND_RECEIVE_DESCRIPTORS, /* makes room in the server's descriptor socket */

@@ -4,7 +4,8 @@
 
 #define MAX_SEGMENTS 2048
 
-/* Beyond this length, an operation of its own costs little more than its bytes do. */
+/* A longer transfer is not batched, because an operation of its own adds little to the cost of
+ * moving its bytes. */
 #define LARGEST_SEGMENT (2 * ARX_KIB)
 
 struct arx_batch {
@@ -18,7 +19,8 @@ struct arx_batch {
     long values[MAX_SEGMENTS]; /* the data of puts by value */
 };
 
-/* Call ids must reach the records of a target in order, so a batch takes a new one. */
+/* Sends a batch under a new call id. The channel's records for a target must be in order of call
+ * id, and later calls may have been recorded while the batch was open. */
 static void send_batch(struct arx_rma *rma, int position)
 {
     struct arx_batch *batch = rma->batches[position];

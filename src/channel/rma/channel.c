@@ -45,7 +45,8 @@ bool arx_rma_suits_hardware(struct arx_rma *rma, const struct arx_transfer *tran
     const struct arx_shape *shape = transfer->shape;
     const int proc = transfer->region->proc;
 
-    /* A server's queue combines aggregated transfers into a few messages. */
+    /* Short aggregated transfers are better left to the server channel, whose queue combines them
+     * into a few messages. */
     if (!rma->is_hardware || arx_op_is_atomic(transfer->op) || shape == NULL ||
         (transfer->is_aggregated && shape->bytes < arx_quirks.long_row))
         return false;
@@ -61,7 +62,8 @@ void arx_rma_start_warm_up(struct arx_rma *rma, const struct arx_allocation *byt
 
     if (window->connects_lazily)
         arx_rma_touch_members(window);
-    /* Slingshot has no connections. */
+    /* Slingshot keeps no connections, so there the number of ranks reached by RMA needs no
+     * limit. */
     rma->warm_up =
         arx_warm_up_create(bytes, arx_has_slingshot() ? arx_world.size : ARX_MAX_RMA_PEERS);
 }

@@ -85,9 +85,10 @@ static void issue_rmw(struct arx_rma *rma, struct arx_rma_op *op, const struct c
 {
     const struct arx_rmw rmw = op->rmw;
     const bool is_counter = rmw.update == ARX_COUNT;
-    /* A deferring window sends the old value just before it updates the word, and a full flush
-     * would be a second round trip. No other atomic operation can come between the two steps, and
-     * nothing else touches a counter, so a counter needs only the old value. */
+    /* In a window that defers operations, the target sends the old value just before it updates the
+     * word, and a full flush would be a second round trip. No other atomic operation can come
+     * between the two steps, and nothing else touches one of the library's counters. So for a
+     * counter it is enough to wait for the old value. */
     const bool is_write = !is_counter || !op->region.window->defers_operations;
     struct arx_rma_stream *stream = arx_rma_op_track(rma, op, is_write, false);
     MPI_Datatype type = rmw.bytes == sizeof(long) ? MPI_LONG : MPI_INT;
@@ -96,7 +97,8 @@ static void issue_rmw(struct arx_rma *rma, struct arx_rma_op *op, const struct c
                                                      : MPI_SUM;
 
     stream->has_messages = stream->has_results = stream->needs_local_flush = true;
-    /* MPI reads the operands at the word's own width, and may do so until the flush. */
+    /* Store each operand as an int or a long, to match the target word. The operands stay in `op`,
+     * because MPI may read them at any time until the flush. */
     arx_word_store(&op->rmw.operand, rmw.bytes, rmw.operand);
     arx_word_store(&op->rmw.comparand, rmw.bytes, rmw.comparand);
     if (rmw.update == ARX_COMPARE_SWAP)
@@ -121,8 +123,8 @@ static void issue(struct arx_rma *rma, struct arx_rma_op *op)
         issue_rmw(rma, op, &call);
         return;
     }
-    /* Such a put goes as MPI_Accumulate with MPI_REPLACE. The network never injects an accumulate,
-     * so a flush does wait until that has landed. */
+    /* A put that a flush may miss goes as MPI_Accumulate with MPI_REPLACE. The network never
+     * injects an accumulate, so a flush does wait until an accumulate has landed. */
     const bool by_accumulate = arx_put_may_be_missed(op->op, op->shape.bytes);
 
     describe_sides(rma, op,
@@ -152,7 +154,7 @@ void arx_rma_issue(struct arx_rma *rma, struct arx_rma_op *op)
                                             .rmw = op->rmw,
                                             .shape = op->list.count == 0 ? &op->shape : NULL,
                                             .list = &op->list});
-    /* RMA may follow these stores. */
+    /* Make these stores visible before any later RMA to the same memory. */
     atomic_thread_fence(memory_order_seq_cst);
     arx_rma_op_finish(rma, op);
 }

@@ -10,8 +10,8 @@
  * and two ranks that do so at the same time can deadlock. */
 #define MOST_BLOCKS_IF_DEFERRING 512
 
-/* This many segments go one by one. That is quicker than committing a datatype for them, and
- * MPICH 4.0 on UCX may leak 64 bytes at each commit. */
+/* Up to this many segments go as separate operations. That is quicker than committing a datatype
+ * for them, and MPICH 4.0 on UCX may leak 64 bytes at each commit. */
 #define FEW_SEGMENTS 4
 
 /* Turns sorted segments into the blocks of a datatype, until the operation is full, and returns how

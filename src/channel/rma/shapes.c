@@ -28,14 +28,15 @@ bool arx_rma_may_use_datatypes(const struct arx_transfer *transfer, long long me
 static bool needs_staging(const struct arx_rma *rma, const struct arx_transfer *transfer,
                           const struct arx_shape *shape)
 {
-    /* A deferring window leaks the origin's datatype at each get. */
+    /* In a window that defers operations, MPI leaks the origin's datatype at each get. A staged get
+     * needs no such datatype. */
     if (transfer->op == ARX_GET)
         return transfer->region->window->defers_operations && !arx_shape_is_dense(shape, ARX_DST);
     if (transfer->is_by_value || !arx_shape_is_dense(shape, ARX_SRC) ||
         (shape->bytes <= SMALL_WRITE && arx_quirks.sends_at_once && !rma->is_beside_servers))
         return true;
-    /* MPI cannot scale. And if the caller is its own target, the source may overlap the
-     * destination. */
+    /* MPI_Accumulate cannot multiply by a factor, so scaled data is staged. So is an accumulate to
+     * the caller itself, whose source may overlap its destination. */
     return transfer->op == ARX_ACC &&
            (!arx_scale_is_one(transfer->scale) || transfer->region->proc == arx_world.rank);
 }

@@ -17,8 +17,9 @@ struct first_get {
 struct arx_warm_up {
     const struct arx_allocation *allocation;
     int peers_left;
-    uint8_t *states;                           /* by world rank */
-    struct first_get gets[MAX_GETS_IN_FLIGHT]; /* a rank uses the one at its number modulo this */
+    uint8_t *states; /* by world rank */
+    /* The get for target rank r is at index r % MAX_GETS_IN_FLIGHT. */
+    struct first_get gets[MAX_GETS_IN_FLIGHT];
 };
 
 struct arx_warm_up *arx_warm_up_create(const struct arx_allocation *allocation, int most_peers)
