@@ -138,7 +138,7 @@ src_libinternal_la_SOURCES = \
 	src/transfer/vectors.c
 
 lib_LTLIBRARIES = libarmci.la
-libarmci_la_SOURCES =
+libarmci_la_SOURCES = src/runtime/pmpi_finalize.c
 libarmci_la_LIBADD = src/libinternal.la
 # MPI_Finalize calls back into the library, so dlclose must leave it loaded. A release that only adds
 # calls raises the first and last numbers of -version-info, which keeps the soname libarmci.so.1.

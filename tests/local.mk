@@ -91,7 +91,6 @@ full_script_tests = \
 	tests/abi/other_mpi.sh tests/scripts/configure.sh tests/scripts/containers.sh \
 	tests/scripts/hangs.sh tests/scripts/harness.sh tests/scripts/layers.sh tests/scripts/manual.sh \
 	tests/scripts/plots.sh tests/scripts/processors.sh tests/scripts/shared_node.sh
-tests_if_full_1 = $(full_script_tests)
 stress_tests = tests/stress/load.sh tests/stress/mutants.sh tests/stress/scale.sh tests/stress/soak.sh
 
 check_PROGRAMS = $(unit_tests) tests/abi/layout $(api_tests) \
@@ -104,7 +103,7 @@ check_PROGRAMS = $(unit_tests) tests/abi/layout $(api_tests) \
 	tests/scripts/hot_block tests/scripts/large_job_credit \
 	tests/stress/load tests/stress/large_node tests/stress/large_world \
 	tests/stress/counter_flood tests/rdma/network_card tests/rdma/plain_mpi
-TESTS = $(unit_tests) tests/abi/layout $(api_tests) $(script_tests) $(tests_if_full_$(TEST_FULL))
+TESTS = $(unit_tests) tests/abi/layout $(api_tests) $(script_tests)
 EXTRA_DIST += $(script_tests) $(full_script_tests) $(stress_tests) \
 	tests/scripts/installed.sh tests/stress/mutants.txt \
 	tests/scripts/fake_node.c tests/scripts/finalize_tool.c \
@@ -114,7 +113,7 @@ EXTRA_DIST += $(script_tests) $(full_script_tests) $(stress_tests) \
 
 .PHONY: check-full check-servers check-strict check-stress
 check-full:
-	$(MAKE) $(AM_MAKEFLAGS) check TEST_FULL=1
+	$(MAKE) $(AM_MAKEFLAGS) check TEST_FULL=1 TESTS='$(TESTS) $(full_script_tests)'
 check-servers:
 	$(MAKE) $(AM_MAKEFLAGS) check TESTS='$(api_tests)' TEST_SERVERS=all
 check-strict:

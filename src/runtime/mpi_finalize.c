@@ -6,16 +6,11 @@
 
 #include <dlfcn.h>
 
-/* A library that is built for the standard ABI of MPI 5 meets its MPI only at run time. */
-#if defined(MPICH) || defined(MPI_ABI_VERSION)
-#define MAY_BE_MPICH
-#endif
-
 /* A tool that is linked with the linker's --wrap defines this. */
 int wrapper_by_linker(void) __asm__("__wrap_MPI_Finalize") __attribute__((weak));
 
-#if defined(MAY_BE_MPICH)
-static int stop_threads_and_call(int (*finalize)(void))
+#if defined(ARX_MAY_BE_MPICH)
+int arx_stop_threads_and_call(int (*finalize)(void))
 {
     arx_call = "MPI_Finalize";
     arx_mode_end_threads_together();
@@ -37,27 +32,18 @@ static bool shared_mpi_is_running(void)
 
 static int our_mpi_finalize(void)
 {
-    return stop_threads_and_call(shared_mpi_is_running() ? dlsym(RTLD_NEXT, "MPI_Finalize")
-                                                         : (void *)PMPI_Finalize);
+    return arx_stop_threads_and_call(shared_mpi_is_running() ? dlsym(RTLD_NEXT, "MPI_Finalize")
+                                                             : (void *)PMPI_Finalize);
 }
 
 int MPI_Finalize(void) __attribute__((weak, alias("our_mpi_finalize")));
-#endif
-
-/* libtool defines PIC for the shared library. In the archive, this definition would keep the linker
- * from taking the real one out of a static MPI. */
-#if defined(MAY_BE_MPICH) && defined(PIC)
-int PMPI_Finalize(void)
-{
-    return stop_threads_and_call(dlsym(RTLD_NEXT, "PMPI_Finalize"));
-}
 #endif
 
 bool arx_mpi_finalize_is_wrapped(void)
 {
     const void *first = dlsym(RTLD_DEFAULT, "MPI_Finalize");
 
-#if defined(MAY_BE_MPICH)
+#if defined(ARX_MAY_BE_MPICH)
     if (first == (void *)our_mpi_finalize)
         first = dlsym(RTLD_NEXT, "MPI_Finalize");
 #endif

@@ -8,7 +8,16 @@
  * to PMPI_Finalize, so the shared library wraps that too. */
 #pragma once
 
+#include <mpi.h>
 #include <stdbool.h>
+
+/* A library that is built for the standard ABI of MPI 5 meets its MPI only at run time. */
+#if defined(MPICH) || defined(MPI_ABI_VERSION)
+#define ARX_MAY_BE_MPICH
+#endif
+
+/* Collective. Stops the server threads, and then returns the result of `finalize`. */
+int arx_stop_threads_and_call(int (*finalize)(void));
 
 /* Whether a tool such as Darshan wraps MPI_Finalize in this process. */
 bool arx_mpi_finalize_is_wrapped(void);

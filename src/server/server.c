@@ -222,7 +222,7 @@ ARX_FLATTEN bool arx_server_poll(struct arx_server *server, bool thorough)
     return worked;
 }
 
-bool arx_server_has_bulk(const struct arx_server *server)
+bool arx_server_has_unfinished_messages(const struct arx_server *server)
 {
     return server->bulk.running.count > 0 || server->unsent_replies.count > 0 ||
            server->ring.stalled.count > 0;

@@ -22,4 +22,4 @@ bool arx_server_poll(struct arx_server *server, bool thorough);
 /* Whether the server has a message in flight: a bulk request, a stalled request, or a reply that
  * MPI has not finished sending. MPI moves such a message only while the server polls, even if those
  * polls complete nothing. */
-bool arx_server_has_bulk(const struct arx_server *server);
+bool arx_server_has_unfinished_messages(const struct arx_server *server);

@@ -33,7 +33,7 @@
  * while the server polls. That time is limited too, because the sender may have gone off to
  * compute. */
 #define STAY_AWAKE 100e-6
-#define STAY_AWAKE_FOR_BULK 5e-3
+#define STAY_AWAKE_FOR_UNFINISHED 5e-3
 #define FIRST_SLEEP 20e-6
 
 /* A host rank that polls this often during one sleep of the thread is doing the serving itself. */
@@ -54,7 +54,7 @@ static struct {
     atomic_uint polls;
 } host = {.lock = PTHREAD_MUTEX_INITIALIZER};
 
-enum outcome { IDLE, HAS_BULK, WORKED, HOST_SERVES };
+enum outcome { IDLE, HAS_UNFINISHED, WORKED, HOST_SERVES };
 
 static enum outcome serve_unless_locked(bool thorough)
 {
@@ -64,9 +64,9 @@ static enum outcome serve_unless_locked(bool thorough)
         return IDLE;
     arx_call = "the server";
     arx_is_serving = true;
-    const enum outcome outcome = arx_server_poll(host.server, thorough) ? WORKED
-                                 : arx_server_has_bulk(host.server)     ? HAS_BULK
-                                                                        : IDLE;
+    const enum outcome outcome = arx_server_poll(host.server, thorough)            ? WORKED
+                                 : arx_server_has_unfinished_messages(host.server) ? HAS_UNFINISHED
+                                                                                   : IDLE;
     arx_call = call;
     arx_is_serving = false;
     pthread_mutex_unlock(&host.lock);
@@ -133,7 +133,8 @@ static void stay_awake(void)
 
         if (outcome == WORKED)
             last_work = now;
-        else if (now - last_work > (outcome == HAS_BULK ? STAY_AWAKE_FOR_BULK : STAY_AWAKE))
+        else if (now - last_work >
+                 (outcome == HAS_UNFINISHED ? STAY_AWAKE_FOR_UNFINISHED : STAY_AWAKE))
             return;
     }
 }
@@ -161,7 +162,7 @@ static double serve_until_idle(void)
     if (outcome != WORKED)
         outcome = serve_unless_locked(true);
     /* Each poll tests only some of the large messages that are in flight. */
-    for (int poll = 0; poll < 32 && outcome == HAS_BULK; poll++)
+    for (int poll = 0; poll < 32 && outcome == HAS_UNFINISHED; poll++)
         outcome = serve_unless_locked(false);
     if (outcome == WORKED)
         stay_awake();
@@ -190,9 +191,9 @@ static enum outcome poll_a_few_times(int polls)
             worked = true;
         else if (host.plan.placement.shares_core)
             arx_cpu_relax();
-    const enum outcome outcome = worked                             ? WORKED
-                                 : arx_server_has_bulk(host.server) ? HAS_BULK
-                                                                    : IDLE;
+    const enum outcome outcome = worked                                            ? WORKED
+                                 : arx_server_has_unfinished_messages(host.server) ? HAS_UNFINISHED
+                                                                                   : IDLE;
     pthread_mutex_unlock(&host.lock);
     return outcome;
 }
@@ -214,7 +215,7 @@ static double poll_without_sleeping(void)
         if (outcome == WORKED) {
             /* Each large message in flight makes a poll longer, and their number may have changed.
              */
-            by_outcome[HAS_BULK] = (struct arx_pacing){0};
+            by_outcome[HAS_UNFINISHED] = (struct arx_pacing){0};
             by_outcome[IDLE].pause = began = 0;
             polls = POLLS_AT_A_TIME;
             continue;

@@ -81,7 +81,8 @@ static void elsewhere(void)
 static void hangs(void)
 {
     MISTAKE("stuck-in-barrier", ARMCI_Barrier());
-    MISTAKE("stuck-in-mpi", armci_msg_lgop(local, 1, "+"));
+    /* The library leaves only long reductions to MPI. */
+    MISTAKE("stuck-in-mpi", armci_msg_lgop((long[1024]){0}, 1024, "+"));
     MISTAKE("stuck-on-mutex", ARMCI_Lock(1, 1));
 }
 

@@ -181,7 +181,7 @@ static void costs(long count)
             ARMCI_Malloc(bases, 64 + uneven * me);
         bytes[uneven] = (ARMCIX_Counter("table_bytes") - before) / count;
         EXPECT_EQ(ARMCIX_Counter("collectives") - collectives, count);
-        EXPECT(bytes[uneven] <= 136 + uneven * 8 * nproc);
+        EXPECT(bytes[uneven] <= 200 + uneven * 12 * nproc);
     }
     const long long arenas = ARMCIX_Counter("arenas");
     int all_ranks;

@@ -114,7 +114,7 @@ struct arx_rma_target {
 struct arx_rma {
     bool is_hardware, is_beside_servers;
     bool orders_accumulates; /* ARMCI_ORDERING=strict */
-    bool may_flush_windows;  /* with MPI_Win_flush_all, which hides the targets from the profile */
+    bool may_flush_windows;  /* all targets in one call, which hides them from the profile */
     long long strided_method, vector_method;
 
     LIST_HEAD(, arx_rma_target) targets;
