@@ -10,16 +10,6 @@
 int wrapper_by_linker(void) __asm__("__wrap_MPI_Finalize") __attribute__((weak));
 
 #if defined(ARX_MAY_BE_MPICH)
-int arx_stop_threads_and_call(int (*finalize)(void))
-{
-    arx_call = "MPI_Finalize";
-    arx_mode_end_threads_together();
-    if (finalize == NULL)
-        arx_fail("cannot find MPI's own definition; to link MPI statically, build this library "
-                 "without --with-pic");
-    return finalize();
-}
-
 /* If MPI is linked statically, there is no shared MPI, or only an unused copy that a preloaded tool
  * has brought in. */
 static bool shared_mpi_is_running(void)
@@ -32,8 +22,12 @@ static bool shared_mpi_is_running(void)
 
 static int our_mpi_finalize(void)
 {
-    return arx_stop_threads_and_call(shared_mpi_is_running() ? dlsym(RTLD_NEXT, "MPI_Finalize")
-                                                             : (void *)PMPI_Finalize);
+    int (*finalize)(void) =
+        shared_mpi_is_running() ? dlsym(RTLD_NEXT, "MPI_Finalize") : (void *)PMPI_Finalize;
+
+    arx_call = "MPI_Finalize";
+    arx_mode_end_threads_together();
+    return finalize();
 }
 
 int MPI_Finalize(void) __attribute__((weak, alias("our_mpi_finalize")));

@@ -16,8 +16,5 @@
 #define ARX_MAY_BE_MPICH
 #endif
 
-/* Collective. Stops the server threads, and then returns the result of `finalize`. */
-int arx_stop_threads_and_call(int (*finalize)(void));
-
 /* Whether a tool such as Darshan wraps MPI_Finalize in this process. */
 bool arx_mpi_finalize_is_wrapped(void);
