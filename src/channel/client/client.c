@@ -7,61 +7,67 @@
 #include <assert.h>
 #include <stdio.h>
 
-/* After this many non-blocking calls to one server with no wait between them, more are likely to
- * follow, so short calls are held back until they fill a message. The threshold is higher for gets
- * than for tiny writes, because a program that prefetches wants its gets to travel while it
- * computes. */
-#define CALLS_SENT_AT_ONCE 32
-#define TINY_WRITES_SENT_AT_ONCE 4
-#define TINY_WRITE 256
-#define LONGEST_HELD (2 * ARX_KIB)
+/* .. */
+#define CALLS_BEFORE_HOLDING 32
+#define TINY_WRITES_BEFORE_HOLDING 4
+#define TINY_WRITE_BYTES 256
+#define MAX_HELD_BYTES (2 * ARX_KIB)
 
-/* In seconds. No round trip over TCP is as quick as this. */
-#define QUICK_ROUND_TRIP 5e-6
+/* A network counts as fast if a round trip takes less than this many seconds. No round trip over
+ * TCP is that quick. */
+#define QUICK_ROUND_TRIP_SECONDS 5e-6
 #define TIMED_ROUND_TRIPS 32
 
-/* This holds 8 KiB of data and a command. Fast networks send that much eagerly, which means without
- * first asking the receiver. */
-#define EAGER_MESSAGE ((size_t)8240)
+/* The length of a message with 8 KiB of data and one command. On fast networks MPI sends a message
+ * of this length eagerly, without first asking the receiver. */
+#define EAGER_MESSAGE_BYTES ((size_t)8240)
 
-/* On a fast network, a transfer that fits in the caller's credit leaves at once as eager messages.
- * Both ends then copy at the same time, and there is no handshake. A longer one has several bulk
- * pieces, so that one is packed while another travels. */
-static const struct arx_message_sizes rdma_sizes = {EAGER_MESSAGE, ARX_MAX_CREDIT, 128 * ARX_KIB,
-                                                    false};
+/* The message sizes for a network with hardware RMA. A transfer that fits within the flow-control
+ * credit is sent at once as several eager messages, so that both ends copy at the same time and no
+ * handshake is needed. A longer strided transfer is cut into several bulk requests, so that one
+ * piece can be packed while another travels. */
+static const struct arx_message_sizes rdma_sizes = {EAGER_MESSAGE_BYTES, ARX_MAX_CREDIT,
+                                                    128 * ARX_KIB, false};
 
-/* Where messages are quick but the processors do all the copying, a stream of eager messages keeps
- * both ends busy, while a bulk request leaves most of the work to the receiver. */
-static const struct arx_message_sizes quick_sizes = {EAGER_MESSAGE, ARX_MAX_CREDIT, 128 * ARX_KIB,
-                                                     true};
+/* The message sizes for a fast network without hardware RMA, where the processors do all the
+ * copying. Long transfers with short rows are sent as a series of eager messages too. That keeps
+ * both ends busy, whereas a bulk request would leave most of the work to the receiver. */
+static const struct arx_message_sizes fast_network_sizes = {EAGER_MESSAGE_BYTES, ARX_MAX_CREDIT,
+                                                            128 * ARX_KIB, true};
 
-/* Over TCP every message costs system calls at both ends, so the fewest messages are best. */
-static const struct arx_message_sizes slow_sizes = {ARX_MESSAGE_BYTES, 32 * ARX_KIB, ARX_BULK_PIECE,
-                                                    false};
+/* The message sizes for a slow network such as TCP. Messages are as long as possible, because each
+ * message costs system calls at both ends. */
+static const struct arx_message_sizes slow_network_sizes = {ARX_MESSAGE_BYTES, 32 * ARX_KIB,
+                                                            ARX_BULK_PIECE, false};
 
-/* Visits the active connections to the servers of `ranks`. The body may close the current one. */
-#define FOR_CONNECTIONS(connection, client, ranks)                                 \
-    for (struct arx_connection * following, *connection = first_of(client, ranks); \
-         connection != NULL && (following = next_of(connection, ranks), true);     \
+/* Loops over the active connections to the servers of `ranks`. The loop's body may make the current
+ * connection inactive. */
+#define FOR_CONNECTIONS(connection, client, ranks)                                         \
+    for (struct arx_connection * following, *connection = first_connection(client, ranks); \
+         connection != NULL && (following = next_connection(connection, ranks), true);     \
          connection = following)
 
-static struct arx_connection *matching_from(struct arx_connection *connection, uint32_t mask)
+static struct arx_connection *find_matching_connection(struct arx_connection *connection,
+                                                       uint32_t mask)
 {
     while (connection != NULL && (connection->rank_bits & mask) == 0)
         connection = TAILQ_NEXT(connection, active_link);
     return connection;
 }
 
-ARX_INLINE struct arx_connection *first_of(const struct arx_client *client, struct arx_ranks ranks)
+ARX_INLINE struct arx_connection *first_connection(const struct arx_client *client,
+                                                   struct arx_ranks ranks)
 {
     return ranks.proc >= 0 ? arx_connection_find(client, ranks.proc)
-                           : matching_from(TAILQ_FIRST(&client->active), ranks.mask);
+                           : find_matching_connection(TAILQ_FIRST(&client->active), ranks.mask);
 }
 
-ARX_INLINE struct arx_connection *next_of(const struct arx_connection *connection,
-                                          struct arx_ranks ranks)
+ARX_INLINE struct arx_connection *next_connection(const struct arx_connection *connection,
+                                                  struct arx_ranks ranks)
 {
-    return ranks.proc >= 0 ? NULL : matching_from(TAILQ_NEXT(connection, active_link), ranks.mask);
+    return ranks.proc >= 0
+               ? NULL
+               : find_matching_connection(TAILQ_NEXT(connection, active_link), ranks.mask);
 }
 
 struct arx_client *arx_client_create(struct arx_directory *directory)
@@ -75,7 +81,8 @@ struct arx_client *arx_client_create(struct arx_directory *directory)
     client->server_of = arx_table_new((size_t)arx_world.size, sizeof *client->server_of);
     TAILQ_INIT(&client->active);
     TAILQ_INIT(&client->backlogged);
-    /* MPI_Group_translate_ranks could do without communication, but is quadratic on Open MPI. */
+    /* Gather the server of every rank. MPI_Group_translate_ranks could find the servers without
+     * communication, but takes quadratic time on Open MPI. */
     ARX_MPI_COLLECTIVE(MPI_Allgather, &directory->server, 1, MPI_INT, client->server_of, 1, MPI_INT,
                        arx_world.comm);
     return client;
@@ -99,25 +106,25 @@ void arx_client_add(struct arx_client *client, const struct arx_transfer *transf
     arx_commands_add(client, transfer);
 }
 
-static bool should_hold(struct arx_connection *connection, const struct arx_transfer *transfer)
+static bool should_hold_back(struct arx_connection *connection, const struct arx_transfer *transfer)
 {
     if (transfer->is_blocking || transfer->op == ARX_RMW)
         return false;
     const size_t bytes = transfer->shape != NULL ? transfer->shape->bytes
                                                  : transfer->list->count * transfer->list->bytes;
-    const bool is_tiny_write = transfer->op != ARX_GET && bytes <= TINY_WRITE;
+    const bool is_tiny_write = transfer->op != ARX_GET && bytes <= TINY_WRITE_BYTES;
 
-    return bytes <= LONGEST_HELD &&
+    return bytes <= MAX_HELD_BYTES &&
            (transfer->is_aggregated ||
             ++connection->calls_since_wait >
-                (is_tiny_write ? TINY_WRITES_SENT_AT_ONCE : CALLS_SENT_AT_ONCE));
+                (is_tiny_write ? TINY_WRITES_BEFORE_HOLDING : CALLS_BEFORE_HOLDING));
 }
 
 void arx_client_end_call(struct arx_client *client, const struct arx_transfer *transfer)
 {
     struct arx_connection *connection = arx_connection_find(client, transfer->region->proc);
 
-    if (should_hold(connection, transfer))
+    if (should_hold_back(connection, transfer))
         arx_connection_hold(client, connection);
     else
         arx_connection_send(client, connection, transfer->is_blocking ? transfer->call_id : 0);
@@ -132,8 +139,9 @@ void arx_client_advance(struct arx_client *client)
     }
 }
 
-/* While the caller waits for one server, its queues for the other servers keep moving. Each poll
- * visits one of them, so that a poll costs the same however many connections are active. */
+/* Sends the queued messages of one backlogged connection, so that the queues for other servers keep
+ * moving while the caller waits for the connection `awaited`. The connections take turns, so the
+ * cost of a poll does not grow with their number. */
 static void advance_next_backlogged(struct arx_client *client, const struct arx_connection *awaited)
 {
     struct arx_connection *connection = TAILQ_FIRST(&client->backlogged);
@@ -142,13 +150,14 @@ static void advance_next_backlogged(struct arx_client *client, const struct arx_
         return;
     TAILQ_REMOVE(&client->backlogged, connection, backlog_link);
     TAILQ_INSERT_TAIL(&client->backlogged, connection, backlog_link);
-    /* A wait on the connection itself sends its messages with the right wait state. */
+    /* Skip the awaited connection. The wait itself sends that connection's messages, and marks them
+     * as awaited, which this call would not do. */
     if (connection != awaited)
         arx_connection_send(client, connection, 0);
 }
 
 /* Tells the profile which operation the caller is about to wait for. */
-static void blame(const struct arx_connection *connection)
+static void attribute_wait_in_profile(const struct arx_connection *connection)
 {
     const struct arx_message *oldest = arx_connection_oldest(connection);
 
@@ -160,7 +169,7 @@ bool arx_client_test(struct arx_client *client, struct arx_ranks ranks, arx_call
                      bool is_waiting)
 {
     FOR_CONNECTIONS (connection, client, ranks) {
-        blame(connection);
+        attribute_wait_in_profile(connection);
         if (!arx_connection_test(client, connection, call_id,
                                  is_waiting ? ARX_WAITING_FOR_IT : ARX_TESTING)) {
             advance_next_backlogged(client, connection);
@@ -181,7 +190,7 @@ bool arx_client_test_fence(struct arx_client *client, struct arx_ranks ranks, ar
                            arx_call_id latest_call)
 {
     FOR_CONNECTIONS (connection, client, ranks) {
-        blame(connection);
+        attribute_wait_in_profile(connection);
         if (arx_connection_test_fence(client, connection, call_id, latest_call))
             continue;
         advance_next_backlogged(client, connection);
@@ -192,7 +201,7 @@ bool arx_client_test_fence(struct arx_client *client, struct arx_ranks ranks, ar
 
 bool arx_client_has_pending(const struct arx_client *client, struct arx_ranks ranks)
 {
-    return first_of(client, ranks) != NULL;
+    return first_connection(client, ranks) != NULL;
 }
 
 bool arx_client_has_unacknowledged_writes(struct arx_client *client, int proc)
@@ -205,7 +214,7 @@ bool arx_client_has_unacknowledged_writes(struct arx_client *client, int proc)
 int arx_client_describe_wait(const struct arx_client *client, struct arx_ranks ranks, char *text,
                              size_t size)
 {
-    const struct arx_connection *connection = first_of(client, ranks);
+    const struct arx_connection *connection = first_connection(client, ranks);
     const struct arx_message *oldest = connection ? arx_connection_oldest(connection) : NULL;
 
     snprintf(text, size, "the server in MPI rank %d to reach a target",
@@ -220,24 +229,25 @@ static void ask_server_of(struct arx_client *client, int proc, arx_call_id call_
     ARX_TEST_UNTIL(arx_client_test(client, arx_one_rank(proc), call_id, true), "a server", proc);
 }
 
-/* The first rank of each node times round trips to the server of a rank on another node. One quick
- * round trip anywhere in the job proves that the network is fast. */
+/* The first rank of each node times round trips to the server of a rank on another node. The
+ * network counts as fast if any round trip in the whole job was quick. */
 void arx_client_time_network(struct arx_client *client, arx_call_id call_id)
 {
     const bool takes_part = arx_world.node_count > 1 && arx_world.node_ranks[arx_world.rank] == 0;
-    int far = arx_world.rank;
+    int remote_rank = arx_world.rank;
     bool is_quick = false;
 
-    while (takes_part && arx_world_is_on_node(far))
-        far = (far + 1) % arx_world.size;
+    while (takes_part && arx_world_is_on_node(remote_rank))
+        remote_rank = (remote_rank + 1) % arx_world.size;
     for (int trip = 0; takes_part && trip < TIMED_ROUND_TRIPS && !is_quick; trip++) {
         const double began = arx_clock_now();
 
-        ask_server_of(client, far, call_id, (struct arx_command){.kind = ARX_COMMAND_NOTHING}, NULL,
-                      0);
-        is_quick = arx_clock_now() - began < QUICK_ROUND_TRIP;
+        ask_server_of(client, remote_rank, call_id,
+                      (struct arx_command){.kind = ARX_COMMAND_NOTHING}, NULL, 0);
+        is_quick = arx_clock_now() - began < QUICK_ROUND_TRIP_SECONDS;
     }
-    client->sizes = arx_mpi_all(!is_quick, arx_world.comm) ? slow_sizes : quick_sizes;
+    client->sizes =
+        arx_mpi_all(!is_quick, arx_world.comm) ? slow_network_sizes : fast_network_sizes;
 }
 
 bool arx_client_attach(struct arx_client *client, arx_call_id call_id, struct arx_window_part part,

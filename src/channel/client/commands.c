@@ -4,15 +4,16 @@
 #include "channel/shm/shm.h"
 #include "procs/polling.h"
 
-/* The longest segment that shares a command with others. */
-#define LONGEST_SHORT_SEGMENT (4 * ARX_KIB)
+/* Segments of a vector transfer can share one command if they have at most this many bytes. */
+#define MAX_SHORT_SEGMENT_BYTES (4 * ARX_KIB)
 
-/* Strided data is packed at one end while the previous piece is unpacked at the other, so a
- * transfer should have several pieces. */
-#define PIECES_OF_A_TRANSFER 8
+/* A long strided transfer is cut into about this many pieces, so that one end can pack a piece
+ * while the other end unpacks the previous piece. */
+#define PIECES_PER_TRANSFER 8
 
-/* Rows this long go one by one, straight from and to memory. */
-#define LONG_ROW (256 * ARX_KIB)
+/* In a put or get, rows of at least this many bytes are sent one at a time, so that MPI can move
+ * each row without packing. */
+#define LONG_ROW_BYTES (256 * ARX_KIB)
 
 static bool is_over_limit(const struct arx_client *client, size_t staged_bytes)
 {
@@ -20,7 +21,9 @@ static bool is_over_limit(const struct arx_client *client, size_t staged_bytes)
            arx_staging_is_short(&client->staging, staged_bytes);
 }
 
-static bool has_drained(struct arx_client *client, arx_call_id call_id)
+/* Advances a fence of the calls before `call_id` on every active connection, and returns whether
+ * nothing is pending any more. */
+static bool try_to_finish_all_messages(struct arx_client *client, arx_call_id call_id)
 {
     for (struct arx_connection *connection = TAILQ_FIRST(&client->active), *next;
          connection != NULL; connection = next) {
@@ -31,14 +34,17 @@ static bool has_drained(struct arx_client *client, arx_call_id call_id)
     return client->pending == 0;
 }
 
-/* Starts a new message behind the full ones, which leave if there is credit. */
+/* Appends an empty message to the queue for the transfer's server, after sending as many of the
+ * queued messages as flow control allows. `staged_bytes` is the size of the staging buffer that the
+ * new message will need. */
 ARX_INLINE struct arx_message *new_message(struct arx_client *client,
                                            const struct arx_transfer *transfer, size_t staged_bytes)
 {
     const int proc = transfer->region->proc;
 
     if (ARX_UNLIKELY(is_over_limit(client, staged_bytes)))
-        ARX_TEST_UNTIL(has_drained(client, transfer->call_id), "the servers to catch up", proc);
+        ARX_TEST_UNTIL(try_to_finish_all_messages(client, transfer->call_id),
+                       "the servers to catch up", proc);
     struct arx_connection *connection =
         arx_connection_open(client, proc, transfer->op, transfer->call_id);
 
@@ -47,7 +53,7 @@ ARX_INLINE struct arx_message *new_message(struct arx_client *client,
     return arx_connection_append(client, connection, transfer->call_id);
 }
 
-/* The last queued message for the transfer's server, or NULL. */
+/* Returns the last queued message for the transfer's server, or NULL if the queue is empty. */
 ARX_INLINE struct arx_message *last_message(struct arx_client *client,
                                             const struct arx_transfer *transfer)
 {
@@ -59,10 +65,11 @@ ARX_INLINE struct arx_message *last_message(struct arx_client *client,
         ->queue.tail;
 }
 
-/* A queued message with room for one more inline command. */
-ARX_INLINE struct arx_message *message_for(struct arx_client *client,
-                                           const struct arx_transfer *transfer,
-                                           struct arx_command_size size)
+/* Returns a queued message that has room for an inline command of the given size. It starts a new
+ * message if the last message is full. */
+ARX_INLINE struct arx_message *message_with_room(struct arx_client *client,
+                                                 const struct arx_transfer *transfer,
+                                                 struct arx_command_size size)
 {
     struct arx_message *message = last_message(client, transfer);
 
@@ -72,7 +79,8 @@ ARX_INLINE struct arx_message *message_for(struct arx_client *client,
     return message;
 }
 
-/* The part of a command that names the target's memory, at `offset` in the region. */
+/* Returns a command of the given kind that addresses the byte at `offset` in the target region. The
+ * caller fills in the remaining fields. */
 ARX_INLINE struct arx_command command_at(const struct arx_region *region,
                                          enum arx_command_kind kind, size_t offset)
 {
@@ -83,7 +91,8 @@ ARX_INLINE struct arx_command command_at(const struct arx_region *region,
                                 .position = region->start + offset};
 }
 
-/* Whether MPI may register the target's memory with the network card. */
+/* Returns whether MPI may pin the target's memory. It may not if the window is sparse, which means
+ * that its owner releases unused pages, or if `ulimit -l` limits pinned memory. */
 ARX_INLINE bool may_pin(const struct arx_region *region)
 {
     return !region->window->is_sparse && !arx_world.pins_are_scarce;
@@ -98,8 +107,8 @@ ARX_INLINE struct arx_command data_command(const struct arx_transfer *transfer,
     command.bytes = (uint32_t)bytes;
     command.op = (uint8_t)transfer->op;
     command.may_pin = may_pin(transfer->region);
-    /* Only an accumulate needs the allocation's stripe locks. Clearing them for a put or a get lets
-     * one command serve all the allocations in a window. */
+    /* Clear the fields that select the allocation's locks, which only an accumulate needs. Segments
+     * of puts or gets in different allocations of one window can then share a command. */
     if (transfer->op != ARX_ACC)
         command.stripe_shift = command.first_stripe_lock = 0;
 
@@ -128,7 +137,8 @@ ARX_INLINE size_t shape_command_bytes(const struct arx_transfer *transfer,
            (size_t)shape->levels * sizeof(struct arx_level);
 }
 
-/* The most data that fits in a message behind the shape's command, in whole elements. */
+/* Returns how many bytes of data fit in one message after the command for `shape`. The result is
+ * rounded down so that no element is split between messages. */
 ARX_INLINE size_t inline_piece_bytes(const struct arx_client *client,
                                      const struct arx_transfer *transfer,
                                      const struct arx_shape *shape)
@@ -137,7 +147,8 @@ ARX_INLINE size_t inline_piece_bytes(const struct arx_client *client,
            ~(size_t)(ARX_LARGEST_ELEMENT - 1);
 }
 
-/* Adds all of a shape's command except the data of a write. */
+/* Adds the command for a contiguous or strided piece, with its scale factor and stride levels. For
+ * a get, it also records where the result belongs. The caller adds the data of a write. */
 ARX_INLINE void add_shape_command(struct arx_message *message, const struct arx_transfer *transfer,
                                   size_t offset, char *local, const struct arx_shape *piece)
 {
@@ -161,12 +172,12 @@ ARX_INLINE struct arx_message *add_inline_piece(struct arx_client *client,
                                                 char *local, const struct arx_shape *piece)
 {
     const size_t levels = (size_t)piece->levels;
-    const size_t header = shape_command_bytes(transfer, piece);
+    const size_t command_bytes = shape_command_bytes(transfer, piece);
     const bool is_get = transfer->op == ARX_GET;
-    struct arx_message *message =
-        message_for(client, transfer,
-                    is_get ? (struct arx_command_size){header, piece->bytes, 1 + levels}
-                           : (struct arx_command_size){header + piece->bytes, 0, 0});
+    struct arx_message *message = message_with_room(
+        client, transfer,
+        is_get ? (struct arx_command_size){command_bytes, piece->bytes, 1 + levels}
+               : (struct arx_command_size){command_bytes + piece->bytes, 0, 0});
 
     add_shape_command(message, transfer, offset, local, piece);
     if (!is_get && levels == 0)
@@ -199,17 +210,19 @@ static void add_bulk_piece(struct arx_client *client, const struct arx_transfer 
 static size_t bulk_piece_bytes(const struct arx_client *client, const struct arx_transfer *transfer,
                                const struct arx_shape *shape)
 {
-    if (transfer->op != ARX_ACC && shape->count[0] >= LONG_ROW && may_pin(transfer->region))
+    if (transfer->op != ARX_ACC && shape->count[0] >= LONG_ROW_BYTES && may_pin(transfer->region))
         return arx_min(shape->count[0], ARX_BULK_DIRECT_PIECE);
     if (shape->levels == 0)
         return ARX_BULK_PIECE;
-    return arx_min(arx_max(arx_round_up(shape->bytes / PIECES_OF_A_TRANSFER, ARX_LARGEST_ELEMENT),
+    return arx_min(arx_max(arx_round_up(shape->bytes / PIECES_PER_TRANSFER, ARX_LARGEST_ELEMENT),
                            client->sizes.smallest_bulk_piece),
                    ARX_BULK_PIECE);
 }
 
-/* Even where short rows are streamed, bulk wins for long rows, which need no packing, and for a
- * non-blocking write, which cannot wait for credit. */
+/* Returns whether a transfer should be sent as bulk requests, which is normally so if it is long.
+ * On networks where `streams_short_rows` is set, a long transfer is sent as a series of inline
+ * requests instead, with two exceptions. Long rows go as bulk because they need no packing. A
+ * non-blocking write goes as bulk because it cannot wait for flow-control credit. */
 static bool prefers_bulk(const struct arx_client *client, const struct arx_transfer *transfer,
                          const struct arx_shape *shape)
 {
@@ -218,14 +231,16 @@ static bool prefers_bulk(const struct arx_client *client, const struct arx_trans
             (transfer->op != ARX_GET && !transfer->is_blocking));
 }
 
-static bool has_sent_queue(struct arx_client *client, struct arx_connection *connection,
-                           arx_call_id awaited)
+static bool try_to_send_queue(struct arx_client *client, struct arx_connection *connection,
+                              arx_call_id awaited)
 {
     arx_connection_send(client, connection, awaited);
     return connection->queue.head == NULL;
 }
 
-/* Bulk pieces land in any order, so a shape goes inline if its pieces must land in order. */
+/* Cuts a shape into pieces, and queues a request for each piece. If `lands_in_order` is set, the
+ * pieces must take effect in order. They are then sent inline, because a server finishes bulk
+ * requests in any order. */
 ARX_NOINLINE static void add_long_shape(struct arx_client *client,
                                         const struct arx_transfer *transfer, size_t offset,
                                         char *local, const struct arx_shape *shape,
@@ -233,9 +248,9 @@ ARX_NOINLINE static void add_long_shape(struct arx_client *client,
 {
     const int proc = transfer->region->proc;
     const bool is_bulk = !lands_in_order && prefers_bulk(client, transfer, shape);
-    /* A blocking call waits for credit before it packs each piece, so that the piece is still in
-     * the cache when it is sent. The call must not wait here if other threads may want the router's
-     * lock. */
+    /* A blocking call waits until each piece has been sent before it packs the next, so that a
+     * piece is still in the processor's cache when it is sent. A process with several threads skips
+     * this wait, because the wait would keep the other threads from taking the router's lock. */
     const bool waits_for_credit = transfer->is_blocking && !arx_has_several_threads();
     struct arx_walk walk =
         arx_walk_start_bounded(shape, is_bulk ? bulk_piece_bytes(client, transfer, shape)
@@ -252,14 +267,15 @@ ARX_NOINLINE static void add_long_shape(struct arx_client *client,
         else
             add_inline_piece(client, transfer, piece_offset, piece_local, &piece)->lands_in_order |=
                 lands_in_order;
-        ARX_TEST_UNTIL(has_sent_queue(client, arx_connection_find(client, proc),
-                                      transfer->is_blocking ? transfer->call_id : 0) ||
+        ARX_TEST_UNTIL(try_to_send_queue(client, arx_connection_find(client, proc),
+                                         transfer->is_blocking ? transfer->call_id : 0) ||
                            !waits_for_credit,
                        "credit from a server", proc);
     } while (arx_walk_next(&walk));
 }
 
-/* Whether a segment can join the message's last command in place of `command`. */
+/* Returns whether the message's last command equals `command`, apart from its count of segments,
+ * and has the same scale factor. If so, more segments can be appended to the last command. */
 static bool continues_last_command(const struct arx_message *message,
                                    const struct arx_transfer *transfer, struct arx_command command)
 {
@@ -271,8 +287,9 @@ static bool continues_last_command(const struct arx_message *message,
                                               arx_type_size(transfer->scale.type)) == 0);
 }
 
-/* Adds segments from number `first` on to one command, and returns the number of the first that did
- * not fit. Distances have 32 bits, so a command covers one aligned range of 4 GiB. */
+/* Adds as many segments of `list` as fit in one command, starting at index `first`, and returns the
+ * index of the first segment that was not added. A segment's offset from the command's position has
+ * 32 bits, so one command covers one aligned range of 4 GiB. */
 static size_t add_short_segments(struct arx_client *client, const struct arx_transfer *transfer,
                                  const struct arx_segment_list *list, size_t first)
 {
@@ -290,23 +307,23 @@ static size_t add_short_segments(struct arx_client *client, const struct arx_tra
         struct arx_command_size with_command = size;
 
         with_command.request_bytes += sizeof command + factor_bytes(transfer);
-        message = message_for(client, transfer, with_command);
+        message = message_with_room(client, transfer, with_command);
         arx_message_add_command(message, command);
         add_factor(message, transfer);
     }
     const size_t end = arx_min(list->count, first + arx_message_room_for(message, size));
-    const uintptr_t origin = attachment_base + command.position;
+    const uintptr_t command_address = attachment_base + command.position;
     char *request = message->request + message->length;
     size_t next = first;
 
-    for (; next < end && (uintptr_t)list->remote[next] - origin <= UINT32_MAX; next++) {
-        const uint32_t distance = (uint32_t)((uintptr_t)list->remote[next] - origin);
+    for (; next < end && (uintptr_t)list->remote[next] - command_address <= UINT32_MAX; next++) {
+        const uint32_t segment_offset = (uint32_t)((uintptr_t)list->remote[next] - command_address);
 
-        memcpy(request, &distance, sizeof distance);
+        memcpy(request, &segment_offset, sizeof segment_offset);
         if (is_get)
             arx_message_expect_row(message, list->local[next], bytes);
         else
-            arx_copy_row(request + sizeof distance, list->local[next], bytes);
+            arx_copy_row(request + sizeof segment_offset, list->local[next], bytes);
         request += size.request_bytes;
     }
     arx_message_extend(message, (next - first) * size.request_bytes);
@@ -315,7 +332,8 @@ static size_t add_short_segments(struct arx_client *client, const struct arx_tra
     return next;
 }
 
-/* Segments go inline and in the caller's order, so any overlap among them comes out right. */
+/* Queues the segments of a vector transfer. They are sent as inline requests in the order of the
+ * list, so overlapping segments take effect in that order. */
 ARX_NOINLINE static void add_segments(struct arx_client *client,
                                       const struct arx_transfer *transfer,
                                       const struct arx_segment_list *list)
@@ -324,7 +342,7 @@ ARX_NOINLINE static void add_segments(struct arx_client *client,
 
     arx_shape_set_row(&row, list->bytes);
     for (size_t next = 0; next < list->count;)
-        if (list->bytes <= LONGEST_SHORT_SEGMENT) {
+        if (list->bytes <= MAX_SHORT_SEGMENT_BYTES) {
             next = add_short_segments(client, transfer, list, next);
         } else {
             add_long_shape(client, transfer,
@@ -334,14 +352,14 @@ ARX_NOINLINE static void add_segments(struct arx_client *client,
         }
 }
 
-static void add_word(struct arx_client *client, const struct arx_transfer *transfer)
+static void add_rmw(struct arx_client *client, const struct arx_transfer *transfer)
 {
     const struct arx_rmw *rmw = &transfer->rmw;
     const enum arx_command_kind kind = transfer->awaits_turn      ? ARX_COMMAND_TICKET
                                        : transfer->ignores_result ? ARX_COMMAND_POST
                                                                   : ARX_COMMAND_RMW;
     struct arx_command command = command_at(transfer->region, kind, transfer->offset);
-    struct arx_message *message = message_for(
+    struct arx_message *message = message_with_room(
         client, transfer, (struct arx_command_size){sizeof command + sizeof(long), rmw->bytes, 1});
 
     command.type = rmw->bytes == sizeof(long) ? ARX_LONG : ARX_INT;
@@ -354,7 +372,8 @@ static void add_word(struct arx_client *client, const struct arx_transfer *trans
         arx_message_expect_row(message, transfer->local, rmw->bytes);
 }
 
-/* A row on an aggregate handle goes as a segment, since a run of those shares one command. */
+/* Queues a contiguous transfer on an aggregate handle as a vector of one segment. Consecutive
+ * segments can share one command, which saves space in the message. */
 static void add_aggregated_row(struct arx_client *client, const struct arx_transfer *transfer)
 {
     void *remote = (void *)(transfer->region->base + transfer->offset);
@@ -369,13 +388,14 @@ void arx_commands_add(struct arx_client *client, const struct arx_transfer *tran
     const struct arx_shape *shape = transfer->shape;
 
     if (transfer->op == ARX_RMW)
-        add_word(client, transfer);
+        add_rmw(client, transfer);
     else if (shape == NULL)
         add_segments(client, transfer, transfer->list);
     else if (shape->bytes > inline_piece_bytes(client, transfer, shape))
         add_long_shape(client, transfer, transfer->offset, transfer->local, shape,
                        arx_shape_may_overlap(shape, ARX_DST));
-    else if (transfer->is_aggregated && shape->levels == 0 && shape->bytes <= LONGEST_SHORT_SEGMENT)
+    else if (transfer->is_aggregated && shape->levels == 0 &&
+             shape->bytes <= MAX_SHORT_SEGMENT_BYTES)
         add_aggregated_row(client, transfer);
     else
         add_inline_piece(client, transfer, transfer->offset, transfer->local, shape);

@@ -3,31 +3,34 @@
 #include "base/clock.h"
 #include "procs/mpi_calls.h"
 
-/* However short a message is, it takes about this much of MPI's memory or of a socket's buffer. */
-#define LEAST_COST ARX_KIB
+/* The minimum credit that a message uses. However short a message is, it takes about this many
+ * bytes of MPI's memory or of a socket's buffer. */
+#define MIN_MESSAGE_COST ARX_KIB
 
-/* The credit that a bulk request takes. Its data normally waits at the sender, so the data is not
- * counted in full. This cost limits how many of one caller's pieces take buffers at the server at a
- * time. */
-#define BULK_COST (8 * ARX_KIB)
+/* The credit that a bulk request uses if it sends data or has a staging buffer. The data is not
+ * counted in full, because it normally waits at the sender until the server is ready. This cost
+ * limits how many of the server's buffers one caller can occupy at a time. */
+#define BULK_REQUEST_COST (8 * ARX_KIB)
 
-/* The initial credits of all callers should add up to this. But in any job a caller may start a
- * few dozen small requests, since a program that prefetches does not stay to collect more credit.
- */
+/* A caller's initial credit is TOTAL_INITIAL_CREDIT divided by the number of callers, which bounds
+ * what MPI must buffer if every rank sends to one server. But the credit is at least
+ * MIN_INITIAL_CREDIT, enough for a few dozen small requests, because a program that prefetches
+ * goes on to compute and does not wait for more credit. */
 #ifdef ARX_TINY_LIMITS
-#define INITIAL_CREDIT_OF_ALL 0
-#define LEAST_INITIAL_CREDIT ARX_MIN_CREDIT
+#define TOTAL_INITIAL_CREDIT 0
+#define MIN_INITIAL_CREDIT ARX_MIN_CREDIT
 #else
-#define INITIAL_CREDIT_OF_ALL (256 * ARX_MIB)
-#define LEAST_INITIAL_CREDIT (32 * ARX_KIB)
+#define TOTAL_INITIAL_CREDIT (256 * ARX_MIB)
+#define MIN_INITIAL_CREDIT (32 * ARX_KIB)
 #endif
 
-/* A bulk request that is awaited for this many seconds may be short of a buffer at the server. */
-#define EXPEDITE_AFTER 2e-3
+/* After waiting this many seconds for a bulk request, the caller suspects that the server has no
+ * buffer for the request, and tells the server that it is waiting. */
+#define SECONDS_BEFORE_EXPEDITING 2e-3
 
 size_t arx_initial_credit(int callers)
 {
-    return arx_min(arx_max(INITIAL_CREDIT_OF_ALL / (size_t)callers, LEAST_INITIAL_CREDIT),
+    return arx_min(arx_max(TOTAL_INITIAL_CREDIT / (size_t)callers, MIN_INITIAL_CREDIT),
                    ARX_MAX_CREDIT);
 }
 
@@ -45,7 +48,8 @@ struct arx_connection *arx_connection_open(struct arx_client *client, int proc, 
         connection->is_active = true;
         connection->rank_bits = 0;
         connection->acknowledged_call = call_id - 1;
-        /* The credit that the server granted earlier says nothing about its backlog now. */
+        /* Start again from the initial credit, because the credit that the server granted earlier
+         * says nothing about its present backlog. */
         connection->credit = client->initial_credit;
         TAILQ_INSERT_TAIL(&client->active, connection, active_link);
         client->pending++;
@@ -109,10 +113,11 @@ static bool is_done(MPI_Request *request)
     return done;
 }
 
-/* Records that the server has carried out the messages up to the running cost `cost`. `call_id`
- * belongs to the first command in the message that was answered. Later commands of that call may
- * lie in later messages, so only the calls before it are sure to be covered. */
-static void note_answer(struct arx_connection *connection, uint64_t cost, arx_call_id call_id)
+/* Records that the server has answered a message, and so has carried out all messages up to that
+ * one. `cost` is the value of `connection->sent` just after the message was sent, and `call_id` is
+ * the first call in the message. That call may have more commands in later messages, so only the
+ * earlier calls count as acknowledged. */
+static void record_answer(struct arx_connection *connection, uint64_t cost, arx_call_id call_id)
 {
     connection->has_answered = true;
     if (cost > connection->acknowledged) {
@@ -125,33 +130,37 @@ static void collect_ack(struct arx_connection *connection)
 {
     if (connection->ack == MPI_REQUEST_NULL || !is_done(&connection->ack))
         return;
-    note_answer(connection, connection->sent_at_ack, connection->ack_call);
+    record_answer(connection, connection->sent_at_ack, connection->ack_call);
     connection->credit = connection->ack_credit;
 }
 
-/* Returns how much credit a message takes. An inline reply counts for a quarter of its length,
- * because the server has to hold the reply if MPI cannot send it eagerly. */
-static size_t cost_of(const struct arx_message *message)
+/* Returns how many bytes of credit a message uses. An inline request costs at least a quarter of
+ * the length of its reply, because the server has to keep the reply if MPI cannot send it
+ * eagerly. */
+static size_t credit_cost_of(const struct arx_message *message)
 {
     if (message->answer == ARX_ANSWER_BULK)
-        return message->bulk_data != NULL || message->staged != NULL ? BULK_COST : LEAST_COST;
-    return arx_max(arx_max(message->length, message->reply_bytes / 4), LEAST_COST);
+        return message->bulk_data != NULL || message->staged != NULL ? BULK_REQUEST_COST
+                                                                     : MIN_MESSAGE_COST;
+    return arx_max(arx_max(message->length, message->reply_bytes / 4), MIN_MESSAGE_COST);
 }
 
-/* Whether this message should ask for an acknowledgement. The first write after a pause asks at
- * once, so that a following fence needs no message of its own. A run of messages asks after using
- * each half of the credit, so that credit returns before it runs out. */
+/* Returns whether `message` should ask the server for an acknowledgement. A write asks if all
+ * earlier messages have been acknowledged, so that a fence after the write needs no message of its
+ * own. In a long run of messages, one asks whenever half of the credit has been used, so that new
+ * credit arrives before the old runs out. */
 static bool should_ask_for_ack(struct arx_connection *connection, const struct arx_message *message)
 {
-    if (connection->sent + cost_of(message) - connection->asked >= connection->credit / 2)
+    if (connection->sent + credit_cost_of(message) - connection->asked >= connection->credit / 2)
         collect_ack(connection);
     else if (connection->acknowledged < connection->sent || !message->has_writes)
         return false;
     return connection->ack == MPI_REQUEST_NULL;
 }
 
-/* A reply with a single contiguous result is received straight into the caller's memory. */
-static char *reply_buffer_of(struct arx_message *message)
+/* Chooses the buffer into which MPI receives the reply. If possible, a reply with a single
+ * contiguous result is received straight into the caller's memory, and then needs no unpacking. */
+static char *choose_reply_buffer(struct arx_message *message)
 {
     if (message->staged != NULL)
         return message->staged;
@@ -170,8 +179,8 @@ static void send_message(struct arx_client *client, struct arx_connection *conne
 
     if (message->answer == ARX_ANSWER_NONE && should_ask_for_ack(connection, message))
         message->answer = ARX_ANSWER_ACK;
-    /* The data goes first, so that the server can take it out of MPI's queue of unexpected messages
-     * as soon as it sees the request. */
+    /* Send a bulk write's data before its request. The server can then take the data out of MPI's
+     * queue of unexpected messages as soon as it sees the request. */
     if (message->bulk_data != NULL)
         ARX_MPI_WITH(message->proc, MPI_Isend, message->bulk_data, (int)message->bulk_bytes,
                      MPI_BYTE, server, ARX_TAG_BULK_DATA + (int)sequence, directory->replies,
@@ -187,9 +196,10 @@ static void send_message(struct arx_client *client, struct arx_connection *conne
         ARX_MPI_WITH(message->proc, MPI_Isend, message->request, (int)message->length, MPI_BYTE,
                      server, tag, directory->requests, &message->send);
 
-    /* Everything else is done while the request travels. */
+    /* The bookkeeping and the receive for the answer come after the send, so that they overlap with
+     * the request's time on the network. */
     message->cost_before = connection->sent;
-    message->cost_after = connection->sent += cost_of(message);
+    message->cost_after = connection->sent += credit_cost_of(message);
     if (message->has_writes)
         connection->written = connection->sent;
     if (message->answer != ARX_ANSWER_NONE)
@@ -200,7 +210,7 @@ static void send_message(struct arx_client *client, struct arx_connection *conne
         ARX_MPI(MPI_Irecv, &connection->ack_credit, sizeof connection->ack_credit, MPI_BYTE, server,
                 ARX_TAG_ACK, directory->replies, &connection->ack);
     } else if (message->answer != ARX_ANSWER_NONE) {
-        message->reply_data = reply_buffer_of(message);
+        message->reply_data = choose_reply_buffer(message);
         ARX_MPI(MPI_Irecv, message->reply_data, (int)message->reply_bytes, MPI_BYTE, server,
                 ARX_TAG_REPLY + (int)sequence, directory->replies, &message->receive);
     }
@@ -208,8 +218,9 @@ static void send_message(struct arx_client *client, struct arx_connection *conne
     arx_counter_step(ARX_SERVER_REQUESTS);
 }
 
-/* Finishes messages up to call `call_id`, in order. So overlapping gets land in order, and the
- * oldest message tells which calls are complete. */
+/* Unpacks and frees the sent messages that have completed, for the calls up to `call_id`. It stops
+ * at the first incomplete message. Finishing in order makes overlapping gets land in order, and
+ * means that all calls before the oldest remaining message are complete. */
 static void finish_messages(struct arx_client *client, struct arx_connection *connection,
                             arx_call_id call_id)
 {
@@ -219,7 +230,7 @@ static void finish_messages(struct arx_client *client, struct arx_connection *co
             !is_done(&message->receive))
             return;
         if (message->answer >= ARX_ANSWER_RESULTS) {
-            note_answer(connection, message->cost_after, message->call_id);
+            record_answer(connection, message->cost_after, message->call_id);
             if (connection->sent_at_ack < connection->acknowledged)
                 collect_ack(connection);
         }
@@ -233,20 +244,23 @@ static void finish_messages(struct arx_client *client, struct arx_connection *co
     }
 }
 
-/* An unfinished bulk request keeps its credit even after later requests have been acknowledged. A
- * single message may always go, however little credit there is. */
+/* Returns whether the connection has enough credit to send `message`. A message gives its credit
+ * back only when it has both finished and been acknowledged, because a bulk request can still be
+ * running after later requests have been acknowledged. If no credit is in use, any message may be
+ * sent, whatever it costs. */
 static bool has_credit(const struct arx_connection *connection, const struct arx_message *message)
 {
     const struct arx_message *oldest = connection->in_flight.head;
-    const uint64_t returned = oldest != NULL
-                                  ? arx_min(oldest->cost_before, connection->acknowledged)
-                                  : connection->acknowledged;
+    const uint64_t cost_given_back = oldest != NULL
+                                         ? arx_min(oldest->cost_before, connection->acknowledged)
+                                         : connection->acknowledged;
 
-    return returned == connection->sent ||
-           connection->sent - returned + cost_of(message) <= connection->credit;
+    return cost_given_back == connection->sent ||
+           connection->sent - cost_given_back + credit_cost_of(message) <= connection->credit;
 }
 
-/* Sends an empty request, which needs no credit, to get everything before it acknowledged. */
+/* Sends an empty request, whose answer will acknowledge all earlier requests. The request is sent
+ * even if there is no credit. */
 static void ask_for_answer(struct arx_client *client, struct arx_connection *connection,
                            arx_call_id call_id)
 {
@@ -268,9 +282,10 @@ static bool regain_credit(struct arx_client *client, struct arx_connection *conn
     return false;
 }
 
-/* Callers that have gone off to compute may hold all the buffers that the server keeps for their
- * wait state. Telling the server that this caller now waits for its calls up to `call_id` lets
- * their bulk requests use other buffers. */
+/* If the oldest bulk request has been awaited for too long, tells the server that this caller is
+ * now testing or waiting for its calls up to `call_id`. The server keeps separate buffers for
+ * callers that compute, test and wait. Other callers that are computing may hold all the buffers of
+ * the first kind, and this message lets the server use the other buffers. */
 ARX_NOINLINE static void expedite_if_late(struct arx_client *client,
                                           struct arx_connection *connection, arx_call_id call_id,
                                           enum arx_wait_state state)
@@ -281,7 +296,7 @@ ARX_NOINLINE static void expedite_if_late(struct arx_client *client,
 
     if (oldest->awaited_since == 0)
         oldest->awaited_since = now;
-    if (now - oldest->awaited_since < EXPEDITE_AFTER)
+    if (now - oldest->awaited_since < SECONDS_BEFORE_EXPEDITING)
         return;
     for (struct arx_message *awaited = oldest; awaited != NULL && awaited->call_id <= call_id;
          awaited = awaited->next)
@@ -299,8 +314,9 @@ ARX_NOINLINE static void expedite_if_late(struct arx_client *client,
     send_message(client, connection, message);
 }
 
-/* Whether the server may be holding the oldest request back for want of a buffer that it would give
- * to a caller in this state. */
+/* Returns whether the oldest message is a bulk request of a call up to `call_id`, and the server
+ * has not been told yet that the caller's wait state has risen to `state`. The server may be
+ * delaying such a request for lack of a buffer. */
 ARX_INLINE bool may_need_expediting(const struct arx_connection *connection, arx_call_id call_id,
                                     enum arx_wait_state state)
 {
@@ -351,8 +367,9 @@ ARX_FLATTEN bool arx_connection_test(struct arx_client *client, struct arx_conne
             expedite_if_late(client, connection, call_id, state);
         return false;
     }
-    /* MPI may report a send as complete while it is still connecting to the server. Connecting
-     * needs the caller to stay in MPI, so wait for the server's first answer. */
+    /* Do not report completion before the server's first answer has arrived. MPI may report a send
+     * as complete while it is still connecting to the server, and the message would then stall if
+     * the caller left MPI. */
     if (ARX_UNLIKELY(!connection->has_answered) && connection->ack != MPI_REQUEST_NULL &&
         (collect_ack(connection), !connection->has_answered))
         return false;
@@ -380,9 +397,10 @@ bool arx_connection_test_fence(struct arx_client *client, struct arx_connection 
     if (arx_connection_test(client, connection, latest_call + 1, ARX_WAITING_FOR_IT) &&
         !connection->is_active)
         return true;
-    /* If no other thread has made a call since the fence began, wait for the connection to go idle.
-     * Otherwise it may never do so, and we compare call ids instead. The other threads' messages
-     * may not have asked for an answer, so we ask for one. */
+    /* If no other thread has made a call since the fence began, the fence ends when the connection
+     * becomes inactive. Otherwise the connection may never become inactive, so the fence ends when
+     * the server has acknowledged the calls up to `call_id`. The other threads' messages may not
+     * have asked for an answer, so ask for an answer here. */
     if (latest_call == call_id)
         return false;
     if (connection->asked <= connection->acknowledged)

@@ -1,9 +1,10 @@
-/* A caller's connection to one server: its queue of messages, and its flow control.
+/* A caller's connection to one server, which queues messages and applies flow control.
  *
- * Commands are added to the last message of the queue, so whatever waits in the queue shares
- * messages. A message leaves the queue when the connection has credit for it, and is then in flight
- * until MPI has sent it and its reply, if it has one, has arrived. Messages finish in the order in
- * which they were sent. Nothing here waits: every function does what it can at once. */
+ * New commands are added to the last message of the queue, so commands that have to wait are sent
+ * together. A message leaves the queue when the connection has enough credit, which is the number
+ * of bytes that the server allows to be unacknowledged. The message is then in flight until MPI has
+ * sent it and any reply has arrived. Messages finish in the order in which they were sent. No
+ * function here blocks. */
 #pragma once
 
 #include "base/lists.h"
@@ -15,58 +16,70 @@
 
 struct arx_connection {
     int server;
-    bool is_active;     /* something is queued, in flight or unacknowledged */
-    bool is_backlogged; /* messages have been left in the queue */
-    bool has_answered;  /* MPI has finished connecting to the server */
+    bool is_active;     /* some message is queued, in flight or unacknowledged */
+    bool is_backlogged; /* queued messages are waiting for credit or for more commands */
+    bool has_answered;  /* the server has answered once, so MPI has finished connecting */
     TAILQ_ENTRY(arx_connection) active_link, backlog_link;
-    uint32_t rank_bits; /* The arx_rank_bit of every target since the connection became active. */
+    /* A mask of the ranks that have been targets since the connection became active. Each rank sets
+     * the bit that arx_rank_bit returns for it. */
+    uint32_t rank_bits;
     enum arx_op last_op;
     int last_proc;
 
     ARX_FIFO(struct arx_message) queue, in_flight;
-    size_t calls_since_wait; /* counts only non-blocking calls */
+    /* The number of short non-blocking calls to this server since the last test or wait. */
+    size_t calls_since_wait;
 
-    /* The flow-control account. Every message has a cost, and each of these counts is the sum of
-     * the costs of all messages up to a certain one. `sent` counts up to the last message sent,
-     * `written` up to the last with inline writes, `asked` up to the last that asked for an answer,
-     * and `acknowledged` up to the last that the server is known to have carried out. */
+    /* The counters for flow control. Every message has a cost in bytes, and each counter is the
+     * total cost of all messages up to a certain message. `sent` counts up to the last message
+     * sent, `written` up to the last message with inline writes, `asked` up to the last message
+     * that asked for an answer, and `acknowledged` up to the last message that the server is known
+     * to have carried out. */
     uint64_t sent, written, asked, acknowledged;
     size_t credit;
-    arx_call_id acknowledged_call; /* the calls up to this one lie within `acknowledged` */
+    /* The server has acknowledged all messages of the calls with ids up to this value. */
+    arx_call_id acknowledged_call;
 
-    /* The receive for an acknowledgement. At most one is awaited at a time. The message that asked
-     * for the acknowledgement may finish before it arrives. */
+    /* The posted receive for an acknowledgement, or MPI_REQUEST_NULL. A connection awaits at most
+     * one acknowledgement at a time. The receive is kept here and not in the message that asked for
+     * it, because that message may finish first. */
     MPI_Request ack;
-    uint32_t ack_credit;  /* receives the new credit */
-    uint64_t sent_at_ack; /* the value of `sent` that it acknowledges */
-    arx_call_id ack_call; /* the first call in the message that asked for it */
+    uint32_t ack_credit;  /* the receive buffer of `ack`, which gets the new credit */
+    uint64_t sent_at_ack; /* the value of `sent` when the acknowledgement was requested */
+    arx_call_id ack_call; /* the first call in the message that requested the acknowledgement */
 };
 
-/* How transfers are cut into messages. The best way depends on the network; see client.c. */
+/* The sizes by which transfers are cut into messages. client.c chooses them to suit the network. */
 struct arx_message_sizes {
     size_t longest_message;
-    size_t longest_inline; /* a longer transfer goes as bulk requests, unless it is streamed */
+    /* A transfer of more bytes than this is normally sent as bulk requests. */
+    size_t longest_inline;
     size_t smallest_bulk_piece;
-    bool streams_short_rows; /* a long strided transfer goes as inline pieces too */
+    /* If true, a get or a blocking write whose rows are no longer than `longest_inline` is sent as
+     * a series of inline requests, however large the whole transfer is. */
+    bool streams_short_rows;
 };
 
 /* The state of the server channel. */
 struct arx_client {
     struct arx_directory *directory;
-    int *server_of;                      /* by world rank */
-    struct arx_connection **connections; /* by the server's rank; NULL until the first use */
+    int *server_of; /* for each world rank, the rank of its server */
+    /* Indexed by the server's rank. An entry is NULL until that server is first used. */
+    struct arx_connection **connections;
     TAILQ_HEAD(, arx_connection) active, backlogged;
-    size_t pending; /* messages and active connections, which ARX_MAX_PENDING limits */
+    /* The number of unfinished messages plus active connections. ARX_MAX_PENDING limits it. */
+    size_t pending;
     size_t initial_credit;
     struct arx_message_sizes sizes;
     struct arx_message *free_messages;
     struct arx_staging staging;
 };
 
-/* The credit that a caller has before a server has granted any, in a job of `callers` processes. */
+/* Returns how many bytes a caller may have unacknowledged at a server that has not granted it any
+ * credit yet. `callers` is the number of processes in the job. */
 size_t arx_initial_credit(int callers);
 
-/* The connection to the server of `proc`, or NULL unless it is active. */
+/* Returns the connection to the server of `proc`, or NULL if that connection is not active. */
 ARX_INLINE struct arx_connection *arx_connection_find(const struct arx_client *client, int proc)
 {
     struct arx_connection *connection = client->connections[client->server_of[proc]];
@@ -74,7 +87,8 @@ ARX_INLINE struct arx_connection *arx_connection_find(const struct arx_client *c
     return connection != NULL && connection->is_active ? connection : NULL;
 }
 
-/* Returns the connection to the server of `proc`, made active for a call of kind `op`. */
+/* Returns the connection to the server of `proc`, after creating or activating it if necessary.
+ * `op` and `call_id` describe the call that is about to use the connection. */
 struct arx_connection *arx_connection_open(struct arx_client *client, int proc, enum arx_op op,
                                            arx_call_id call_id);
 
@@ -82,21 +96,22 @@ struct arx_connection *arx_connection_open(struct arx_client *client, int proc, 
 struct arx_message *arx_connection_append(struct arx_client *client,
                                           struct arx_connection *connection, arx_call_id call_id);
 
-/* Sends queued messages for as long as there is credit. `awaited` is the last call that the caller
- * is about to wait for, or 0. */
+/* Sends queued messages for as long as there is credit. If the caller is about to wait, `awaited`
+ * is the id of the last call that it will wait for; otherwise `awaited` is 0. */
 void arx_connection_send(struct arx_client *client, struct arx_connection *connection,
                          arx_call_id awaited);
 
-/* Holds the queued messages back, so that a later wait or poll sends them. */
+/* Leaves the queued messages unsent, and lists the connection as backlogged so that a later wait or
+ * poll sends them. */
 void arx_connection_hold(struct arx_client *client, struct arx_connection *connection);
 
-/* Returns whether the calls up to `call_id` are complete locally. Afterwards the connection may no
- * longer be active. */
+/* Returns whether the calls up to `call_id` are complete locally. If nothing at all remains
+ * pending, the connection becomes inactive. */
 bool arx_connection_test(struct arx_client *client, struct arx_connection *connection,
                          arx_call_id call_id, enum arx_wait_state state);
 
-/* Sends the queue, and makes sure that the server will acknowledge the calls up to `latest_call`,
- * which is the last call that has been made. */
+/* Sends the queued messages, and makes sure that the server will acknowledge every call so far.
+ * `latest_call` is the id of the process's newest call. */
 void arx_connection_start_fence(struct arx_client *client, struct arx_connection *connection,
                                 arx_call_id latest_call);
 
@@ -106,7 +121,7 @@ bool arx_connection_test_fence(struct arx_client *client, struct arx_connection 
 
 bool arx_connection_has_unacknowledged_writes(struct arx_connection *connection);
 
-/* The message that has been pending longest, or NULL. */
+/* Returns the connection's oldest unfinished message, or NULL if there is none. */
 ARX_INLINE struct arx_message *arx_connection_oldest(const struct arx_connection *connection)
 {
     return connection->in_flight.head ? connection->in_flight.head : connection->queue.head;

@@ -16,8 +16,8 @@ struct arx_directory *arx_directory_create(MPI_Comm comm, MPI_Comm node, int hos
     ARX_MPI(MPI_Comm_rank, comm, &directory->rank);
     ARX_MPI(MPI_Comm_size, comm, &directory->size);
     ARX_MPI(MPI_Comm_rank, node, &node_rank);
-    /* A failure is not reported here. The first rank that sends to the socket fails too, and it
-     * knows whether the job can go on without servers. */
+    /* The host opens its server's socket. A failure is not fatal here: the first rank that sends to
+     * the socket will fail too, and that rank knows whether the job can go on without servers. */
     if (node_rank == host && arx_descriptor_socket_open(descriptor_socket))
         directory->descriptor_socket = descriptor_socket->address;
     else if (node_rank == host && (errno == EMFILE || errno == ENFILE))
@@ -25,7 +25,8 @@ struct arx_directory *arx_directory_create(MPI_Comm comm, MPI_Comm node, int hos
                  arx_descriptor_socket_cure(errno));
 
     int server = directory->rank;
-    /* The split's key makes the host rank 0 of its block. */
+    /* Split the node into one communicator for each block. The key makes the host rank 0 of its
+     * block, so that the host is the root of the broadcasts. */
     ARX_MPI_COLLECTIVE(MPI_Comm_split, node, host, node_rank != host, &block);
     ARX_MPI(MPI_Comm_size, block, &directory->block_size);
     ARX_MPI_COLLECTIVE(MPI_Bcast, &server, 1, MPI_INT, 0, block);

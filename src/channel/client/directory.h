@@ -1,27 +1,28 @@
-/* The directory says which process serves the caller, and holds the communicators on which
- * callers and servers talk. A node's ranks are divided into blocks of consecutive ranks, and one
- * process of each block hosts its server. */
+/* The directory tells a rank which process is its server, and holds the communicators on which
+ * callers and servers exchange messages. The ranks of a node are divided into blocks. One process
+ * of each block, called the host, runs the server for the memory of the block's ranks. */
 #pragma once
 
 #include "os/descriptors.h"
 #include "procs/mpi_calls.h"
 
-/* Ranks here are those of the communicator that the directory was made for, which includes any
- * hidden ranks. */
+/* The ranks in this struct are ranks in the communicator that was passed to arx_directory_create.
+ * That communicator includes any hidden ranks, which run only a server and not the program. */
 struct arx_directory {
     MPI_Comm requests, replies;
     int rank, size;
     int server;         /* the rank that hosts the caller's server */
-    uint16_t *sequence; /* by server: the sequence number of the next request to it */
+    uint16_t *sequence; /* for each server, the sequence number of the next request to it */
     int server_count;
     bool is_closing; /* the servers are about to unmap everything, so detaching is skipped */
     int block_size;  /* the number of ranks in the caller's block, including the host */
-    struct arx_descriptor_socket_address descriptor_socket; /* of the caller's server */
+    /* The address of the Unix socket on which the caller's server receives file descriptors. */
+    struct arx_descriptor_socket_address descriptor_socket;
 };
 
-/* Collective. `node` holds the ranks of `comm` on the caller's node, and `host` is the rank in
- * `node` that serves the caller. A host serves itself too, and on a host this opens
- * `descriptor_socket`. */
+/* Creates the directory. This call is collective over `comm`. `node` holds the ranks of `comm` that
+ * are on the caller's node, and `host` is the rank in `node` that runs the caller's server. A host
+ * passes its own rank, and gets its server's newly opened Unix socket in `descriptor_socket`. */
 struct arx_directory *arx_directory_create(MPI_Comm comm, MPI_Comm node, int host,
                                            struct arx_descriptor_socket *descriptor_socket);
 void arx_directory_destroy(struct arx_directory *directory);

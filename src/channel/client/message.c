@@ -17,7 +17,8 @@ void arx_message_expect_shape(struct arx_message *message, char *address,
             (uint32_t)shape->count[level], (int32_t)shape->stride[ARX_DST][level]};
 }
 
-/* Returns the number of bytes that it took from `packed`. */
+/* Copies one result from `packed` to its strided destination, and returns the result's length in
+ * bytes. */
 static size_t unpack_strided(const union arx_destination *destination, const char *packed)
 {
     struct arx_shape shape;

@@ -1,5 +1,6 @@
-/* One request to a server, from the moment that a command is added until its reply has been copied
- * into the caller's memory. */
+/* A message is the caller's record of one request to a server. It holds the request's commands, and
+ * the addresses at which their results belong. It lives from the moment that its first command is
+ * added until the reply has been copied into the caller's memory. */
 #pragma once
 
 #include "channel/client/protocol.h"
@@ -7,8 +8,9 @@
 
 #define ARX_MAX_DESTINATIONS 1024
 
-/* Where one result of a reply belongs in the caller's memory. A strided destination is followed by
- * one entry for each of its levels. */
+/* Says where one result in a reply belongs in the caller's memory. In the array of destinations, an
+ * entry with `levels` > 0 is strided, and is followed by one `level` entry for each stride
+ * level. */
 union arx_destination {
     struct {
         char *address;
@@ -21,34 +23,39 @@ union arx_destination {
 struct arx_message {
     struct arx_message *next;
     enum arx_answer answer;
-    enum arx_wait_state wait_state; /* the state that the server was last told */
+    enum arx_wait_state wait_state; /* the caller's wait state, as last told to the server */
     unsigned sequence;
-    arx_call_id call_id; /* of the first command */
-    enum arx_op op;      /* of the first command, for the profile */
+    arx_call_id call_id; /* the call that added the first command */
+    enum arx_op op;      /* the first command's operation, for the profile */
     int proc;            /* the first command's target */
-    /* The message has inline writes, which later RMA must not overtake. */
+    /* True if the request itself carries the data of a put or accumulate. Later RMA operations must
+     * not overtake those writes. */
     bool has_writes;
-    bool lands_in_order;              /* its results may overlap those of an earlier message */
-    uint64_t cost_before, cost_after; /* the connection's `sent` just before and after this one */
-    double awaited_since;             /* when the caller began to wait for a bulk request, or 0 */
+    /* True if the results may overlap those of an earlier message in the caller's memory. The reply
+     * is then buffered, and copied out only after the earlier messages have finished. */
+    bool lands_in_order;
+    /* The connection's flow-control counter `sent`, just before and just after this message was
+     * sent. */
+    uint64_t cost_before, cost_after;
+    double awaited_since; /* when the caller began to wait for a bulk request, or 0 */
 
-    size_t capacity; /* for the request, and for the reply */
+    size_t capacity; /* the limit in bytes on the request, and also on the reply */
     size_t length, reply_bytes, destination_count;
-    struct arx_command *last_command; /* or NULL */
-    const char *bulk_data;            /* of a bulk write, or NULL */
+    struct arx_command *last_command; /* NULL while the request is empty */
+    const char *bulk_data;            /* the data that a bulk write sends, or NULL */
     size_t bulk_bytes;
     char *staged;     /* the staging buffer of a bulk request, or NULL */
     char *reply_data; /* where MPI puts the reply */
     MPI_Request send, send_data, receive;
 
-    /* A new message does not clear these arrays, so only their used part ever gets memory behind
-     * it. */
+    /* These large arrays are not cleared when a message is created, so the pages that a message
+     * never uses take no physical memory. */
     _Alignas(8) char request[ARX_MESSAGE_BYTES];
     union arx_destination destinations[ARX_MAX_DESTINATIONS];
     _Alignas(8) char reply[ARX_MESSAGE_BYTES];
 };
 
-/* How much of a message one command takes. */
+/* The space that one command takes in a message's request, reply and array of destinations. */
 struct arx_command_size {
     size_t request_bytes, reply_bytes, destinations;
 };
@@ -62,7 +69,8 @@ ARX_INLINE bool arx_message_has_room(const struct arx_message *message,
            message->destination_count + size.destinations <= ARX_MAX_DESTINATIONS;
 }
 
-/* Returns how many more items of `size` fit in the message. At least one must fit. */
+/* Returns how many more items fit in the message, if each item takes the space `size`. The caller
+ * must have checked that at least one item fits. */
 ARX_INLINE size_t arx_message_room_for(const struct arx_message *message,
                                        struct arx_command_size size)
 {
@@ -76,7 +84,7 @@ ARX_INLINE size_t arx_message_room_for(const struct arx_message *message,
                 (ARX_MAX_DESTINATIONS - message->destination_count) / size.destinations));
 }
 
-/* Makes the request longer, and returns the new bytes. */
+/* Lengthens the request by `bytes`, and returns the address of the added bytes. */
 ARX_INLINE void *arx_message_extend(struct arx_message *message, size_t bytes)
 {
     message->length += bytes;
@@ -93,7 +101,7 @@ ARX_INLINE struct arx_command *arx_message_add_command(struct arx_message *messa
     return message->last_command;
 }
 
-/* Says that the next `bytes` of the reply belong at `address`. */
+/* Records that the next `bytes` bytes of the reply are to be copied to `address`. */
 ARX_INLINE void arx_message_expect_row(struct arx_message *message, void *address, size_t bytes)
 {
     message->destinations[message->destination_count++] =
@@ -103,8 +111,8 @@ ARX_INLINE void arx_message_expect_row(struct arx_message *message, void *addres
         message->answer = ARX_ANSWER_RESULTS;
 }
 
-/* Says that the next bytes of the reply belong in the destination side of `shape`, which starts at
- * `address`. */
+/* Records that the next bytes of the reply are to be unpacked to `address`, with the destination
+ * strides of `shape`. */
 void arx_message_expect_shape(struct arx_message *message, char *address,
                               const struct arx_shape *shape);
 
