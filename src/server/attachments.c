@@ -25,7 +25,8 @@ static struct arx_attachment *unused_attachment(struct arx_attachments *attachme
     return &attachments->table[position];
 }
 
-static struct arx_attachment *received_from(const struct arx_attachments *attachments, int owner)
+static struct arx_attachment *find_received_attachment(const struct arx_attachments *attachments,
+                                                       int owner)
 {
     for (size_t i = 0; i < attachments->count; i++)
         if (attachments->table[i].state == ARX_ATTACHMENT_RECEIVED &&
@@ -34,10 +35,10 @@ static struct arx_attachment *received_from(const struct arx_attachments *attach
     return NULL;
 }
 
-static void map_received(struct arx_attachments *attachments, int descriptor,
-                         struct arx_attachment_note note)
+static void map_received_descriptor(struct arx_attachments *attachments, int descriptor,
+                                    struct arx_attachment_note note)
 {
-    struct arx_attachment *stale = received_from(attachments, note.owner);
+    struct arx_attachment *stale = find_received_attachment(attachments, note.owner);
 
     /* An owner sends one descriptor at a time, so any earlier descriptor from this owner is left
      * over from an attach that failed. */
@@ -45,14 +46,14 @@ static void map_received(struct arx_attachments *attachments, int descriptor,
         arx_attachments_detach(attachments, stale);
     struct arx_attachment *attachment = unused_attachment(attachments);
     char *file = arx_mapping_open(descriptor, note.file_length);
-    const size_t tail = arx_round_up(ARX_WINDOW_TAIL, (size_t)sysconf(_SC_PAGESIZE));
+    const size_t lock_area_bytes = arx_round_up(ARX_WINDOW_TAIL, (size_t)sysconf(_SC_PAGESIZE));
 
     *attachment = (struct arx_attachment){.state = ARX_ATTACHMENT_RECEIVED,
                                           .key = attachment->key + ARX_ATTACHMENT_POSITIONS,
                                           .owner = note.owner,
                                           .error = file == NULL ? errno : 0,
                                           .memory = file != NULL ? file + note.file_offset : NULL,
-                                          .size = note.length - tail,
+                                          .size = note.length - lock_area_bytes,
                                           .file = file,
                                           .file_length = note.file_length};
     close(descriptor);
@@ -64,19 +65,19 @@ int arx_attachments_receive_descriptors(struct arx_attachments *attachments)
 
     for (int descriptor; (descriptor = arx_descriptor_receive(&attachments->descriptor_socket,
                                                               &note, sizeof note, false)) >= 0;)
-        map_received(attachments, descriptor, note);
+        map_received_descriptor(attachments, descriptor, note);
     return errno;
 }
 
-/* The owner has sent its descriptor before this request, but other owners' descriptors may lie
- * ahead of it in the socket. */
+/* The owner sent its file descriptor before its attach request. Other owners' descriptors may lie
+ * ahead of that descriptor in the socket, so all waiting descriptors are received first. */
 struct arx_attach_result arx_attachments_attach(struct arx_attachments *attachments, int owner)
 {
     const int error = arx_attachments_receive_descriptors(attachments);
-    struct arx_attachment *attachment = received_from(attachments, owner);
+    struct arx_attachment *attachment = find_received_attachment(attachments, owner);
 
-    /* If receiving stopped with an error, the owner's latest descriptor may still be in the
-     * socket, and an older one must not be taken for it. */
+    /* Fail if receiving stopped with an error. The owner's latest descriptor may then still be in
+     * the socket, and an older descriptor must not be mistaken for it. */
     if (error != EAGAIN || attachment == NULL)
         return (struct arx_attach_result){.error = error != EAGAIN ? error : EMFILE};
     attachment->state = attachment->error == 0 ? ARX_ATTACHMENT_ATTACHED : ARX_ATTACHMENT_UNUSED;

@@ -1,20 +1,21 @@
-/* The memory that a server has mapped. An attachment is one owner's part of one window. The
- * owner sends the server a file descriptor for it and gets back a key, by which requests name
- * it. An attachment stays mapped for as long as any request is using it. */
+/* This module keeps the table of the memory that a server has mapped. An attachment is one rank's
+ * part of one window. The rank that owns the memory sends the server a file descriptor for it, and
+ * gets back a key. Requests name their target memory by that key. An attachment stays mapped for as
+ * long as any request is using it. */
 #pragma once
 
 #include "channel/client/protocol.h"
 #include "os/descriptors.h"
 #include "procs/mpi_calls.h"
 
-/* The low bits of a key are a position in the table. The high bits count how often that position
- * has been used, so that the key of freed memory matches nothing. */
+/* A key modulo this value is an index into the table of attachments. The key's higher bits count
+ * how often that table entry has been used, so that a stale key does not match a reused entry. */
 #define ARX_ATTACHMENT_POSITIONS (UINT32_C(1) << 22)
 
 enum arx_attachment_state {
     ARX_ATTACHMENT_UNUSED,
-    ARX_ATTACHMENT_RECEIVED, /* the descriptor has arrived, but the owner has not asked for the key
-                                yet */
+    /* The file descriptor has arrived, but the owner has not asked for the key yet. */
+    ARX_ATTACHMENT_RECEIVED,
     ARX_ATTACHMENT_ATTACHED,
     ARX_ATTACHMENT_DETACHED, /* the owner has freed it, but a request is still using it */
 };
@@ -24,33 +25,37 @@ struct arx_attachment {
     uint32_t key;
     int owner;
     int error; /* the errno of a failed mmap, or 0 */
-    int users; /* bulk requests and mutex waiters */
+    int users; /* the number of bulk requests and mutex waiters that are using the memory */
     char *memory;
-    size_t size; /* not counting the tail that holds the locks */
-    char *file;  /* the mapping of the whole file, which its attachments share */
+    size_t size; /* the length of `memory`, without the locks that follow it */
+    /* The mapping of the whole shared-memory file. Attachments in the same file share one
+     * mapping. */
+    char *file;
     size_t file_length;
 };
 
 struct arx_attachments {
-    /* For making MPI forget the registrations of unmapped memory, which takes a new
-     * communicator. It is MPI_COMM_NULL for a server thread, because creating a communicator on
-     * that thread can deadlock Open MPI. */
+    /* After unmapping memory, the server creates a communicator from this one, to make MPI unpin
+     * the pages (procs/registrations.h). A server thread has MPI_COMM_NULL here and skips that
+     * step, because creating a communicator on the server thread can deadlock Open MPI. */
     MPI_Comm comm;
     struct arx_descriptor_socket descriptor_socket;
     struct arx_attachment *table;
     size_t count;
 };
 
-/* Maps every descriptor that is waiting in the socket. Returns the errno of the receive that
- * failed in the end, which is EAGAIN if all went well. */
+/* Receives every file descriptor that is waiting in the socket, and maps its memory. It goes on
+ * until a receive fails, and returns the errno of that failure. EAGAIN means that the socket is
+ * empty and all went well. */
 int arx_attachments_receive_descriptors(struct arx_attachments *attachments);
 
+/* Returns the key for the memory whose file descriptor `owner` has just sent, or an errno. */
 struct arx_attach_result arx_attachments_attach(struct arx_attachments *attachments, int owner);
 void arx_attachments_detach(const struct arx_attachments *attachments,
                             struct arx_attachment *attachment);
 
-/* NULL unless the key names memory that is attached now. The result is valid until the next
- * attach. */
+/* Returns the attachment that `key` names, or NULL if no such memory is attached now. The pointer
+ * is valid until the next descriptor is received, which may move the table. */
 static inline struct arx_attachment *arx_attachments_find(const struct arx_attachments *attachments,
                                                           uint32_t key)
 {
@@ -62,7 +67,8 @@ static inline struct arx_attachment *arx_attachments_find(const struct arx_attac
                                                                                   : NULL;
 }
 
-/* These keep an attachment mapped while a bulk request or a mutex waiter is using it. */
+/* An attachment stays mapped between a hold and the matching release, even if its owner detaches
+ * it. Bulk requests and mutex waiters hold the attachment that they use. */
 void arx_attachments_hold(struct arx_attachments *attachments, uint32_t key);
 void arx_attachments_release(struct arx_attachments *attachments, uint32_t key);
 

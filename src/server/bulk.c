@@ -1,23 +1,27 @@
 #include "server/bulk.h"
 
-/* The most bytes in buffers, for each wait state. */
+/* The maximum total size of the buffers for bulk requests. The limit applies separately to callers
+ * that compute, that test and that wait. */
 #ifdef ARX_TINY_LIMITS
-#define BUFFER_LIMIT ARX_BULK_PIECE
+#define MAX_BUFFERED_BYTES ARX_BULK_PIECE
 #else
-#define BUFFER_LIMIT (32 * ARX_MIB)
+#define MAX_BUFFERED_BYTES (32 * ARX_MIB)
 #endif
 
+/* The server's record of one unfinished bulk request. */
 struct arx_bulk_job {
-    struct arx_bulk_job *next; /* in the free list */
+    struct arx_bulk_job *next; /* the next job in the free list */
     TAILQ_ENTRY(arx_bulk_job) parked_link;
     LIST_ENTRY(arx_bulk_job) caller_link;
     int caller;
     struct arx_request_header header;
     struct arx_shape_command command;
-    bool needs_buffer; /* otherwise MPI reads or writes the target's memory itself */
+    bool needs_buffer; /* if false, MPI reads or writes the target's memory directly */
     /* True while the job receives a write's data, and false while it sends its reply. */
     bool is_receiving;
-    MPI_Message claimed; /* the data of a parked write, or MPI_MESSAGE_NULL */
+    /* For a write that is waiting for a buffer, the data message that MPI_Improbe has matched.
+     * Otherwise MPI_MESSAGE_NULL. */
+    MPI_Message matched_data;
     char *buffer;
 };
 
@@ -42,8 +46,8 @@ static void send_reply(struct arx_bulk *bulk, struct arx_bulk_job *job, const ch
 {
     MPI_Request request;
 
-    /* The rank that owns the memory may load the written data as soon as the caller, having got
-     * this reply, tells it that the data is there. */
+    /* Make the written data visible before replying. Once the caller has the reply, it may tell the
+     * memory's owner to read the data. */
     atomic_thread_fence(memory_order_release);
     job->is_receiving = false;
     ARX_MPI(MPI_Isend, data, (int)bytes, MPI_BYTE, job->caller,
@@ -70,8 +74,8 @@ static void start(struct arx_bulk *bulk, struct arx_bulk_job *job)
         send_reply(bulk, job, data, bytes);
         return;
     }
-    if (job->claimed != MPI_MESSAGE_NULL)
-        ARX_MPI(MPI_Imrecv, data, (int)bytes, MPI_BYTE, &job->claimed, &request);
+    if (job->matched_data != MPI_MESSAGE_NULL)
+        ARX_MPI(MPI_Imrecv, data, (int)bytes, MPI_BYTE, &job->matched_data, &request);
     else
         ARX_MPI(MPI_Irecv, data, (int)bytes, MPI_BYTE, job->caller,
                 ARX_TAG_BULK_DATA + (int)job->header.sequence, bulk->comm, &request);
@@ -79,33 +83,34 @@ static void start(struct arx_bulk *bulk, struct arx_bulk_job *job)
     arx_pending_add(&bulk->running, request, job);
 }
 
-static bool has_room(const struct arx_bulk *bulk, const struct arx_bulk_job *job)
+static bool has_buffer_space(const struct arx_bulk *bulk, const struct arx_bulk_job *job)
 {
-    return bulk->buffered[job->header.wait_state] + job->command.shape.bytes <= BUFFER_LIMIT;
+    return bulk->buffered[job->header.wait_state] + job->command.shape.bytes <= MAX_BUFFERED_BYTES;
 }
 
-/* Data that nobody has asked for waits in MPI's queue of unexpected messages, and every new receive
- * from any source has to walk past it. A matched probe takes the data out of that queue without
- * receiving it. The data was sent before the request, so it is nearly always there by now. */
-static void park(struct arx_bulk *bulk, struct arx_bulk_job *job)
+/* Queues a job until there is buffer space for it. For a write, a matched probe takes the data
+ * message out of MPI's queue of unexpected messages without receiving it. Otherwise every new
+ * receive from any source would have to search past that message. The caller sent the data before
+ * the request, so the probe nearly always finds it. */
+static void park_job(struct arx_bulk *bulk, struct arx_bulk_job *job)
 {
-    int is_there = false;
+    int has_matched = false;
 
     if (job->command.op != ARX_GET)
         ARX_MPI(MPI_Improbe, job->caller, ARX_TAG_BULK_DATA + (int)job->header.sequence, bulk->comm,
-                &is_there, &job->claimed, MPI_STATUS_IGNORE);
-    if (!is_there)
-        job->claimed = MPI_MESSAGE_NULL;
+                &has_matched, &job->matched_data, MPI_STATUS_IGNORE);
+    if (!has_matched)
+        job->matched_data = MPI_MESSAGE_NULL;
     TAILQ_INSERT_TAIL(&bulk->parked[job->header.wait_state], job, parked_link);
     LIST_INSERT_HEAD(&bulk->parked_by_caller[job->caller], job, caller_link);
     bulk->parked_count++;
 }
 
-static void start_parked(struct arx_bulk *bulk)
+static void start_parked_jobs(struct arx_bulk *bulk)
 {
     for (int state = 0; state < ARX_WAIT_STATES; state++)
         for (struct arx_bulk_job *job;
-             (job = TAILQ_FIRST(&bulk->parked[state])) != NULL && has_room(bulk, job);) {
+             (job = TAILQ_FIRST(&bulk->parked[state])) != NULL && has_buffer_space(bulk, job);) {
             TAILQ_REMOVE(&bulk->parked[state], job, parked_link);
             LIST_REMOVE(job, caller_link);
             bulk->parked_count--;
@@ -121,7 +126,7 @@ void arx_bulk_accept(struct arx_bulk *bulk, struct arx_server_state *state,
 
     job->caller = request.caller;
     job->header = request.header;
-    job->claimed = MPI_MESSAGE_NULL;
+    job->matched_data = MPI_MESSAGE_NULL;
     job->buffer = NULL;
     arx_read_bulk_command(state, request, &job->command);
     job->needs_buffer = command->op == ARX_ACC || command->shape.levels > 0 || !command->may_pin;
@@ -129,8 +134,8 @@ void arx_bulk_accept(struct arx_bulk *bulk, struct arx_server_state *state,
         arx_fail("a request from MPI rank %d has too much data", request.caller);
     arx_attachments_hold(&state->attachments, command->key);
     if (job->needs_buffer &&
-        !(has_room(bulk, job) && TAILQ_EMPTY(&bulk->parked[job->header.wait_state])))
-        park(bulk, job);
+        !(has_buffer_space(bulk, job) && TAILQ_EMPTY(&bulk->parked[job->header.wait_state])))
+        park_job(bulk, job);
     else
         start(bulk, job);
 }
@@ -151,7 +156,7 @@ void arx_bulk_expedite(struct arx_bulk *bulk, int caller, unsigned last_sequence
         job->header.wait_state = wait_state;
         TAILQ_INSERT_TAIL(&bulk->parked[wait_state], job, parked_link);
     }
-    start_parked(bulk);
+    start_parked_jobs(bulk);
 }
 
 /* Takes the next step of a job whose send or receive has completed. */
@@ -186,7 +191,7 @@ bool arx_bulk_poll(struct arx_bulk *bulk, struct arx_server_state *state)
     for (size_t i = 0; i < count; i++)
         continue_job(bulk, state, finished[i]);
     if (bulk->parked_count > 0)
-        start_parked(bulk);
+        start_parked_jobs(bulk);
     arx_server_end_work(state, began);
     return true;
 }

@@ -1,17 +1,18 @@
 #include "server/execute.h"
 
-/* The number of segments that are handed to the kernels at a time. */
-#define SEGMENT_BATCH ((size_t)256)
+/* The number of segments that are decoded, and then copied or accumulated, in one batch. */
+#define SEGMENTS_PER_BATCH ((size_t)256)
 
-/* A get of at least this many bytes is sent straight from the target's memory. */
-#define SMALLEST_UNCOPIED 256
+/* A get of at least this many bytes may be sent straight from the target's memory, without being
+ * copied into the reply buffer. */
+#define MIN_ZERO_COPY_BYTES 256
 
 ARX_COLD static _Noreturn void reject(const struct arx_request *request, const char *fault)
 {
     arx_fail("a request from MPI rank %d %s", request->caller, fault);
 }
 
-static void *take(struct arx_request *request, size_t bytes)
+static void *read_request_bytes(struct arx_request *request, size_t bytes)
 {
     if (ARX_UNLIKELY((ptrdiff_t)bytes > request->end - request->next))
         reject(request, "is cut short");
@@ -19,7 +20,7 @@ static void *take(struct arx_request *request, size_t bytes)
     return request->next - bytes;
 }
 
-static void *add_result(const struct arx_request *request, struct arx_reply *reply, size_t bytes)
+static void *extend_reply(const struct arx_request *request, struct arx_reply *reply, size_t bytes)
 {
     if (ARX_UNLIKELY(bytes > ARX_MESSAGE_BYTES - reply->length))
         reject(request, "asks for too long a reply");
@@ -38,10 +39,12 @@ static struct arx_attachment *attachment_of(const struct arx_server_state *state
     return attachment;
 }
 
-/* Checks that the bytes within `reach` of the command's position lie in its attachment. */
-static struct arx_mapping mapping_of(const struct arx_server_state *state,
-                                     const struct arx_request *request,
-                                     const struct arx_command *command, struct arx_reach reach)
+/* Returns the address and the locks of the memory that the command names. It first checks that the
+ * range `reach`, taken relative to the command's position, lies inside that memory. */
+static struct arx_mapping checked_mapping_of(const struct arx_server_state *state,
+                                             const struct arx_request *request,
+                                             const struct arx_command *command,
+                                             struct arx_reach reach)
 {
     const struct arx_attachment *attachment = attachment_of(state, request, command);
 
@@ -57,7 +60,8 @@ static struct arx_mapping mapping_of(const struct arx_server_state *state,
                                                0)};
 }
 
-/* Checks the operation, type and length of a command that transfers data, and reads its factor. */
+/* Checks the operation, type and length of a put, get or accumulate command. Returns the element
+ * type and, for an accumulate, the scale factor that follows the command in the request. */
 static struct arx_scale read_scale(struct arx_request *request, const struct arx_command *command)
 {
     if (ARX_UNLIKELY(
@@ -65,8 +69,9 @@ static struct arx_scale read_scale(struct arx_request *request, const struct arx
             (command->op == ARX_ACC && (command->bytes & (arx_type_size(command->type) - 1)) != 0)))
         reject(request, "has a wrong operation, type or length");
     return (struct arx_scale){
-        command->type,
-        command->op == ARX_ACC ? take(request, arx_padded(arx_type_size(command->type))) : NULL};
+        command->type, command->op == ARX_ACC
+                           ? read_request_bytes(request, arx_padded(arx_type_size(command->type)))
+                           : NULL};
 }
 
 static void read_shape(const struct arx_server_state *state, struct arx_request *request,
@@ -78,7 +83,7 @@ static void read_shape(const struct arx_server_state *state, struct arx_request 
     result->scale = arx_scale_save(read_scale(request, command));
     if (ARX_UNLIKELY(command->count > ARX_MAX_LEVELS))
         reject(request, "has too many levels");
-    const struct arx_level *levels = take(request, command->count * sizeof *levels);
+    const struct arx_level *levels = read_request_bytes(request, command->count * sizeof *levels);
 
     arx_shape_set_row(shape, command->bytes);
     for (int level = 0; level < command->count; level++) {
@@ -94,8 +99,8 @@ static void read_shape(const struct arx_server_state *state, struct arx_request 
     result->key = command->key;
     result->may_pin = command->may_pin;
     result->position = command->position;
-    result->mapping =
-        mapping_of(state, request, command, arx_shape_reach(shape, arx_op_remote_side(result->op)));
+    result->mapping = checked_mapping_of(state, request, command,
+                                         arx_shape_reach(shape, arx_op_remote_side(result->op)));
 }
 
 void arx_execute_shape(const struct arx_shape_command *command, char *packed)
@@ -107,18 +112,19 @@ void arx_execute_shape(const struct arx_shape_command *command, char *packed)
 void arx_read_bulk_command(const struct arx_server_state *state, struct arx_request request,
                            struct arx_shape_command *result)
 {
-    const struct arx_command *command = take(&request, sizeof *command);
+    const struct arx_command *command = read_request_bytes(&request, sizeof *command);
 
     if (command->kind != ARX_COMMAND_SHAPE)
         reject(&request, "is bulk, but has no shape");
     read_shape(state, &request, command, result);
 }
 
-/* The caller's side of a transfer: room in the reply for a get, and else data in the request. */
-static char *data_of(struct arx_request *request, struct arx_reply *reply, enum arx_op op,
-                     size_t bytes)
+/* Returns the buffer for the caller's side of a transfer. For a get, this is new space in the
+ * reply. For a put or accumulate, it is the data that comes next in the request. */
+static char *caller_side_buffer(struct arx_request *request, struct arx_reply *reply,
+                                enum arx_op op, size_t bytes)
 {
-    return op == ARX_GET ? add_result(request, reply, bytes) : take(request, bytes);
+    return op == ARX_GET ? extend_reply(request, reply, bytes) : read_request_bytes(request, bytes);
 }
 
 static void execute_row(const struct arx_server_state *state, struct arx_request *request,
@@ -126,13 +132,13 @@ static void execute_row(const struct arx_server_state *state, struct arx_request
 {
     const struct arx_scale scale = read_scale(request, command);
     const struct arx_mapping mapping =
-        mapping_of(state, request, command, arx_reach_of_row(command->bytes));
-    char *data = data_of(request, reply, command->op, command->bytes);
+        checked_mapping_of(state, request, command, arx_reach_of_row(command->bytes));
+    char *data = caller_side_buffer(request, reply, command->op, command->bytes);
 
-    /* A get that is the request's only result needs no copy. A later write may then reach the
-     * memory before MPI has read it, but ARMCI orders nothing after a get that is still in flight.
-     */
-    if (command->op == ARX_GET && command->bytes >= SMALLEST_UNCOPIED && data == reply->bytes &&
+    /* If this get is the request's last command and its only result, send the reply straight from
+     * the target memory. A later write may then change the memory before MPI has read it. That is
+     * allowed, because ARMCI does not order a write after a get that is still in flight. */
+    if (command->op == ARX_GET && command->bytes >= MIN_ZERO_COPY_BYTES && data == reply->bytes &&
         request->next == request->end && command->may_pin)
         reply->bytes = arx_mapping_at(&mapping, command->position);
     else
@@ -146,31 +152,35 @@ ARX_NOINLINE static void execute_segments(const struct arx_server_state *state,
 {
     const struct arx_scale scale = read_scale(request, command);
     const size_t bytes = command->bytes;
-    void *remote[SEGMENT_BATCH];
-    void *local[SEGMENT_BATCH];
+    void *remote[SEGMENTS_PER_BATCH];
+    void *local[SEGMENTS_PER_BATCH];
 
-    for (size_t done = 0; done < command->count; done += SEGMENT_BATCH) {
-        const struct arx_segment_list list = {remote, local,
-                                              arx_min(command->count - done, SEGMENT_BATCH), bytes};
-        size_t farthest = 0;
+    for (size_t done = 0; done < command->count; done += SEGMENTS_PER_BATCH) {
+        const struct arx_segment_list list = {
+            remote, local, arx_min(command->count - done, SEGMENTS_PER_BATCH), bytes};
+        size_t max_offset = 0;
 
         for (size_t i = 0; i < list.count; i++) {
-            uint32_t distance;
+            uint32_t segment_offset;
 
-            memcpy(&distance, take(request, sizeof distance), sizeof distance);
-            farthest = arx_max(farthest, distance);
-            remote[i] = (void *)(uintptr_t)(command->position + distance);
-            local[i] = data_of(request, reply, command->op, bytes);
+            memcpy(&segment_offset, read_request_bytes(request, sizeof segment_offset),
+                   sizeof segment_offset);
+            max_offset = arx_max(max_offset, segment_offset);
+            remote[i] = (void *)(uintptr_t)(command->position + segment_offset);
+            local[i] = caller_side_buffer(request, reply, command->op, bytes);
         }
         arx_shm_transfer_segments(
-            command->op, mapping_of(state, request, command, arx_reach_of_row(farthest + bytes)), 0,
+            command->op,
+            checked_mapping_of(state, request, command, arx_reach_of_row(max_offset + bytes)), 0,
             &list, scale);
     }
 }
 
-/* A reply can be delayed only if the ticket is the only result in it. */
-static bool delay_reply(struct arx_server_state *state, const struct arx_request *request,
-                        const struct arx_reply *reply, struct arx_waiter waiter)
+/* Tries to delay the reply to a mutex request until the caller's turn, and returns whether it did.
+ * The reply can be delayed only if the mutex command is the last in its request, and no other
+ * command has put a result in the reply. */
+static bool try_to_delay_reply(struct arx_server_state *state, const struct arx_request *request,
+                               const struct arx_reply *reply, struct arx_waiter waiter)
 {
     if (reply->length > 0 || request->next < request->end)
         return false;
@@ -195,29 +205,30 @@ static void execute_rmw(struct arx_server_state *state, struct arx_request *requ
                      (rmw.update == ARX_COUNT ? !is_aligned_long : is_ticket)))
         reject(request, "has a wrong read-modify-write");
     if (rmw.update == ARX_COMPARE_SWAP)
-        rmw.comparand = *(long *)take(request, sizeof(long));
+        rmw.comparand = *(long *)read_request_bytes(request, sizeof(long));
     const struct arx_mapping mapping =
-        mapping_of(state, request, command, arx_reach_of_row(rmw.bytes));
+        checked_mapping_of(state, request, command, arx_reach_of_row(rmw.bytes));
     const long old = arx_shm_rmw(mapping, command->position, rmw);
     const void *word = arx_mapping_at(&mapping, command->position);
 
-    if (is_ticket &&
-        delay_reply(state, request, reply, (struct arx_waiter){word, old, .key = command->key}))
+    if (is_ticket && try_to_delay_reply(state, request, reply,
+                                        (struct arx_waiter){word, old, .key = command->key}))
         reply->is_delayed = true;
     else if (command->kind != ARX_COMMAND_POST)
-        arx_word_store(add_result(request, reply, rmw.bytes), rmw.bytes, old);
+        arx_word_store(extend_reply(request, reply, rmw.bytes), rmw.bytes, old);
 }
 
 ARX_NOINLINE static void execute_control(struct arx_server_state *state,
                                          struct arx_request *request,
                                          const struct arx_command *command, struct arx_reply *reply)
 {
-    struct arx_attach_result attached;
+    struct arx_attach_result attach_result;
 
     switch (command->kind) {
     case ARX_COMMAND_ATTACH:
-        attached = arx_attachments_attach(&state->attachments, request->caller);
-        memcpy(add_result(request, reply, sizeof attached), &attached, sizeof attached);
+        attach_result = arx_attachments_attach(&state->attachments, request->caller);
+        memcpy(extend_reply(request, reply, sizeof attach_result), &attach_result,
+               sizeof attach_result);
         break;
     case ARX_COMMAND_DETACH:
         if (attachment_of(state, request, command)->owner != request->caller)
@@ -228,7 +239,7 @@ ARX_NOINLINE static void execute_control(struct arx_server_state *state,
         arx_attachments_receive_descriptors(&state->attachments);
         break;
     case ARX_COMMAND_LOAD:
-        memcpy(add_result(request, reply, sizeof state->load), &state->load, sizeof state->load);
+        memcpy(extend_reply(request, reply, sizeof state->load), &state->load, sizeof state->load);
         state->is_timed = true;
         break;
     case ARX_COMMAND_NOTHING:
@@ -247,14 +258,15 @@ ARX_FLATTEN struct arx_reply arx_execute(struct arx_server_state *state, struct 
     struct arx_reply reply = {buffer, 0, false, -1};
 
     for (; request.next < request.end; request.next = (char *)arx_padded((uintptr_t)request.next)) {
-        const struct arx_command *command = take(&request, sizeof *command);
-        struct arx_shape_command shaped;
+        const struct arx_command *command = read_request_bytes(&request, sizeof *command);
+        struct arx_shape_command shape_command;
 
         if (command->kind == ARX_COMMAND_SHAPE && command->count == 0) {
             execute_row(state, &request, command, &reply);
         } else if (command->kind == ARX_COMMAND_SHAPE) {
-            read_shape(state, &request, command, &shaped);
-            arx_execute_shape(&shaped, data_of(&request, &reply, shaped.op, shaped.shape.bytes));
+            read_shape(state, &request, command, &shape_command);
+            arx_execute_shape(&shape_command, caller_side_buffer(&request, &reply, shape_command.op,
+                                                                 shape_command.shape.bytes));
         } else if (command->kind == ARX_COMMAND_SEGMENTS) {
             execute_segments(state, &request, command, &reply);
         } else if (command->kind <= ARX_COMMAND_TICKET) {

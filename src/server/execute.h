@@ -1,5 +1,6 @@
-/* A server's checking and carrying out of commands. Every command is checked against the memory
- * that the server has mapped, and a bad one ends the job with a message that names its sender. */
+/* This module decodes, checks and carries out the commands that a server receives. Every command is
+ * checked against the memory that the server has mapped. An invalid command ends the job with a
+ * message that names its sender. */
 #pragma once
 
 #include "base/clock.h"
@@ -8,11 +9,13 @@
 #include "server/attachments.h"
 #include "server/waiters.h"
 
-/* What commands act on. */
+/* The part of a server's state that commands read and change. */
 struct arx_server_state {
     struct arx_attachments attachments;
     struct arx_server_load load;
-    bool is_timed; /* the server reads the clock only once a profile has asked for its load */
+    /* Whether the server measures its busy time. To save reading the clock, it starts to do so only
+     * when the profiler first asks for its load. */
+    bool is_timed;
     struct arx_waiters waiters;
 };
 
@@ -27,14 +30,15 @@ static inline void arx_server_end_work(struct arx_server_state *state, double be
         state->load.busy_seconds += arx_clock_now() - began;
 }
 
-/* A request that is being read. */
+/* A request that the server has received and is decoding. */
 struct arx_request {
     int caller;
     struct arx_request_header header;
     char *next, *end; /* the part that has not been read yet */
 };
 
-/* An ARX_COMMAND_SHAPE that has been checked. The caller's side of its shape is packed. */
+/* A contiguous or strided command that has been decoded and checked. `shape` has the command's
+ * strides on the target's side, and describes packed data on the caller's side. */
 struct arx_shape_command {
     enum arx_op op;
     uint32_t key;
@@ -49,11 +53,14 @@ struct arx_reply {
     char *bytes;
     size_t length;
     bool is_delayed; /* the caller waits for a mutex, and gets its reply later */
-    int expedited;   /* the sequence number that an ARX_COMMAND_EXPEDITE named, or -1 */
+    /* If the request held an ARX_COMMAND_EXPEDITE, this is the sequence number of the last bulk
+     * request to expedite. Otherwise it is -1. */
+    int expedited;
 };
 
-/* Carries out all commands of an inline request. The reply lies in `buffer`, or else is the very
- * memory that a get asked for. */
+/* Carries out all commands of an inline request, and returns the reply. The reply's bytes are
+ * normally in `buffer`. For a single contiguous get, they may instead point straight at the target
+ * memory. */
 struct arx_reply arx_execute(struct arx_server_state *state, struct arx_request request,
                              char *buffer);
 

@@ -26,51 +26,57 @@
 /* The signals that schedulers send to every process of a job, to warn it or to end it. */
 static const int job_signals[] = {SIGHUP, SIGINT, SIGTERM, SIGUSR1, SIGUSR2, SIGALRM, SIGXCPU};
 
-/* This state outlives ARMCI_Finalize, as the hidden ranks do. */
+/* The module's state. It outlives ARMCI_Finalize, because the hidden ranks go on serving after that
+ * call. */
 static struct {
-    struct arx_directory *directory; /* NULL unless ranks have been chosen */
+    struct arx_directory *directory; /* NULL unless server ranks have been chosen */
     bool are_hidden;
-    MPI_Comm visible; /* MPI_COMM_NULL on a chosen rank */
-    /* On a rank that was not chosen, its end of the liveness socket; -1 once it has dismissed its
-     * server. */
+    MPI_Comm visible; /* the ranks that run the program; MPI_COMM_NULL on a server rank */
+    /* On a rank that runs the program, its end of a socket to its server. The server learns that
+     * the rank has finished or died when the socket closes. It is -1 once the rank has dismissed
+     * its server. */
     int liveness_socket;
 
     /* The fields below are for a rank that has been chosen to serve. */
     struct arx_descriptor_socket descriptor_socket;
     struct arx_liveness_sockets liveness_sockets;
-    bool is_crowded;  /* the node has more ranks than processors */
-    bool is_unneeded; /* the job is on one node, and uses shared memory for everything */
-} ranks = {.liveness_socket = -1};
+    bool is_oversubscribed; /* the node has more ranks than processors */
+    /* The server will get no work, because the job is on one node and uses shared memory for
+     * everything. */
+    bool has_no_work;
+} hidden_ranks = {.liveness_socket = -1};
 
 static void serve_until_released(struct arx_server *server)
 {
     double next_check = 0;
 
-    for (unsigned round = 1; ranks.liveness_sockets.held > 0; round++) {
-        if (!arx_server_poll(server, false) && ranks.is_crowded)
+    for (unsigned round = 1; hidden_ranks.liveness_sockets.held > 0; round++) {
+        if (!arx_server_poll(server, false) && hidden_ranks.is_oversubscribed)
             sched_yield();
-        if (ranks.is_unneeded)
+        if (hidden_ranks.has_no_work)
             arx_clock_sleep(SECONDS_BETWEEN_LIVENESS_CHECKS);
-        if ((ranks.is_unneeded || round % 256 == 0) && arx_clock_now() > next_check) {
-            arx_liveness_sockets_check(&ranks.liveness_sockets);
+        if ((hidden_ranks.has_no_work || round % 256 == 0) && arx_clock_now() > next_check) {
+            arx_liveness_sockets_check(&hidden_ranks.liveness_sockets);
             next_check = arx_clock_now() + SECONDS_BETWEEN_LIVENESS_CHECKS;
         }
     }
-    /* Some rank ended without calling MPI_Finalize, so this rank's MPI_Finalize would wait for
-     * ever. Exiting with status 0 lets that rank's status say whether the job has failed. */
-    if (ranks.liveness_sockets.has_broken)
+    /* If some rank ended without calling MPI_Finalize, exit at once, because this rank's
+     * MPI_Finalize would wait for ever. The exit status is 0, so that the other rank's status
+     * decides whether the job has failed. */
+    if (hidden_ranks.liveness_sockets.has_broken)
         _exit(0);
 }
 
-/* A hidden rank ignores `job_signals`. The program decides what such a signal means, and may need
- * its server to write a checkpoint. */
+/* Makes this hidden rank ignore `job_signals`, and stores the previous actions in `saved`. Only the
+ * program can decide what such a signal means, and it may still need its server to write a
+ * checkpoint. */
 static void ignore_job_signals(struct sigaction *saved)
 {
     for (size_t i = 0; i < ARX_COUNT_OF(job_signals); i++)
         sigaction(job_signals[i], &(struct sigaction){.sa_handler = SIG_IGN}, &saved[i]);
 }
 
-static void serve(void)
+static void run_server(void)
 {
     struct sigaction actions[ARX_COUNT_OF(job_signals)];
 
@@ -79,9 +85,10 @@ static void serve(void)
     arx_waits_stop();
     fflush(NULL);
     ignore_job_signals(actions);
-    struct arx_server *server = arx_server_create(ranks.directory, ranks.descriptor_socket);
+    struct arx_server *server =
+        arx_server_create(hidden_ranks.directory, hidden_ranks.descriptor_socket);
 
-    ranks.descriptor_socket.socket = -1;
+    hidden_ranks.descriptor_socket.socket = -1;
     serve_until_released(server);
     arx_server_destroy(server);
     arx_is_serving = false;
@@ -96,36 +103,37 @@ void arx_hidden_rank_ignore_signals(void)
     ignore_job_signals(actions);
 }
 
-/* Whether every node has enough ranks to give up `servers` of them. If not, the job ends if the
- * user asked for hidden ranks, and simply keeps all of its ranks if only the site's default did.
- * This call is collective. */
+/* Returns whether every node has at least twice as many ranks as `servers`. If a node has too few
+ * and the user asked for hidden ranks, the job ends with an error. If only the site's default asked
+ * for hidden ranks, the result is false and the job goes on without them. This call is
+ * collective. */
 static bool has_enough_ranks(MPI_Comm comm, int node_size, long long servers)
 {
-    int least[] = {node_size, !arx_settings_user_chose_progress()};
+    int minima[] = {node_size, !arx_settings_user_chose_progress()};
 
-    ARX_MPI_COLLECTIVE(MPI_Allreduce, MPI_IN_PLACE, least, 2, MPI_INT, MPI_MIN, comm);
-    if (least[0] < 2 * servers && !least[1])
+    ARX_MPI_COLLECTIVE(MPI_Allreduce, MPI_IN_PLACE, minima, 2, MPI_INT, MPI_MIN, comm);
+    if (minima[0] < 2 * servers && !minima[1])
         arx_mpi_fail_together(comm,
                               "%s is %lld, which needs at least %lld ranks on "
                               "each node, but one has %d; start more, or use ARMCI_PROGRESS_THREAD",
                               arx_settings_variable_of(ARX_PROGRESS_RANKS), servers, 2 * servers,
-                              least[0]);
-    return least[0] >= 2 * servers;
+                              minima[0]);
+    return minima[0] >= 2 * servers;
 }
 
 static void connect_liveness_sockets(bool is_chosen)
 {
-    const struct arx_directory *directory = ranks.directory;
+    const struct arx_directory *directory = hidden_ranks.directory;
     bool is_connected;
 
     if (is_chosen) {
-        is_connected =
-            ranks.descriptor_socket.socket >= 0 &&
-            arx_liveness_sockets_accept(&ranks.liveness_sockets, &ranks.descriptor_socket,
-                                        (size_t)directory->block_size - 1);
+        is_connected = hidden_ranks.descriptor_socket.socket >= 0 &&
+                       arx_liveness_sockets_accept(&hidden_ranks.liveness_sockets,
+                                                   &hidden_ranks.descriptor_socket,
+                                                   (size_t)directory->block_size - 1);
     } else {
-        ranks.liveness_socket = arx_liveness_socket_offer(&directory->descriptor_socket);
-        is_connected = ranks.liveness_socket >= 0;
+        hidden_ranks.liveness_socket = arx_liveness_socket_offer(&directory->descriptor_socket);
+        is_connected = hidden_ranks.liveness_socket >= 0;
     }
     if (!is_connected)
         arx_fail("the servers cannot start: there is no Unix socket between a rank and its server "
@@ -133,7 +141,9 @@ static void connect_liveness_sockets(bool is_chosen)
                  strerror(errno), arx_descriptor_socket_cure(errno));
 }
 
-/* Returns the rank of the node that serves `rank`. It is the last of its block, as in MPI-PR. */
+/* Returns the server of `rank`, among the `size` ranks of a node. The ranks are divided into
+ * `servers` blocks, either consecutively or cyclically. The last rank of each block is its server,
+ * as in ComEx's MPI-PR port of ARMCI. */
 static int server_of(int rank, int size, int servers, bool is_cyclic)
 {
     if (is_cyclic)
@@ -141,7 +151,7 @@ static int server_of(int rank, int size, int servers, bool is_cyclic)
     return arx_block_start(arx_block_of(rank, size, servers) + 1, size, servers) - 1;
 }
 
-static void choose(MPI_Comm comm, MPI_Comm node, int servers, bool is_cyclic)
+static void choose_server_ranks(MPI_Comm comm, MPI_Comm node, int servers, bool is_cyclic)
 {
     int rank;
     int size;
@@ -151,15 +161,17 @@ static void choose(MPI_Comm comm, MPI_Comm node, int servers, bool is_cyclic)
     const int host = server_of(rank, size, servers, is_cyclic);
     const bool is_chosen = rank == host;
 
-    ranks.is_crowded = arx_node_is_crowded(node);
-    ranks.directory = arx_directory_create(comm, node, host, &ranks.descriptor_socket);
+    hidden_ranks.is_oversubscribed = arx_node_is_crowded(node);
+    hidden_ranks.directory =
+        arx_directory_create(comm, node, host, &hidden_ranks.descriptor_socket);
     connect_liveness_sockets(is_chosen);
-    ARX_MPI_COLLECTIVE(MPI_Comm_split, comm, is_chosen ? MPI_UNDEFINED : 0, 0, &ranks.visible);
+    ARX_MPI_COLLECTIVE(MPI_Comm_split, comm, is_chosen ? MPI_UNDEFINED : 0, 0,
+                       &hidden_ranks.visible);
     arx_finalize_guard(comm);
 }
 
-/* Whether every rank of `part` is in `whole`. */
-static bool includes(MPI_Comm whole, MPI_Comm part)
+/* Returns whether every rank of `part` is in `whole`. */
+static bool includes_all_ranks(MPI_Comm whole, MPI_Comm part)
 {
     MPI_Group groups[2];
     MPI_Group outside;
@@ -177,11 +189,11 @@ static bool includes(MPI_Comm whole, MPI_Comm part)
 
 static bool were_chosen_from(MPI_Comm comm)
 {
-    int likeness = MPI_UNEQUAL;
+    int comparison = MPI_UNEQUAL;
 
-    if (ranks.directory != NULL)
-        ARX_MPI(MPI_Comm_compare, comm, ranks.directory->requests, &likeness);
-    return likeness == MPI_IDENT || likeness == MPI_CONGRUENT;
+    if (hidden_ranks.directory != NULL)
+        ARX_MPI(MPI_Comm_compare, comm, hidden_ranks.directory->requests, &comparison);
+    return comparison == MPI_IDENT || comparison == MPI_CONGRUENT;
 }
 
 bool arx_hidden_ranks_choose(MPI_Comm comm)
@@ -189,81 +201,84 @@ bool arx_hidden_ranks_choose(MPI_Comm comm)
     struct {
         int servers;
         bool follows_mpi_pr, is_cyclic, shares_memory;
-    } wish = {(int)arx_settings[ARX_PROGRESS_RANKS], arx_settings_follow_mpi_pr(),
-              arx_settings_mpi_pr_is_cyclic(), arx_settings[ARX_SHM]};
+    } root_settings = {(int)arx_settings[ARX_PROGRESS_RANKS], arx_settings_follow_mpi_pr(),
+                       arx_settings_mpi_pr_is_cyclic(), arx_settings[ARX_SHM]};
     MPI_Comm node;
     int node_size;
     int size;
 
-    if (ranks.are_hidden || were_chosen_from(comm))
+    if (hidden_ranks.are_hidden || were_chosen_from(comm))
         return true;
     arx_hidden_ranks_release();
-    ARX_MPI_COLLECTIVE(MPI_Bcast, &wish, sizeof wish, MPI_BYTE, 0, comm);
-    if (wish.servers == 0)
+    ARX_MPI_COLLECTIVE(MPI_Bcast, &root_settings, sizeof root_settings, MPI_BYTE, 0, comm);
+    if (root_settings.servers == 0)
         return false;
     ARX_MPI_COLLECTIVE(MPI_Comm_split_type, comm, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &node);
     ARX_MPI(MPI_Comm_size, node, &node_size);
     ARX_MPI(MPI_Comm_size, comm, &size);
-    ranks.is_unneeded = node_size == size && wish.shares_memory;
-    /* One node needs no server. But a script for MPI-PR binds cores and GPUs by rank, so there the
-     * program must get the same ranks that MPI-PR would leave it. */
-    if (node_size == size ? wish.follows_mpi_pr && size >= 2 * wish.servers
-                          : has_enough_ranks(comm, node_size, wish.servers))
-        choose(comm, node, wish.servers, wish.is_cyclic);
+    hidden_ranks.has_no_work = node_size == size && root_settings.shares_memory;
+    /* A job on one node needs no server, so it hides ranks only if it was configured with the
+     * variables of ComEx's MPI-PR port. Job scripts for MPI-PR bind cores and GPUs by rank, so the
+     * program must run on the same ranks as it would under MPI-PR. */
+    if (node_size == size ? root_settings.follows_mpi_pr && size >= 2 * root_settings.servers
+                          : has_enough_ranks(comm, node_size, root_settings.servers))
+        choose_server_ranks(comm, node, root_settings.servers, root_settings.is_cyclic);
     ARX_MPI(MPI_Comm_free, &node);
-    return ranks.directory != NULL;
+    return hidden_ranks.directory != NULL;
 }
 
 MPI_Comm arx_hidden_ranks_hide(MPI_Comm comm)
 {
     if (!were_chosen_from(comm))
         return comm;
-    ranks.are_hidden = true;
+    hidden_ranks.are_hidden = true;
     arx_set_refusal_cause(REFUSAL_CAUSE);
-    if (ranks.visible == MPI_COMM_NULL) {
-        serve();
+    if (hidden_ranks.visible == MPI_COMM_NULL) {
+        run_server();
         arx_hidden_ranks_release();
     }
-    return ranks.visible;
+    return hidden_ranks.visible;
 }
 
 void arx_hidden_ranks_require_visible(MPI_Comm comm)
 {
-    if (ranks.are_hidden && comm != ranks.visible && !includes(ranks.visible, comm))
+    if (hidden_ranks.are_hidden && comm != hidden_ranks.visible &&
+        !includes_all_ranks(hidden_ranks.visible, comm))
         arx_fail("comm has ranks that ARMCI_PROGRESS_RANKS has hidden, or that were not there when "
                  "it did; make it from ARMCI's world");
 }
 
 bool arx_hidden_ranks_exist(void)
 {
-    return ranks.are_hidden;
+    return hidden_ranks.are_hidden;
 }
 
 struct arx_directory *arx_hidden_ranks_directory(void)
 {
-    return ranks.are_hidden && ranks.liveness_socket >= 0 ? ranks.directory : NULL;
+    return hidden_ranks.are_hidden && hidden_ranks.liveness_socket >= 0 ? hidden_ranks.directory
+                                                                        : NULL;
 }
 
 void arx_hidden_ranks_dismiss(void)
 {
-    if (ranks.liveness_socket >= 0)
-        arx_liveness_socket_release(ranks.liveness_socket);
-    ranks.liveness_socket = -1;
+    if (hidden_ranks.liveness_socket >= 0)
+        arx_liveness_socket_release(hidden_ranks.liveness_socket);
+    hidden_ranks.liveness_socket = -1;
 }
 
 void arx_hidden_ranks_release(void)
 {
-    if (ranks.directory == NULL)
+    if (hidden_ranks.directory == NULL)
         return;
-    if (ranks.visible != MPI_COMM_NULL) {
+    if (hidden_ranks.visible != MPI_COMM_NULL) {
         arx_hidden_ranks_dismiss();
-        ARX_MPI(MPI_Comm_free, &ranks.visible);
+        ARX_MPI(MPI_Comm_free, &hidden_ranks.visible);
     } else {
-        arx_liveness_sockets_close(&ranks.liveness_sockets);
-        arx_descriptor_socket_close(&ranks.descriptor_socket);
+        arx_liveness_sockets_close(&hidden_ranks.liveness_sockets);
+        arx_descriptor_socket_close(&hidden_ranks.descriptor_socket);
     }
-    arx_directory_destroy(ranks.directory);
-    ranks.directory = NULL;
-    ranks.are_hidden = false;
+    arx_directory_destroy(hidden_ranks.directory);
+    hidden_ranks.directory = NULL;
+    hidden_ranks.are_hidden = false;
     arx_set_refusal_cause("");
 }

@@ -24,7 +24,7 @@ static size_t poll_batch(struct arx_pending *set, size_t first, size_t end, void
         return 0;
     for (int i = 0; i < count; i++)
         finished[i] = set->owners[first + (size_t)indices[i]];
-    /* The last request of the set takes the position of each finished one. */
+    /* Remove each finished request by moving the set's last request into its position. */
     for (size_t i = end; i-- > first;)
         if (set->requests[i] == MPI_REQUEST_NULL) {
             set->requests[i] = set->requests[--set->count];

@@ -1,8 +1,9 @@
-/* A set of a server's unfinished MPI sends and receives, each with the record that it belongs to.
+/* A set of a server's unfinished MPI requests. Each request has an `owner`, a pointer that is
+ * handed back when the request finishes.
  *
- * Callers that have gone off to compute can leave any number of them stalled. So that a poll costs
- * the same however many there are, it tests only the newest few, and a few of the others in turn.
- */
+ * Any number of the requests can stall, because the ranks at their other ends may be computing. To
+ * keep the cost of a poll constant, each poll tests only one batch of the newest requests and one
+ * batch of older requests. The older batches take turns. */
 #pragma once
 
 #include "procs/mpi_calls.h"
@@ -12,16 +13,16 @@
 
 /* A zeroed struct is an empty set. */
 struct arx_pending {
-    MPI_Request *requests; /* new ones are added at the end */
+    MPI_Request *requests; /* new requests are added at the end */
     void **owners;
     size_t count, capacity;
-    size_t turn; /* where the next batch of older requests begins */
+    size_t turn; /* the index at which the next batch of older requests begins */
 };
 
 void arx_pending_add(struct arx_pending *set, MPI_Request request, void *owner);
 
-/* Removes some requests that have finished, stores their owners and statuses, and returns how many
- * there are. */
+/* Tests some of the requests, and removes those that have finished. Stores their owners in
+ * `finished` and their statuses in `statuses`, and returns how many were removed. */
 size_t arx_pending_poll(struct arx_pending *set, void *finished[ARX_PENDING_MOST_FINISHED],
                         MPI_Status statuses[ARX_PENDING_MOST_FINISHED]);
 

@@ -5,18 +5,20 @@
 
 #include <stdlib.h>
 
-/* Posting a receive takes time that the next request would have to wait for. So receives are posted
- * again when the server is idle, or when this many are missing. */
-#define MAX_UNPOSTED 4
+/* Used receives are posted again only when the server is idle, or when this many are missing from
+ * the ring. Posting a receive at once would delay the next request. */
+#define MAX_UNPOSTED_RECEIVES 4
 
-/* Each test lets MPI take in many requests, and MPI buffers those that find no receive. So once
- * this many have come without a pause, each poll takes everything that has arrived in the ring. */
-#define BACKLOG 8
+/* Once this many requests have come without a pause, each poll tests the whole ring and not only
+ * the oldest receive. A single test lets MPI take in many requests, and MPI would have to buffer
+ * those that find no posted receive. */
+#define REQUESTS_BEFORE_POLLING_ALL 8
 
-/* While new requests keep coming, the stalled ones are tested only in one poll out of this many. */
-#define BUSY_POLLS_BETWEEN_STALLED 8
+/* While new requests keep coming, only one poll in this many tests the receives that have stalled,
+ * which means that they are matched but still incomplete. */
+#define BUSY_POLLS_PER_TEST_OF_STALLED 8
 
-static void post(struct arx_receive_ring *ring, int source)
+static void post_receive(struct arx_receive_ring *ring, int source)
 {
     const unsigned i = (ring->first + ring->posted++) % ARX_RING_RECEIVES;
 
@@ -26,10 +28,10 @@ static void post(struct arx_receive_ring *ring, int source)
             ring->comm, &ring->receives[i]);
 }
 
-static void post_unposted(struct arx_receive_ring *ring)
+static void refill_ring(struct arx_receive_ring *ring)
 {
     while (ring->posted < ARX_RING_RECEIVES && !arx_quirks.loses_any_source)
-        post(ring, MPI_ANY_SOURCE);
+        post_receive(ring, MPI_ANY_SOURCE);
 }
 
 void arx_receive_ring_open(struct arx_receive_ring *ring, MPI_Comm comm)
@@ -37,12 +39,12 @@ void arx_receive_ring_open(struct arx_receive_ring *ring, MPI_Comm comm)
     *ring = (struct arx_receive_ring){.comm = comm};
     for (int i = 0; i < ARX_RING_RECEIVES; i++)
         ring->receives[i] = MPI_REQUEST_NULL;
-    post_unposted(ring);
+    refill_ring(ring);
 }
 
-/* Takes the oldest `count` receives out of the ring. They are known to have been matched, so any
- * that has not finished has stalled. */
-static void pass_over(struct arx_receive_ring *ring, unsigned count)
+/* Takes the oldest `count` receives out of the ring. The caller knows that MPI has matched them
+ * all, so any receive that is still incomplete is moved to the set of stalled receives. */
+static void remove_oldest_receives(struct arx_receive_ring *ring, unsigned count)
 {
     for (; count > 0; count--) {
         const unsigned i = ring->first;
@@ -57,19 +59,19 @@ static void pass_over(struct arx_receive_ring *ring, unsigned count)
     }
 }
 
-static bool poll_first(struct arx_receive_ring *ring)
+static bool poll_oldest(struct arx_receive_ring *ring)
 {
     int has_arrived;
 
     ARX_MPI(MPI_Test, &ring->receives[ring->first], &has_arrived, ring->statuses);
     if (!has_arrived) {
         ring->streak = 0;
-        post_unposted(ring);
+        refill_ring(ring);
         return false;
     }
     ring->requests[ring->arrived++] = ring->buffers[ring->first];
     ring->streak++;
-    pass_over(ring, 1);
+    remove_oldest_receives(ring, 1);
     return true;
 }
 
@@ -84,27 +86,30 @@ static bool poll_all(struct arx_receive_ring *ring)
         ring->requests[ring->arrived++] = ring->buffers[finished[i]];
         matched = arx_max(matched, ((unsigned)finished[i] - ring->first) % ARX_RING_RECEIVES + 1);
     }
-    pass_over(ring, (unsigned)matched);
+    remove_oldest_receives(ring, (unsigned)matched);
     ring->streak = (unsigned)ring->arrived;
     return count > 0;
 }
 
-/* If a request is waiting unmatched, then every posted receive has been matched and has stalled. On
- * an MPI that loses receives from any source, this is also where receives are posted, one at a
- * time. */
+/* Tests the whole ring, and uses a probe to detect stalled receives. If the probe finds an
+ * unmatched request although no receive has completed, then every posted receive has been matched
+ * and has stalled.
+ *
+ * On an MPI whose receives from MPI_ANY_SOURCE can miss messages, this function also posts the
+ * receives: one at a time, for the source that the probe found. */
 static bool probe_and_poll_all(struct arx_receive_ring *ring)
 {
     MPI_Status status;
-    int is_waiting;
+    int has_unmatched_request;
 
-    ARX_MPI(MPI_Iprobe, MPI_ANY_SOURCE, MPI_ANY_TAG, ring->comm, &is_waiting, &status);
-    if (is_waiting && arx_quirks.loses_any_source && ring->posted < ARX_RING_RECEIVES)
-        post(ring, status.MPI_SOURCE);
+    ARX_MPI(MPI_Iprobe, MPI_ANY_SOURCE, MPI_ANY_TAG, ring->comm, &has_unmatched_request, &status);
+    if (has_unmatched_request && arx_quirks.loses_any_source && ring->posted < ARX_RING_RECEIVES)
+        post_receive(ring, status.MPI_SOURCE);
     if (poll_all(ring))
         return true;
-    if (!is_waiting || ring->posted == 0)
+    if (!has_unmatched_request || ring->posted == 0)
         return false;
-    pass_over(ring, ring->posted);
+    remove_oldest_receives(ring, ring->posted);
     return true;
 }
 
@@ -112,12 +117,12 @@ static bool poll_ring(struct arx_receive_ring *ring, bool thorough)
 {
     if (arx_quirks.loses_any_source)
         return probe_and_poll_all(ring);
-    const bool looks_at_all = thorough || ring->streak >= BACKLOG;
+    const bool tests_whole_ring = thorough || ring->streak >= REQUESTS_BEFORE_POLLING_ALL;
 
-    if (looks_at_all || ring->posted <= ARX_RING_RECEIVES - MAX_UNPOSTED)
-        post_unposted(ring);
-    if (!looks_at_all && ring->posted > 0)
-        return poll_first(ring);
+    if (tests_whole_ring || ring->posted <= ARX_RING_RECEIVES - MAX_UNPOSTED_RECEIVES)
+        refill_ring(ring);
+    if (!tests_whole_ring && ring->posted > 0)
+        return poll_oldest(ring);
     return poll_all(ring) || (thorough && probe_and_poll_all(ring));
 }
 
@@ -131,21 +136,21 @@ static void forget_arrivals(struct arx_receive_ring *ring)
 ARX_FLATTEN bool arx_receive_ring_poll(struct arx_receive_ring *ring, bool thorough)
 {
     forget_arrivals(ring);
-    const bool has_come = poll_ring(ring, thorough);
+    const bool has_new_request = poll_ring(ring, thorough);
 
     if (ring->stalled.count == 0 ||
-        (has_come && ++ring->busy_polls % BUSY_POLLS_BETWEEN_STALLED != 0))
-        return has_come;
+        (has_new_request && ++ring->busy_polls % BUSY_POLLS_PER_TEST_OF_STALLED != 0))
+        return has_new_request;
     ring->resumed = arx_pending_poll(&ring->stalled, ring->requests + ring->arrived,
                                      ring->statuses + ring->arrived);
     ring->arrived += ring->resumed;
-    return has_come || ring->resumed > 0;
+    return has_new_request || ring->resumed > 0;
 }
 
 void arx_receive_ring_close(struct arx_receive_ring *ring)
 {
     forget_arrivals(ring);
-    pass_over(ring, ring->posted);
+    remove_oldest_receives(ring, ring->posted);
     for (size_t i = 0; i < ring->stalled.count; i++) {
         ARX_MPI(MPI_Cancel, &ring->stalled.requests[i]);
         ARX_MPI(MPI_Wait, &ring->stalled.requests[i], MPI_STATUS_IGNORE);

@@ -1,9 +1,10 @@
-/* The receives that a server keeps posted for requests from any caller.
+/* This module receives a server's requests. It keeps a ring of receives posted for any source.
  *
- * MPI matches posted receives in order, so they form a ring, and a quick poll tests only the
- * oldest. A request above MPI's eager limit is matched but then stalls until its caller next enters
- * MPI. Its receive leaves the ring and a new one is posted, so stalled callers can neither use up
- * the ring nor make a poll slower. Flow control bounds how many can stall. */
+ * MPI matches posted receives in order, so a quick poll tests only the oldest receive. A request
+ * above MPI's eager limit can *stall*: MPI has matched it, but its data does not arrive until the
+ * caller next enters MPI. The receive of a stalled request is moved to a separate set and replaced
+ * in the ring, so stalled requests can neither use up the ring nor make a poll slower. Flow control
+ * bounds how many requests can stall. */
 #pragma once
 
 #include "channel/client/protocol.h"
@@ -18,13 +19,16 @@ struct arx_receive_ring {
     char *buffers[ARX_RING_RECEIVES];
     MPI_Request receives[ARX_RING_RECEIVES];
     struct arx_pending stalled;
-    unsigned streak; /* requests that came without a pause, or in the last poll of the whole ring */
-    /* Counts the polls that found a new request while others were stalled. Only some of those polls
-     * test the stalled requests, to keep a busy server quick. */
+    /* An estimate of the backlog. It is the number of requests that the last poll of the whole ring
+     * found, plus those that quick polls have found since. A poll that finds nothing resets it. */
+    unsigned streak;
+    /* Counts the polls that found a new request while some requests were stalled. To keep a busy
+     * server quick, only some of those polls test the stalled requests. */
     unsigned busy_polls;
 
-    /* The requests that the last poll found, which stay valid until the next poll. The last
-     * `resumed` of them had stalled. */
+    /* The last poll found `arrived` requests, whose buffers and statuses are in the arrays below
+     * and stay valid until the next poll. The last `resumed` entries are requests that had
+     * stalled. */
     size_t arrived, resumed;
     void *requests[ARX_MAX_ARRIVALS];
     MPI_Status statuses[ARX_MAX_ARRIVALS];
@@ -33,6 +37,7 @@ struct arx_receive_ring {
 void arx_receive_ring_open(struct arx_receive_ring *ring, MPI_Comm comm);
 void arx_receive_ring_close(struct arx_receive_ring *ring);
 
-/* Returns whether any request has arrived, or has begun to. Only a `thorough` poll is sure to find
- * the requests behind one that has just stalled. */
+/* Polls for requests, and lists the complete ones in `ring->requests`. Returns whether any request
+ * has arrived or has begun to arrive. If the oldest receive has stalled, only a `thorough` poll is
+ * sure to find the requests behind it. */
 bool arx_receive_ring_poll(struct arx_receive_ring *ring, bool thorough);

@@ -4,14 +4,17 @@
 #include "server/bulk.h"
 #include "server/receive_ring.h"
 
-/* A thorough poll takes as long as some twenty quick ones. */
+/* After this many idle polls in a row, the server makes a thorough poll, which tests every posted
+ * receive. Thorough polls are kept rare because each takes as long as about twenty quick polls. */
 #define IDLE_POLLS_BEFORE_THOROUGH 128
 
-/* The credits that the server grants to the callers in its backlog add up to about this much. */
+/* The server divides this many bytes by the number of requests in its backlog, to find how many
+ * bytes each caller may have unacknowledged. That bounds what MPI has to buffer for a busy
+ * server. */
 #ifdef ARX_TINY_LIMITS
-#define CREDIT_OF_BACKLOG (32 * ARX_KIB)
+#define TOTAL_CREDIT_FOR_BACKLOG (32 * ARX_KIB)
 #else
-#define CREDIT_OF_BACKLOG (64 * ARX_MIB)
+#define TOTAL_CREDIT_FOR_BACKLOG (64 * ARX_MIB)
 #endif
 
 /* A copy of a request that MPI completed before an earlier one from the same caller. */
@@ -22,11 +25,11 @@ struct early_request {
 };
 
 struct caller {
-    unsigned expected; /* the sequence number of its next request */
+    unsigned expected; /* the sequence number of the next request to carry out */
     struct early_request *early;
 };
 
-/* A reply keeps its buffer until MPI has sent it. */
+/* The buffer for one reply. It returns to the free list only when MPI has sent the reply. */
 struct reply_buffer {
     struct reply_buffer *next;
     _Alignas(8) char bytes[ARX_MESSAGE_BYTES];
@@ -36,11 +39,11 @@ struct arx_server {
     MPI_Comm replies;
     struct arx_server_state state;
     struct arx_bulk bulk;
-    struct caller *callers; /* by MPI rank */
+    struct caller *callers; /* indexed by the caller's MPI rank */
     struct arx_pending unsent_replies;
     struct reply_buffer *free_replies;
     size_t requests_since_idle;
-    unsigned idle_polls; /* since the last request, or the last thorough poll */
+    unsigned idle_polls; /* the number of polls since the last request or thorough poll */
     struct arx_receive_ring ring;
 };
 
@@ -71,8 +74,9 @@ ARX_NOINLINE static bool poll_replies(struct arx_server *server)
     return count > 0;
 }
 
-/* `data` lies in `buffer`, or else outlives the send. The send is tested later, together with
- * others, because each test is a turn of MPI's progress engine. */
+/* Starts to send a reply, and keeps `buffer` until the send completes. `data` must lie in `buffer`,
+ * or in other memory that outlives the send. The send is tested later, together with other sends,
+ * because every test runs MPI's progress engine. */
 static void send_reply(struct arx_server *server, struct reply_buffer *buffer, const char *data,
                        size_t length, int caller, int tag)
 {
@@ -80,20 +84,23 @@ static void send_reply(struct arx_server *server, struct reply_buffer *buffer, c
 
     ARX_MPI(MPI_Isend, data, (int)length, MPI_BYTE, caller, tag, server->replies, &send);
     arx_pending_add(&server->unsent_replies, send, buffer);
-    /* A saturated server has no idle poll in which to take its buffers back. */
+    /* Reclaim the buffers of finished replies once many have piled up. Idle polls normally do that,
+     * but a saturated server has no idle polls. */
     if (server->unsent_replies.count >= ARX_PENDING_BATCH)
         poll_replies(server);
 }
 
-/* Returns the credit for an acknowledgement: the bytes that a caller may have unacknowledged here.
- * The credit shrinks as the backlog grows. A server that is never idle loses no throughput by
- * granting less, and its callers then put more commands in each message. */
+/* Returns the credit to send in an acknowledgement, which is the number of bytes that the caller
+ * may have unacknowledged at this server. The credit shrinks as the backlog grows. A server that is
+ * never idle loses no throughput by granting less, and its callers then put more commands in each
+ * message. */
 static uint32_t credit_to_grant(const struct arx_server *server)
 {
     const size_t backlog = server->requests_since_idle + server->bulk.parked_count +
                            server->unsent_replies.count + server->ring.stalled.count;
 
-    return (uint32_t)arx_min(arx_max(CREDIT_OF_BACKLOG / backlog, ARX_MIN_CREDIT), ARX_MAX_CREDIT);
+    return (uint32_t)arx_min(arx_max(TOTAL_CREDIT_FOR_BACKLOG / backlog, ARX_MIN_CREDIT),
+                             ARX_MAX_CREDIT);
 }
 
 static void execute_and_answer(struct arx_server *server, struct arx_request request)
@@ -102,8 +109,8 @@ static void execute_and_answer(struct arx_server *server, struct arx_request req
     struct reply_buffer *buffer = ARX_FREE_LIST_TAKE(server->free_replies);
     const struct arx_reply reply = arx_execute(&server->state, request, buffer->bytes);
 
-    /* The rank that owns the memory may load the written data as soon as the caller, having got
-     * this reply, tells it that the data is there. */
+    /* Make the written data visible before replying. Once the caller has the reply, it may tell the
+     * memory's owner to read the data. */
     atomic_thread_fence(memory_order_release);
     if (header.answer == ARX_ANSWER_NONE || reply.is_delayed) {
         ARX_FREE_LIST_PUT(server->free_replies, buffer);
@@ -130,12 +137,12 @@ ARX_NOINLINE static bool answer_waiters(struct arx_server *server)
     const double now = arx_clock_now();
     bool answered = false;
 
-    for (struct arx_waiter due; arx_waiters_take_due(&server->state.waiters, now, &due);) {
+    for (struct arx_waiter waiter; arx_waiters_take_due(&server->state.waiters, now, &waiter);) {
         struct reply_buffer *buffer = ARX_FREE_LIST_TAKE(server->free_replies);
 
-        send_reply(server, buffer, memcpy(buffer->bytes, &due.reply, sizeof due.reply),
-                   sizeof due.reply, due.caller, ARX_TAG_REPLY + (int)due.sequence);
-        arx_attachments_release(&server->state.attachments, due.key);
+        send_reply(server, buffer, memcpy(buffer->bytes, &waiter.reply, sizeof waiter.reply),
+                   sizeof waiter.reply, waiter.caller, ARX_TAG_REPLY + (int)waiter.sequence);
+        arx_attachments_release(&server->state.attachments, waiter.key);
         answered = true;
     }
     return answered;
@@ -152,8 +159,9 @@ static void serve(struct arx_server *server, struct arx_request request)
         execute_and_answer(server, request);
 }
 
-/* MPI matches one caller's messages in order, but a short one can complete before a long one that
- * was sent first. The short one gives up its buffer in the ring, and waits as a copy. */
+/* Saves a copy of a request that has arrived before an earlier request from the same caller. MPI
+ * matches one caller's messages in order, but a short message can complete before a long message
+ * that was sent first. The request is copied because its receive buffer is about to be reused. */
 ARX_NOINLINE static void keep_early_request(struct caller *caller, struct arx_request request)
 {
     const size_t length = (size_t)(request.end - request.next);

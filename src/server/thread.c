@@ -14,49 +14,45 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-/* Times here are in seconds.
- *
- * A sleeping thread takes its processor from a rank, and each waking costs that rank 10 to 20 us.
- * While the job communicates, the thread sleeps this long divided by the number of ranks that it
- * serves, so that it takes the same share of any block's time. */
-#define ALERT_SLEEP_FOR_ONE_RANK 400e-6
-#define SHORTEST_ALERT_SLEEP 50e-6
+/* .. */
+#define ACTIVE_SLEEP_FOR_ONE_RANK 400e-6
+#define SHORTEST_ACTIVE_SLEEP 50e-6
 
-/* When the job has been quiet, the thread sleeps for this fraction of the quiet time, up to a
- * limit. So the first request after a long computation waits only a negligible part of that
- * computation. */
+/* When no requests have come for a while, the thread sleeps for this fraction of the time since the
+ * last activity, up to LONGEST_SLEEP. So the first request after a long computation is delayed by
+ * only a negligible fraction of the computation's length. */
 #define SLEEP_PER_QUIET_TIME (1.0 / 500)
 #define LONGEST_SLEEP 4e-3
 
-/* One request usually brings others, so the thread keeps polling for a few round trips, and its
- * first sleep afterwards is brief. It stays awake longer for a large message, which moves only
- * while the server polls. That time is limited too, because the sender may have gone off to
- * compute. */
-#define STAY_AWAKE 100e-6
-#define STAY_AWAKE_FOR_UNFINISHED 5e-3
+/* .. */
+#define AWAKE_TIME_AFTER_REQUEST 100e-6
+#define AWAKE_TIME_FOR_LARGE_MESSAGE 5e-3
 #define FIRST_SLEEP 20e-6
 
-/* A host rank that polls this often during one sleep of the thread is doing the serving itself. */
+/* If the rank that hosts the thread polls the server this many times during one sleep of the
+ * thread, the thread leaves the serving to that rank. */
 #define POLLS_OF_A_SERVING_HOST 64
 
-/* A thread that never sleeps makes this many polls between looks at the clock. */
-#define POLLS_AT_A_TIME 8
+/* A thread that never sleeps polls in rounds, and reads the clock only between rounds. These are
+ * the numbers of polls in a normal round, and in a round that follows a pause. */
+#define POLLS_PER_ROUND 8
 #define POLLS_AFTER_A_PAUSE 2
 
 static struct {
-    pthread_mutex_t lock; /* covers the server */
+    pthread_mutex_t lock; /* held by whichever thread is polling the server */
     struct arx_server *server;
     struct arx_ticker ticker;
     struct arx_thread_plan plan;
-    double alert_sleep, longest_sleep;
+    /* The longest sleep between polls while the job communicates, and while it is quiet. */
+    double active_sleep, longest_sleep;
     /* The number of polls that the host rank has made. The thread reads and clears this count, to
      * learn whether the host is serving requests itself. */
     atomic_uint polls;
 } host = {.lock = PTHREAD_MUTEX_INITIALIZER};
 
-enum outcome { IDLE, HAS_UNFINISHED, WORKED, HOST_SERVES };
+enum poll_outcome { IDLE, HAS_UNFINISHED_MESSAGES, WORKED, HOST_SERVES };
 
-static enum outcome serve_unless_locked(bool thorough)
+static enum poll_outcome serve_unless_locked(bool thorough)
 {
     const char *call = arx_call;
 
@@ -64,30 +60,34 @@ static enum outcome serve_unless_locked(bool thorough)
         return IDLE;
     arx_call = "the server";
     arx_is_serving = true;
-    const enum outcome outcome = arx_server_poll(host.server, thorough)            ? WORKED
-                                 : arx_server_has_unfinished_messages(host.server) ? HAS_UNFINISHED
-                                                                                   : IDLE;
+    const enum poll_outcome outcome = arx_server_poll(host.server, thorough) ? WORKED
+                                      : arx_server_has_unfinished_messages(host.server)
+                                          ? HAS_UNFINISHED_MESSAGES
+                                          : IDLE;
     arx_call = call;
     arx_is_serving = false;
     pthread_mutex_unlock(&host.lock);
     return outcome;
 }
 
-/* A host rank that waits in the library is awake already, so it answers requests without the delay
- * of the thread's sleep. A thread that never sleeps needs no such help. */
+/* Polls the server on the host rank's own thread, which calls this function whenever it waits
+ * inside the library. Requests are then answered without waiting for the server thread to wake up.
+ * A server thread that never sleeps needs no such help. */
 static void serve_while_waiting(void)
 {
     if (host.plan.placement.processor >= 0 && host.ticker.running)
         return;
-    /* A count that is lost in a race does no harm, so it needs no atomic addition. */
+    /* Count this poll. A plain load and store are enough, because losing a count in a race does no
+     * harm. */
     atomic_store_explicit(&host.polls, atomic_load_explicit(&host.polls, memory_order_relaxed) + 1,
                           memory_order_relaxed);
 
     serve_unless_locked(false);
 }
 
-/* Asks for the shortest time slice. From Linux 6.12 on, that lets the thread preempt a computing
- * rank as soon as it wakes. Older kernels do so anyway, and ignore the request. */
+/* Asks Linux to give the calling thread the shortest time slice. From Linux 6.12 on, a short slice
+ * lets the thread preempt a computing rank as soon as the thread wakes. Older kernels preempt the
+ * rank anyway, and ignore the request. */
 static void ask_for_short_time_slice(void)
 {
     const struct {
@@ -104,7 +104,9 @@ static void ask_for_short_time_slice(void)
 
 static void set_up_thread(void)
 {
-    /* The host rank may be bound to one core while the node's other ranks leave theirs idle. */
+    /* A thread without its own processor may run on the processors of all the node's ranks. It
+     * would otherwise inherit its host rank's binding, which may be one busy core while other cores
+     * are idle. */
     cpu_set_t processors = host.plan.of_ranks;
 
     if (host.plan.placement.processor >= 0) {
@@ -112,14 +114,14 @@ static void set_up_thread(void)
         CPU_SET((size_t)host.plan.placement.processor, &processors);
     }
     sched_setaffinity(0, sizeof processors, &processors);
-    /* By default Linux may let each sleep last 50 us longer. */
+    /* Reduce the timer slack to 1 us. By default Linux may lengthen each sleep by 50 us. */
     prctl(PR_SET_TIMERSLACK, 1000UL);
     ask_for_short_time_slice();
     arx_call = "the server";
     arx_is_serving = true;
 }
 
-static unsigned take_host_polls(void)
+static unsigned read_and_clear_host_polls(void)
 {
     return atomic_exchange_explicit(&host.polls, 0, memory_order_relaxed);
 }
@@ -127,42 +129,46 @@ static unsigned take_host_polls(void)
 /* Polls until requests stop coming, or until the host rank is seen to be serving them. */
 static void stay_awake(void)
 {
-    for (double last_work = arx_clock_now(); take_host_polls() == 0;) {
-        const enum outcome outcome = serve_unless_locked(false);
+    for (double last_work = arx_clock_now(); read_and_clear_host_polls() == 0;) {
+        const enum poll_outcome outcome = serve_unless_locked(false);
         const double now = arx_clock_now();
 
         if (outcome == WORKED)
             last_work = now;
-        else if (now - last_work >
-                 (outcome == HAS_UNFINISHED ? STAY_AWAKE_FOR_UNFINISHED : STAY_AWAKE))
+        else if (now - last_work > (outcome == HAS_UNFINISHED_MESSAGES
+                                        ? AWAKE_TIME_FOR_LARGE_MESSAGE
+                                        : AWAKE_TIME_AFTER_REQUEST))
             return;
     }
 }
 
-/* One waking of a thread that sleeps. Returns how long to sleep next. */
+/* Serves the requests that are waiting when a sleeping thread wakes up. Returns how long the thread
+ * should sleep next. */
 static double serve_until_idle(void)
 {
     static _Thread_local double sleep, last_activity;
 
     if (last_activity == 0)
         set_up_thread();
-    const unsigned host_polls = take_host_polls();
+    const unsigned host_polls = read_and_clear_host_polls();
     const bool is_host_active = host_polls > 0 || last_activity == 0;
 
-    /* A host that has polled this often is probably inside MPI now. The thread would only fight it
-     * for MPI's lock. */
+    /* Go back to sleep if the host rank has polled often. The host is then probably inside MPI and
+     * serving requests, and the thread would only compete with it for MPI's lock. */
     if (host_polls >= POLLS_OF_A_SERVING_HOST) {
         last_activity = arx_clock_now();
-        return sleep = host.alert_sleep;
+        return sleep = host.active_sleep;
     }
 
-    /* Some MPIs take a message in on one poll, and complete its receive only on the next. */
-    enum outcome outcome = serve_unless_locked(false);
+    /* Poll twice before concluding that there is no work. Some MPIs take a message in on one poll,
+     * and complete its receive only on the next. */
+    enum poll_outcome outcome = serve_unless_locked(false);
 
     if (outcome != WORKED)
         outcome = serve_unless_locked(true);
-    /* Each poll tests only some of the large messages that are in flight. */
-    for (int poll = 0; poll < 32 && outcome == HAS_UNFINISHED; poll++)
+    /* Poll repeatedly while large messages are in flight, because each poll tests only some of
+     * them. */
+    for (int poll = 0; poll < 32 && outcome == HAS_UNFINISHED_MESSAGES; poll++)
         outcome = serve_unless_locked(false);
     if (outcome == WORKED)
         stay_awake();
@@ -172,7 +178,7 @@ static double serve_until_idle(void)
     if (outcome != IDLE || is_host_active)
         last_activity = now;
     const double quiet_sleep = (now - last_activity) * SLEEP_PER_QUIET_TIME;
-    const double limit = quiet_sleep < host.alert_sleep     ? host.alert_sleep
+    const double limit = quiet_sleep < host.active_sleep    ? host.active_sleep
                          : quiet_sleep < host.longest_sleep ? quiet_sleep
                                                             : host.longest_sleep;
 
@@ -180,7 +186,7 @@ static double serve_until_idle(void)
     return sleep < limit ? sleep : (sleep = limit);
 }
 
-static enum outcome poll_a_few_times(int polls)
+static enum poll_outcome poll_one_round(int polls)
 {
     bool worked = false;
 
@@ -191,50 +197,55 @@ static enum outcome poll_a_few_times(int polls)
             worked = true;
         else if (host.plan.placement.shares_core)
             arx_cpu_relax();
-    const enum outcome outcome = worked                                            ? WORKED
-                                 : arx_server_has_unfinished_messages(host.server) ? HAS_UNFINISHED
-                                                                                   : IDLE;
+    const enum poll_outcome outcome = worked ? WORKED
+                                      : arx_server_has_unfinished_messages(host.server)
+                                          ? HAS_UNFINISHED_MESSAGES
+                                          : IDLE;
     pthread_mutex_unlock(&host.lock);
     return outcome;
 }
 
-/* One turn of a thread that has a processor of its own; see pacing.h for its pauses. */
+/* Polls the server for 1024 rounds, on a thread that has a processor of its own. Returns 0, the
+ * time to sleep before the next call. The thread pauses between rounds when its polls seem to be
+ * competing with the host rank for MPI's lock; see pacing.h. */
 static double poll_without_sleeping(void)
 {
-    static _Thread_local struct arx_pacing by_outcome[WORKED];
+    static _Thread_local struct arx_pacing pacing_by_outcome[WORKED];
     static _Thread_local bool is_set_up;
-    double began = 0; /* when this round began, or 0 if it follows work */
-    int polls = POLLS_AT_A_TIME;
+    double began = 0; /* when this round began, or 0 if the previous round found work */
+    int polls = POLLS_PER_ROUND;
 
     if (!is_set_up)
         set_up_thread();
     is_set_up = true;
     for (unsigned long round = 0; round < 1024; round++) {
-        const enum outcome outcome = poll_a_few_times(polls);
+        const enum poll_outcome outcome = poll_one_round(polls);
 
         if (outcome == WORKED) {
-            /* Each large message in flight makes a poll longer, and their number may have changed.
-             */
-            by_outcome[HAS_UNFINISHED] = (struct arx_pacing){0};
-            by_outcome[IDLE].pause = began = 0;
-            polls = POLLS_AT_A_TIME;
+            /* Forget how long a round takes with large messages in flight. Each such message makes
+             * a poll longer, and their number may just have changed. */
+            pacing_by_outcome[HAS_UNFINISHED_MESSAGES] = (struct arx_pacing){0};
+            pacing_by_outcome[IDLE].pause = began = 0;
+            polls = POLLS_PER_ROUND;
             continue;
         }
         double now = arx_clock_now();
-        /* The first idle round after work is not timed, because it posts receives again. */
-        const double until = outcome == HOST_SERVES || began == 0
-                                 ? now
-                                 : now + arx_pacing_pause(&by_outcome[outcome],
-                                                          (now - began) * POLLS_AT_A_TIME / polls);
+        /* Work out when the pause after this round ends. The first idle round after work causes no
+         * pause, because that round is slowed by posting receives again. */
+        const double pause_end =
+            outcome == HOST_SERVES || began == 0
+                ? now
+                : now + arx_pacing_pause(&pacing_by_outcome[outcome],
+                                         (now - began) * POLLS_PER_ROUND / polls);
 
-        polls = until > now ? POLLS_AFTER_A_PAUSE : POLLS_AT_A_TIME;
-        while (now < until) {
+        polls = pause_end > now ? POLLS_AFTER_A_PAUSE : POLLS_PER_ROUND;
+        while (now < pause_end) {
             arx_cpu_relax();
             now = arx_clock_now();
         }
         began = now;
-        /* MPICH never yields, so two threads on one processor would each wait out the other's
-         * slice. */
+        /* Yield if another thread wants this processor. MPICH never yields while it polls, so two
+         * threads on one processor would each have to wait for the other's whole time slice. */
         arx_yield_if_shared();
     }
     return 0;
@@ -242,13 +253,14 @@ static double poll_without_sleeping(void)
 
 static void choose_sleep_times(int block_size)
 {
-    const long long wish_us = arx_settings[ARX_PROGRESS_USLEEP];
-    const double share = ALERT_SLEEP_FOR_ONE_RANK / block_size;
+    const long long requested_sleep_us = arx_settings[ARX_PROGRESS_USLEEP];
+    const double sleep_for_block = ACTIVE_SLEEP_FOR_ONE_RANK / block_size;
 
-    host.alert_sleep = share > SHORTEST_ALERT_SLEEP ? share : SHORTEST_ALERT_SLEEP;
+    host.active_sleep =
+        sleep_for_block > SHORTEST_ACTIVE_SLEEP ? sleep_for_block : SHORTEST_ACTIVE_SLEEP;
     host.longest_sleep = LONGEST_SLEEP;
-    if (wish_us >= 0)
-        host.alert_sleep = host.longest_sleep = (double)wish_us * 1e-6;
+    if (requested_sleep_us >= 0)
+        host.active_sleep = host.longest_sleep = (double)requested_sleep_us * 1e-6;
 }
 
 struct arx_directory *arx_server_threads_start(void)
@@ -256,13 +268,13 @@ struct arx_directory *arx_server_threads_start(void)
     host.plan = arx_plan_threads();
     const int rank = arx_world.node_ranks[arx_world.rank];
     const int count = arx_world.node_size;
-    const int first =
+    const int host_rank =
         arx_block_start(arx_block_of(rank, count, host.plan.blocks), count, host.plan.blocks);
     struct arx_descriptor_socket descriptor_socket;
     struct arx_directory *directory =
-        arx_directory_create(arx_world.comm, arx_world.node, first, &descriptor_socket);
+        arx_directory_create(arx_world.comm, arx_world.node, host_rank, &descriptor_socket);
 
-    if (rank != first)
+    if (rank != host_rank)
         return directory;
     choose_sleep_times(directory->block_size);
     host.server = arx_server_create(directory, descriptor_socket);

@@ -1,25 +1,28 @@
-/* A server that runs in a thread of the first rank of each block, which is called its host.
+/* This module runs servers in background threads. A node's ranks are divided into blocks, and the
+ * first rank of each block, called the host, starts the thread that serves the block.
  *
- * A thread that has a processor of its own polls without sleeping. Any other sleeps between
- * polls: briefly while the job communicates, and longer when it has been quiet. The host also
- * answers requests whenever it waits in the library. */
+ * A thread that has a processor of its own polls without sleeping. A thread without one sleeps
+ * between polls: briefly while the job communicates, and longer when the job has been quiet. The
+ * host of a sleeping thread also answers requests whenever it waits inside the library. */
 #pragma once
 
 #include "channel/client/directory.h"
 #include "server/placement.h"
 
-/* Collective over the world. MPI must be running at MPI_THREAD_MULTIPLE. */
+/* Starts the server threads, and returns their directory. This call is collective over the world.
+ * MPI must be running at MPI_THREAD_MULTIPLE. */
 struct arx_directory *arx_server_threads_start(void);
 
-/* Where the threads that were last started run. */
+/* Returns the number and placement of threads that the last arx_server_threads_start chose. */
 const struct arx_thread_plan *arx_server_threads_plan(void);
 
-/* Local. Ends the thread. From then on, requests are answered only while the host waits in the
- * library. */
+/* Ends this process's server thread, if it has one. From then on, requests are answered only while
+ * the host waits inside the library. This call is local. */
 void arx_server_thread_join(void);
 
-/* Local. Call it after arx_server_thread_join, once no rank has anything pending. It unmaps
- * whatever is still attached. */
+/* Destroys this process's server and the directory, and unmaps any memory that the server still has
+ * mapped. Call it after arx_server_thread_join, once no rank has a request pending. This call is
+ * local. */
 void arx_server_threads_stop(struct arx_directory *directory);
 
 /* Between these two calls, this process's server thread, if it has one, makes no MPI call. */

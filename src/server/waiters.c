@@ -11,8 +11,8 @@ bool arx_waiters_add(struct arx_waiters *waiters, struct arx_waiter waiter)
     return true;
 }
 
-/* The server has to poll the mutexes' words, because ranks of its own node unlock them without
- * telling it. */
+/* This function reads the word of every awaited mutex, because ranks on the server's own node
+ * unlock a mutex without telling the server. */
 bool arx_waiters_take_due(struct arx_waiters *waiters, double now, struct arx_waiter *due)
 {
     for (size_t i = 0; i < waiters->count; i++) {

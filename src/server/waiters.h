@@ -1,24 +1,25 @@
-/* The callers that wait for a mutex at a server. When a caller draws a ticket for a mutex that
- * is taken, the server delays its reply until that ticket's turn. The caller then need not poll
- * across the network. */
+/* This module keeps the list of remote callers that are waiting for a mutex at a server. A mutex is
+ * a ticket lock (channel/ticket.h). When a caller draws a ticket for a mutex that is held, the
+ * server delays its reply until that ticket's turn, so the caller need not poll across the
+ * network. */
 #pragma once
 
 #include "base/compiler.h"
 
 #include <stdatomic.h>
 
-/* Beyond this many waiters, or after this many seconds, a caller gets its reply before its turn,
- * and polls the mutex itself. */
+/* The limits on the number of waiters, and on the seconds for which a reply is delayed. Beyond
+ * either limit, a caller gets its reply before its turn, and then polls the mutex itself. */
 #define ARX_MAX_WAITERS 1024
 #define ARX_LONGEST_DELAY 20e-3
 
 struct arx_waiter {
     const atomic_long *word;
-    long reply; /* what the word held before the ticket was drawn */
+    long reply; /* the value of the mutex's word before the ticket was drawn */
     double since;
-    uint32_t key; /* of the attachment that holds the word */
+    uint32_t key; /* the server's key for the memory that holds the mutex */
     int caller;
-    unsigned sequence; /* of its request */
+    unsigned sequence; /* the sequence number of the caller's request */
 };
 
 struct arx_waiters {
@@ -26,10 +27,12 @@ struct arx_waiters {
     struct arx_waiter list[ARX_MAX_WAITERS];
 };
 
-/* Returns false, and adds nothing, if the mutex was free or there is no room. The caller then
- * gets its reply at once. */
+/* Adds a waiter to the list. Returns false, and adds nothing, if the mutex was free or the list is
+ * full. The server must then reply at once. */
 bool arx_waiters_add(struct arx_waiters *waiters, struct arx_waiter waiter);
 
-/* Removes one waiter whose turn has come or whose time is up, if there is one. If its turn has
- * come, its reply is changed to look as if it had found the mutex free, with the same ticket. */
+/* Looks for a waiter whose turn has come or whose time is up. If there is such a waiter, moves it
+ * from the list to `due` and returns true. If the waiter's turn has come, its `reply` is changed to
+ * the word of a free mutex that is serving its ticket, which tells the caller that it holds the
+ * mutex. */
 bool arx_waiters_take_due(struct arx_waiters *waiters, double now, struct arx_waiter *due);
