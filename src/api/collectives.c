@@ -1,6 +1,6 @@
-/* The collective armci_msg calls. Each first completes the caller's earlier operations at their
- * targets, and no rank leaves before all have done so. NWChem relies on that: it puts, broadcasts,
- * and then gets. */
+/* This file defines the collective armci_msg calls. Each call first completes the caller's earlier
+ * operations at their targets, and no rank returns until all participants have done so. NWChem
+ * relies on this guarantee: it puts data, calls a broadcast, and then gets the data. */
 #include "api/entry.h"
 
 #include "runtime/lifecycle.h"
@@ -9,29 +9,31 @@
 #include "sync/reductions.h"
 #include "transfer/fence.h"
 
-/* Global Arrays defines this. It is NULL in a program that does not link Global Arrays. */
+/* This declaration refers to the function pnga_initialized of Global Arrays. The symbol is weak, so
+ * its address is NULL in a program that does not link Global Arrays. */
 int global_arrays_is_running(void) __asm__("pnga_initialized") __attribute__((weak));
 
 static enum arx_scope scope_argument(int scope)
 {
-    static const int legacy[ARX_SCOPES] = {333, 337, 339};
+    static const int legacy_values[ARX_SCOPES] = {333, 337, 339};
 
-    return (enum arx_scope)arx_constant(scope, legacy, ARX_SCOPES, "scope", "one of SCOPE_*");
+    return (enum arx_scope)arx_constant(scope, legacy_values, ARX_SCOPES, "scope",
+                                        "one of SCOPE_*");
 }
 
 static enum arx_number number_argument(int type)
 {
-    static const int legacy[ARX_NUMBERS] = {-99, -101, -102, -306, -307};
+    static const int legacy_values[ARX_NUMBERS] = {-99, -101, -102, -306, -307};
 
-    return (enum arx_number)arx_constant(type, legacy, ARX_NUMBERS, "type",
+    return (enum arx_number)arx_constant(type, legacy_values, ARX_NUMBERS, "type",
                                          "ARMCI_INT, _LONG, _LONG_LONG, _FLOAT or _DOUBLE");
 }
 
 static struct arx_participants participants_of(struct arx_group *group, int scope)
 {
-    struct arx_group *part = arx_group_scope(group, scope_argument(scope));
+    struct arx_group *scope_group = arx_group_scope(group, scope_argument(scope));
 
-    return (struct arx_participants){part->comm, part};
+    return (struct arx_participants){scope_group->comm, scope_group};
 }
 
 static struct arx_participants in_world(int scope)
@@ -47,9 +49,12 @@ static struct arx_participants in_group(const ARMCI_Group *group, int scope)
     return participants_of(arx_own_group_argument(group), scope);
 }
 
-/* Global Arrays calls the typed reductions and the selection for arrays of its default group,
- * because ComEx runs them in the default group. It uses every other call without a group for arrays
- * of the world. For a program that uses ARMCI directly, all of them span the world. */
+/* Returns the participants of a typed reduction, such as armci_msg_dgop, or of armci_msg_sel.
+ *
+ * While Global Arrays is running, the participants come from the default group. Global Arrays
+ * expects this, because its own runtime, ComEx, runs these calls in the default group. It expects
+ * all other calls without a group argument to span the world. In a program that uses ARMCI
+ * directly, every call without a group argument spans the world. */
 static struct arx_participants in_world_or_default_group(int scope)
 {
     if (arx_world.running && global_arrays_is_running != NULL && global_arrays_is_running())
@@ -63,7 +68,8 @@ static void complete_earlier_operations(void)
         ARX_CHARGED(arx_fence_all());
 }
 
-/* Runs a collective other than a barrier. */
+/* Completes the caller's earlier operations, and then runs `statement`, which is a collective other
+ * than a barrier. The profile counts both steps as one collective call. */
 #define COLLECTIVE(statement) \
     ARX_PROFILED(ARX_COLLECTIVE, (complete_earlier_operations(), statement))
 
@@ -95,10 +101,10 @@ static void broadcast(struct arx_participants ranks, void *buf, int len, int roo
         arx_require_pointer(buf, "buf");
     if (ranks.comm == MPI_COMM_NULL)
         return;
-    const int member = ranks.group != NULL ? arx_group_rank_of(ranks.group, root) : root;
-    if (member == ARX_NOT_A_MEMBER)
+    const int root_in_group = ranks.group != NULL ? arx_group_rank_of(ranks.group, root) : root;
+    if (root_in_group == ARX_NOT_A_MEMBER)
         arx_refuse("root is %d, which is not the world rank of a participant", root);
-    COLLECTIVE(arx_collective_broadcast(ranks, buf, len, member));
+    COLLECTIVE(arx_collective_broadcast(ranks, buf, len, root_in_group));
 }
 
 void parmci_msg_bcast(void *buf, int len, int root)
@@ -135,16 +141,16 @@ void parmci_msg_clus_brdcst(void *buf, int len)
 void parmci_grp_clus_brdcst(void *buf, int len, int first, int nranks, ARMCI_Group *group)
 {
     ARX_ENTER();
-    const struct arx_group *whole = arx_own_group_argument(group);
+    const struct arx_group *parent = arx_own_group_argument(group);
 
-    if (first < 0 || nranks < 1 || nranks > whole->size - first)
+    if (first < 0 || nranks < 1 || nranks > parent->size - first)
         arx_refuse("first is %d and nranks %d, but the group's ranks are 0 to %d", first, nranks,
-                   whole->size - 1);
+                   parent->size - 1);
     int *ranks = arx_table_new((size_t)nranks, sizeof *ranks);
-    memcpy(ranks, whole->world_ranks + first, (size_t)nranks * sizeof *ranks);
-    struct arx_group *run = arx_group_make(ranks, nranks);
-    broadcast(participants_of(run, SCOPE_ALL), buf, len, whole->world_ranks[first]);
-    arx_group_free(run);
+    memcpy(ranks, parent->world_ranks + first, (size_t)nranks * sizeof *ranks);
+    struct arx_group *subgroup = arx_group_make(ranks, nranks);
+    broadcast(participants_of(subgroup, SCOPE_ALL), buf, len, parent->world_ranks[first]);
+    arx_group_free(subgroup);
 }
 
 static void combine(struct arx_participants ranks, void *x, int n, const char *op, int type)
@@ -217,7 +223,7 @@ void parmci_msg_sel_scope(int scope, void *x, int nbytes, char *op, int type, in
     select_record(in_world_or_default_group(scope), x, nbytes, op, type, contribute);
 }
 
-static void exchange(const struct arx_group *group, void *ptrs[], int n)
+static void exchange_addresses(const struct arx_group *group, void *ptrs[], int n)
 {
     arx_require_pointer(ptrs, "ptrs");
     if (n != group->size)
@@ -229,13 +235,13 @@ static void exchange(const struct arx_group *group, void *ptrs[], int n)
 void parmci_exchange_address(void *ptrs[], int n)
 {
     ARX_ENTER_RUNNING();
-    exchange(arx_world.group, ptrs, n);
+    exchange_addresses(arx_world.group, ptrs, n);
 }
 
 void parmci_exchange_address_grp(void *ptrs[], int n, ARMCI_Group *group)
 {
     ARX_ENTER();
-    exchange(arx_own_group_argument(group), ptrs, n);
+    exchange_addresses(arx_own_group_argument(group), ptrs, n);
 }
 
 void parmci_msg_bintree(int scope, int *root, int *up, int *left, int *right)

@@ -1,4 +1,5 @@
-/* The calls that complete operations: handles, waits, fences and ARMCI_Barrier. */
+/* This file defines the public calls that complete operations: the calls on handles, the waits, the
+ * fences and ARMCI_Barrier. */
 #include "api/entry.h"
 
 #include "runtime/profiling.h"

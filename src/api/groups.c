@@ -1,11 +1,13 @@
+/* This file defines the public calls that create, free and describe groups. */
 #include "api/entry.h"
 
 #include "malloc/freed_groups.h"
 #include "runtime/lifecycle.h"
 
-/* Programs copy handles by value and keep stale copies. So `abs_to_grp` holds the group's serial
- * number, which can be checked, and not a pointer to the group. */
-static void hand_out(const struct arx_group *group, ARMCI_Group *out)
+/* Fills in the program's handle for a group. The field `abs_to_grp` gets the group's serial number
+ * instead of a pointer, because programs copy handles and keep the copies after the group is freed.
+ * A stale serial number can be detected, whereas a stale pointer cannot. */
+static void fill_handle(const struct arx_group *group, ARMCI_Group *out)
 {
     arx_require_pointer(out, "out");
     *out = (ARMCI_Group){.comm = group->public_comm,
@@ -20,51 +22,52 @@ struct arx_group *arx_group_argument(const ARMCI_Group *group)
 {
     arx_world_require_running();
     arx_require_pointer(group, "group");
-    struct arx_group *known = arx_group_find((uintptr_t)group->abs_to_grp);
+    struct arx_group *record = arx_group_find((uintptr_t)group->abs_to_grp);
 
-    if (known == NULL)
+    if (record == NULL)
         arx_fail("group is %p, which holds no group; it may have been freed", (const void *)group);
-    return known;
+    return record;
 }
 
 struct arx_group *arx_own_group_argument(const ARMCI_Group *group)
 {
-    struct arx_group *known = arx_group_argument(group);
+    struct arx_group *record = arx_group_argument(group);
 
-    if (known->rank == ARX_NOT_A_MEMBER)
+    if (record->rank == ARX_NOT_A_MEMBER)
         arx_refuse("group is %p, of which this rank is no member", (const void *)group);
-    return known;
+    return record;
 }
 
-static void create_within(const struct arx_group *parent, int n, const int *ranks, ARMCI_Group *out)
+static void create_subgroup(const struct arx_group *parent, int n, const int *ranks,
+                            ARMCI_Group *out)
 {
     int *world_ranks = arx_table_new(arx_require_size(n, "n"), sizeof *world_ranks);
-    bool *listed = arx_new((size_t)parent->size, sizeof *listed);
+    bool *is_listed = arx_new((size_t)parent->size, sizeof *is_listed);
 
     for (int i = 0; i < n; i++) {
         arx_require_pointer(ranks, "ranks");
         if (ranks[i] < 0 || ranks[i] >= parent->size)
             arx_refuse("ranks[%d] is %d, but the parent group's ranks are 0 to %d", i, ranks[i],
                        parent->size - 1);
-        if (listed[ranks[i]])
+        if (is_listed[ranks[i]])
             arx_refuse("ranks[%d] is %d, which is listed twice", i, ranks[i]);
-        listed[ranks[i]] = true;
+        is_listed[ranks[i]] = true;
         world_ranks[i] = parent->world_ranks[ranks[i]];
     }
-    free(listed);
-    hand_out(arx_group_make(world_ranks, n), out);
+    free(is_listed);
+    fill_handle(arx_group_make(world_ranks, n), out);
 }
 
 void PARMCI_Group_create(int n, int *ranks, ARMCI_Group *out)
 {
     ARX_ENTER_RUNNING();
-    create_within(arx_default_group, n, ranks, out);
+    create_subgroup(arx_default_group, n, ranks, out);
 }
 
 void PARMCI_Group_create_child(int n, int *ranks, ARMCI_Group *out, ARMCI_Group *parent)
 {
     ARX_ENTER();
-    create_within(arx_group_argument(parent), n, ranks, out);
+    create_subgroup(arx_group_argument(parent), n, ranks, out);
 }
 
 int PARMCIX_Group_split(ARMCI_Group *parent, int color, int key, ARMCI_Group *out)
@@ -72,7 +75,7 @@ int PARMCIX_Group_split(ARMCI_Group *parent, int color, int key, ARMCI_Group *ou
     ARX_ENTER();
     if (color != MPI_UNDEFINED)
         arx_require_size(color, "color");
-    hand_out(arx_group_split(arx_own_group_argument(parent), color, key), out);
+    fill_handle(arx_group_split(arx_own_group_argument(parent), color, key), out);
     return 0;
 }
 
@@ -80,21 +83,22 @@ int PARMCIX_Group_dup(ARMCI_Group *parent, ARMCI_Group *out)
 {
     ARX_ENTER();
     const struct arx_group *original = arx_own_group_argument(parent);
-    hand_out(arx_group_split(original, 0, original->rank), out);
+    fill_handle(arx_group_split(original, 0, original->rank), out);
     return 0;
 }
 
 void PARMCI_Group_free(ARMCI_Group *group)
 {
     ARX_ENTER();
-    struct arx_group *known = arx_group_argument(group);
+    struct arx_group *record = arx_group_argument(group);
 
-    if (known == arx_world.group)
+    if (record == arx_world.group)
         return;
-    if (known == arx_default_group)
+    if (record == arx_default_group)
         arx_default_group = arx_world.group;
-    /* If the group still owns memory, the program needs its handle to free that memory. */
-    if (arx_group_free_when_unused(known))
+    /* Clear the program's handle only if the group was destroyed at once. If the group still owns
+     * memory, the program needs the handle to free that memory. */
+    if (arx_group_free_when_unused(record))
         *group = (ARMCI_Group){
             .comm = MPI_COMM_NULL, .noncoll_pgroup_comm = MPI_COMM_NULL, .rank = ARX_NOT_A_MEMBER};
 }
@@ -102,23 +106,23 @@ void PARMCI_Group_free(ARMCI_Group *group)
 void PARMCI_Group_set_default(ARMCI_Group *group)
 {
     ARX_ENTER();
-    struct arx_group *known = arx_group_argument(group);
+    struct arx_group *record = arx_group_argument(group);
 
-    if (known->is_freed)
+    if (record->is_freed)
         arx_fail("group is %p, which has been freed", (const void *)group);
-    arx_default_group = known;
+    arx_default_group = record;
 }
 
 void PARMCI_Group_get_default(ARMCI_Group *out)
 {
     ARX_ENTER_RUNNING();
-    hand_out(arx_default_group, out);
+    fill_handle(arx_default_group, out);
 }
 
 void PARMCI_Group_get_world(ARMCI_Group *out)
 {
     ARX_ENTER_RUNNING();
-    hand_out(arx_world.group, out);
+    fill_handle(arx_world.group, out);
 }
 
 void PARMCIX_Get_world_comm(MPI_Comm *out)
@@ -146,12 +150,12 @@ void PARMCI_Group_size(ARMCI_Group *group, int *size)
 int PARMCI_Absolute_id(ARMCI_Group *group, int group_rank)
 {
     ARX_ENTER();
-    const struct arx_group *known = arx_group_argument(group);
+    const struct arx_group *record = arx_group_argument(group);
 
-    if (group_rank < 0 || group_rank >= known->size)
+    if (group_rank < 0 || group_rank >= record->size)
         arx_refuse("group_rank is %d, but the group's ranks are 0 to %d", group_rank,
-                   known->size - 1);
-    return known->world_ranks[group_rank];
+                   record->size - 1);
+    return record->world_ranks[group_rank];
 }
 
 MPI_Comm parmci_group_comm(ARMCI_Group *group)

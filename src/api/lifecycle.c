@@ -1,10 +1,10 @@
-/* The public calls that start and stop the library, or end the job. */
+/* This file defines the public calls that start the library, stop it, or end the job. */
 #include "api/entry.h"
 
 #include "procs/messages.h"
 #include "runtime/lifecycle.h"
 
-static int thread_level(int level)
+static int thread_level_argument(int level)
 {
     if (level != MPI_THREAD_SINGLE && level != MPI_THREAD_FUNNELED &&
         level != MPI_THREAD_SERIALIZED && level != MPI_THREAD_MULTIPLE)
@@ -12,7 +12,7 @@ static int thread_level(int level)
     return level;
 }
 
-static int start_anywhere(int *argc, char ***argv, int level)
+static int start_on_default_world(int *argc, char ***argv, int level)
 {
     if (!arx_world.running)
         arx_prepare_mpi(argc, argv, level);
@@ -20,12 +20,13 @@ static int start_anywhere(int *argc, char ***argv, int level)
     return 0;
 }
 
-static bool start_on(MPI_Comm comm, int level, enum arx_start_kind kind)
+static bool start_on_comm(MPI_Comm comm, int level, enum arx_start_kind kind)
 {
     if (comm == MPI_COMM_NULL)
         return false;
-    /* Before MPI_Init, any other communicator comes from an MPI session. Such a program does not
-     * expect MPI_Init to be called, and would never call MPI_Finalize. */
+    /* Start MPI, if necessary, only when `comm` is a predefined communicator. Any other
+     * communicator that exists before MPI_Init comes from an MPI session. A program that uses
+     * sessions does not expect MPI_Init to be called, and would never call MPI_Finalize. */
     if (comm == MPI_COMM_WORLD || comm == MPI_COMM_SELF)
         arx_prepare_mpi(NULL, NULL, level);
     return arx_start(comm, kind);
@@ -34,31 +35,31 @@ static bool start_on(MPI_Comm comm, int level, enum arx_start_kind kind)
 int PARMCI_Init(void)
 {
     ARX_ENTER();
-    return start_anywhere(NULL, NULL, MPI_THREAD_SINGLE);
+    return start_on_default_world(NULL, NULL, MPI_THREAD_SINGLE);
 }
 
 int PARMCI_Init_args(int *argc, char ***argv)
 {
     ARX_ENTER();
-    return start_anywhere(argc, argv, MPI_THREAD_SINGLE);
+    return start_on_default_world(argc, argv, MPI_THREAD_SINGLE);
 }
 
 int PARMCI_Init_thread(int mpi_level)
 {
     ARX_ENTER();
-    return start_anywhere(NULL, NULL, thread_level(mpi_level));
+    return start_on_default_world(NULL, NULL, thread_level_argument(mpi_level));
 }
 
 int PARMCI_Init_mpi_comm(MPI_Comm comm)
 {
     ARX_ENTER();
-    return start_on(comm, MPI_THREAD_SINGLE, ARX_START_RETURNING);
+    return start_on_comm(comm, MPI_THREAD_SINGLE, ARX_START_RETURNING);
 }
 
 int PARMCI_Init_thread_comm(int mpi_level, MPI_Comm comm)
 {
     ARX_ENTER();
-    if (!start_on(comm, thread_level(mpi_level), ARX_START_ON_COMM))
+    if (!start_on_comm(comm, thread_level_argument(mpi_level), ARX_START_ON_COMM))
         arx_fail("comm is MPI_COMM_NULL");
     return 0;
 }

@@ -1,4 +1,5 @@
-/* Calls that touch only the caller's memory, and so work before ARMCI_Init too. */
+/* This file defines the public calls that touch only the caller's own memory. They also work before
+ * ARMCI_Init. */
 #include "api/entry.h"
 
 #include "shape/kernels.h"
@@ -13,42 +14,44 @@ void PARMCI_Copy(void *src, void *dst, int bytes)
     memmove(dst, src, (size_t)bytes);
 }
 
-static void repack(char *dst, const char *src, enum arx_side packed, const int *stride,
-                   const int *count, int levels)
+static void pack_or_unpack(char *dst, const char *src, enum arx_side packed_side, const int *stride,
+                           const int *count, int levels)
 {
     struct arx_shape shape;
 
     arx_shape_describe(&shape, stride, stride, count, levels);
     if (shape.bytes == 0)
         return;
-    arx_require_pointer(src, packed == ARX_SRC ? "buf" : "ptr");
-    arx_require_pointer(dst, packed == ARX_DST ? "buf" : "ptr");
-    arx_shape_pack_side(&shape, packed);
+    arx_require_pointer(src, packed_side == ARX_SRC ? "buf" : "ptr");
+    arx_require_pointer(dst, packed_side == ARX_DST ? "buf" : "ptr");
+    arx_shape_pack_side(&shape, packed_side);
     arx_kernel_run(arx_kernels->copy, NULL, &shape, dst, src);
 }
 
 void parmci_write_strided(void *ptr, int levels, int stride[], int count[], char *buf)
 {
     ARX_ENTER();
-    repack(buf, ptr, ARX_DST, stride, count, levels);
+    pack_or_unpack(buf, ptr, ARX_DST, stride, count, levels);
 }
 
 void parmci_read_strided(void *ptr, int levels, int stride[], int count[], char *buf)
 {
     ARX_ENTER();
-    repack(ptr, buf, ARX_SRC, stride, count, levels);
+    pack_or_unpack(ptr, buf, ARX_SRC, stride, count, levels);
 }
 
-/* The stride iterator reports the caller's own blocks without merging adjacent ones, so it does
- * not use arx_shape. Its struct has the layout that legacy ARMCI gave it. */
+/* Initialises an iterator over the contiguous blocks of a strided region. The iterator must report
+ * the blocks exactly as the caller described them, so arx_shape, which merges adjacent blocks, is
+ * used only to check the arguments. stride_info_t has the same layout as in the original ARMCI
+ * library. */
 void parmci_stride_info_init(stride_info_t *it, void *base, int levels, const int *stride,
                              const int *count)
 {
-    struct arx_shape checked;
+    struct arx_shape unused_shape;
 
     ARX_ENTER();
     arx_require_pointer(it, "it");
-    arx_shape_describe(&checked, stride, stride, count, levels);
+    arx_shape_describe(&unused_shape, stride, stride, count, levels);
     *it = (stride_info_t){.base_ptr = base, .stride_levels = levels, .size = 1};
     it->seg_count[0] = count[0];
     for (int level = 0; level < levels; level++) {

@@ -1,3 +1,5 @@
+/* This file defines the public calls that allocate and free memory, and the calls that begin and
+ * end direct access to it. */
 #include "api/entry.h"
 
 #include "malloc/malloc.h"

@@ -1,10 +1,12 @@
-/* The calls that give the caller's rank, and that send and receive messages. */
+/* This file defines the public calls that return the caller's rank and the number of ranks, and the
+ * calls that send and receive messages. */
 #include "api/entry.h"
 
 #include "procs/messages.h"
 #include "runtime/lifecycle.h"
 
-/* Programs that start MPI themselves ask for their rank and size before ARMCI_Init too. */
+/* Returns the number of ranks. If the library is not running, the number comes from MPI, because
+ * programs that start MPI themselves may ask for it before ARMCI_Init. */
 static int rank_count(void)
 {
     int size = arx_world.size;

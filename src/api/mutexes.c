@@ -1,4 +1,5 @@
-/* The mutex calls: ARMCI's one default set, and the sets with handles of armcix.h. */
+/* This file defines the public mutex calls. The ARMCI_ calls work on a single default set of
+ * mutexes. The ARMCIX_ calls work on any number of sets, each of which is named by a handle. */
 #include "api/entry.h"
 
 #include "sync/mutex.h"

@@ -1,4 +1,5 @@
-/* The public calls that describe the library itself: its version, mode and counters. */
+/* This file defines the public calls that report the library's version, mode and counters, and the
+ * timer. */
 #include "api/entry.h"
 
 #include "base/text.h"

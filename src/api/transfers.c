@@ -1,5 +1,5 @@
-/* The put, get and accumulate calls. Each only collects its arguments; transfer/transfer.h does
- * the work. */
+/* This file defines the public put, get and accumulate calls. Each call only collects its arguments
+ * in a struct, and passes them to a function of transfer/transfer.h. */
 #include "api/entry.h"
 
 #include "transfer/transfer.h"

@@ -1,4 +1,5 @@
-/* The calls that work on single words: values, flags, read-modify-write and signals. */
+/* This file defines the public calls that work on single words: the puts and gets of one value, the
+ * puts that set a flag, the read-modify-write calls and the notifications. */
 #include "api/entry.h"
 
 #include "sync/combining.h"
@@ -48,17 +49,18 @@ VALUE_CALLS(Double, double)
 static int put_with_flag(void *src, const int *src_stride, void *dst, const int *dst_stride,
                          const int *count, int levels, int *flag, int value, int proc)
 {
-    static const struct arx_role role = {"flag", true};
+    static const struct arx_role flag_role = {"flag", true};
     struct arx_shape shape;
 
     arx_shape_describe(&shape, src_stride, dst_stride, count, levels);
     /* Check the flag's address first, so that a wrong one ends the job before any data has
      * moved. */
-    arx_region_find(proc, flag, arx_reach_of_row(sizeof *flag), &role);
+    arx_region_find(proc, flag, arx_reach_of_row(sizeof *flag), &flag_role);
     arx_transfer_shape((struct arx_transfer_args){ARX_PUT, proc, src, dst, .handle = NULL}, &shape);
     transfer_value(ARX_PUT, &value, flag, sizeof value, proc);
-    /* The flag must have landed when this returns. The target may be spinning on plain loads,
-     * and the caller may make no further call. */
+    /* Fence the target, so that the flag has been written there when this call returns. The target
+     * may be spinning on the flag with plain loads, and the caller may make no later call that
+     * would complete the put. */
     ARX_PROFILED(ARX_FENCING, arx_fence(proc));
     return 0;
 }
@@ -84,29 +86,31 @@ int PARMCI_PutS_flag_dir(void *src, int src_stride[], void *dst, int dst_stride[
     return put_with_flag(src, src_stride, dst, dst_stride, count, levels, flag, value, proc);
 }
 
-/* This is inlined once for each width of word. */
-ARX_INLINE void update_word(bool swaps, size_t bytes, void *ploc, void *prem, int value, int proc)
+/* Swaps the word at `prem` on `proc` with the word at `ploc`, or adds `value` to the word at
+ * `prem`. Either way, the old remote value is stored at `ploc`. The function is inlined so that
+ * `bytes` is a compile-time constant in each copy. */
+ARX_INLINE void update_word(bool is_swap, size_t bytes, void *ploc, void *prem, int value, int proc)
 {
-    const struct arx_rmw rmw = {swaps ? ARX_FETCH_SWAP : ARX_FETCH_ADD, bytes,
-                                swaps ? arx_word_load(ploc, bytes) : value, 0};
+    const struct arx_rmw rmw = {is_swap ? ARX_FETCH_SWAP : ARX_FETCH_ADD, bytes,
+                                is_swap ? arx_word_load(ploc, bytes) : value, 0};
 
     const struct arx_region *region =
         arx_region_find(proc, prem, arx_reach_of_row(bytes), &arx_word_role);
     const size_t offset = arx_region_offset(region, prem);
 
     arx_word_store(ploc, bytes,
-                   swaps || arx_route_is_direct(region, ARX_RMW)
+                   is_swap || arx_route_is_direct(region, ARX_RMW)
                        ? arx_atomic_at(region, offset, rmw)
                        : arx_combined_add(region, offset, rmw));
 }
 
 int PARMCI_Rmw(int op, void *ploc, void *prem, int value, int proc)
 {
-    static const int legacy[] = {12, 13, 10, 11};
+    static const int legacy_values[] = {12, 13, 10, 11};
 
     ARX_ENTER();
-    op =
-        arx_constant(op, legacy, ARX_COUNT_OF(legacy), "op", "ARMCI_FETCH_AND_ADD* or ARMCI_SWAP*");
+    op = arx_constant(op, legacy_values, ARX_COUNT_OF(legacy_values), "op",
+                      "ARMCI_FETCH_AND_ADD* or ARMCI_SWAP*");
     arx_require_pointer(ploc, "ploc");
     if (op == ARMCI_FETCH_AND_ADD_LONG || op == ARMCI_SWAP_LONG)
         update_word(op == ARMCI_SWAP_LONG, sizeof(long), ploc, prem, value, proc);
