@@ -17,7 +17,8 @@ void *arx_new(size_t count, size_t size)
     return require_memory(calloc(arx_max(count, 1), size), count, size);
 }
 
-/* glibc has no reallocarray before 2.26. */
+/* This function checks for overflow itself and calls realloc, because glibc has no reallocarray
+ * before version 2.26. */
 void *arx_resize(void *array, size_t count, size_t size)
 {
     size_t bytes;
@@ -26,7 +27,7 @@ void *arx_resize(void *array, size_t count, size_t size)
     return require_memory(overflows ? NULL : realloc(array, bytes), count, size);
 }
 
-static void *counted(void *table)
+static void *count_table_bytes(void *table)
 {
     arx_counter_add(ARX_TABLE_BYTES, malloc_usable_size(table));
     return table;
@@ -34,13 +35,13 @@ static void *counted(void *table)
 
 void *arx_table_new(size_t count, size_t size)
 {
-    return counted(arx_new(count, size));
+    return count_table_bytes(arx_new(count, size));
 }
 
 void *arx_table_resize(void *table, size_t count, size_t size)
 {
     arx_counter_subtract(ARX_TABLE_BYTES, malloc_usable_size(table));
-    return counted(arx_resize(table, count, size));
+    return count_table_bytes(arx_resize(table, count, size));
 }
 
 void arx_table_free(void *table)

@@ -1,5 +1,5 @@
-/* Reading the time and sleeping, in seconds. Nothing here calls MPI, so any thread may use it at
- * any time. */
+/* This module reads the time and sleeps. All times are in seconds. The module does not call MPI, so
+ * any thread may use it at any time. */
 #pragma once
 
 #include <errno.h>
@@ -20,12 +20,13 @@ static inline double arx_clock_now(void)
 
 static inline struct timespec arx_clock_timespec(double seconds)
 {
-    const time_t whole = (time_t)seconds;
+    const time_t whole_seconds = (time_t)seconds;
 
-    return (struct timespec){.tv_sec = whole, .tv_nsec = (long)((seconds - (double)whole) * 1e9)};
+    return (struct timespec){.tv_sec = whole_seconds,
+                             .tv_nsec = (long)((seconds - (double)whole_seconds) * 1e9)};
 }
 
-/* Sleeps the whole time, whatever signals come. */
+/* Sleeps for the full number of seconds, and resumes the sleep if a signal interrupts it. */
 static inline void arx_clock_sleep(double seconds)
 {
     const struct timespec until = arx_clock_timespec(arx_clock_now() + seconds);

@@ -1,5 +1,6 @@
-/* Counts of what this process has done and of the memory that it holds. ARMCIX_Counter and the
- * profile report them, and the tests use them to see which path an operation took. */
+/* This module counts the operations that this process has made and the memory that it holds.
+ * ARMCIX_Counter and the profile report the counters, and the tests read them to see which path an
+ * operation took. */
 #pragma once
 
 #include "base/compiler.h"
@@ -32,7 +33,8 @@ static inline void arx_counter_add(enum arx_counter counter, size_t amount)
     atomic_fetch_add_explicit(&arx_counters[counter], (long long)amount, memory_order_relaxed);
 }
 
-/* Adds 1 without a locked instruction. Only one thread at a time may change such a counter. */
+/* Adds 1 to a counter with a plain load and store, which is cheaper than an atomic add. The caller
+ * must make sure that no other thread changes the counter at the same time. */
 static inline void arx_counter_step(enum arx_counter counter)
 {
     atomic_store_explicit(&arx_counters[counter],
@@ -45,8 +47,8 @@ static inline void arx_counter_subtract(enum arx_counter counter, size_t amount)
     atomic_fetch_sub_explicit(&arx_counters[counter], (long long)amount, memory_order_relaxed);
 }
 
-/* Adds to a counter, and raises the counter `peak` if the new count is higher. Only one thread
- * at a time may call this. */
+/* Adds `amount` to `counter`, and raises the counter `peak` to the new value if that value is
+ * higher. Only one thread at a time may call this function. */
 static inline void arx_counter_add_with_peak(enum arx_counter counter, enum arx_counter peak,
                                              size_t amount)
 {

@@ -11,17 +11,18 @@ struct arx_job_hooks arx_job_hooks;
 
 static const char *refusal_cause = "";
 
-ARX_PRINTF(2, 0) static void print_line(const char *ending, const char *format, va_list arguments)
+ARX_PRINTF(2, 0) static void print_line(const char *suffix, const char *format, va_list arguments)
 {
     char text[1024];
-    char who[32] = "";
+    char rank_prefix[32] = "";
     const int rank = arx_job_hooks.rank ? arx_job_hooks.rank() : -1;
 
     vsnprintf(text, sizeof text, format, arguments);
     if (rank >= 0)
-        snprintf(who, sizeof who, "rank %d: ", rank);
-    /* Prints with one call, so that the lines of different ranks do not mix. */
-    fprintf(stderr, "armci: %s%s: %s%s\n", who, arx_call ? arx_call : "ARMCI", text, ending);
+        snprintf(rank_prefix, sizeof rank_prefix, "rank %d: ", rank);
+    /* Print the whole line with one call, so that the lines of different ranks do not mix. */
+    fprintf(stderr, "armci: %s%s: %s%s\n", rank_prefix, arx_call ? arx_call : "ARMCI", text,
+            suffix);
 }
 
 void arx_warn(const char *format, ...)
@@ -63,8 +64,8 @@ void arx_abort(int code)
     const int status = (code & 0xff) != 0 ? code & 0xff : 1;
 
     fflush(NULL);
-    /* Give the launcher time to forward the message. It drops unsent output when the abort arrives.
-     */
+    /* Give the MPI launcher time to forward the error message, because the launcher drops any
+     * output that it has not forwarded when the job aborts. */
     arx_clock_sleep(0.1);
     if (arx_job_hooks.abort)
         arx_job_hooks.abort(status);

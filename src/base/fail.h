@@ -1,13 +1,14 @@
-/* Warnings, and errors that end the job. Every message is one line that names the rank and the
- * public call, and an error always ends the job with a status other than 0. */
+/* This module prints warnings, and errors that end the job. Every message is one line that names
+ * the rank and the public call. An error always ends the job with a non-zero exit status. */
 #pragma once
 
 #include "base/compiler.h"
 
-/* The name of the public call that this thread is in. Each call sets it on entry. */
+/* arx_call is the name of the public call that this thread is executing. Each public call sets it
+ * on entry, and error messages print it. */
 ARX_EXTERN ARX_THREAD_LOCAL const char *arx_call;
 
-/* This layer does not know MPI, so procs/world.c supplies these functions. */
+/* This layer does not call MPI, so procs/world.c supplies the two functions that need MPI. */
 struct arx_job_hooks {
     /* Returns the caller's rank, or -1 if the caller has none yet. */
     int (*rank)(void);
@@ -16,17 +17,19 @@ struct arx_job_hooks {
 };
 ARX_EXTERN struct arx_job_hooks arx_job_hooks;
 
-/* Each prints one line: "armci: rank R: CALL: text". */
+/* arx_warn and arx_fail print one line of the form "armci: rank R: CALL: text". arx_fail then ends
+ * the job. */
 ARX_COLD ARX_PRINTF(1, 2) void arx_warn(const char *format, ...);
 ARX_COLD ARX_PRINTF(1, 2) _Noreturn void arx_fail(const char *format, ...);
 
-/* Like arx_fail, for a rank or an address that is not valid. When some MPI ranks are hidden from
- * the program to act as servers, such a mistake has a likely cause. arx_refuse appends that cause,
- * as set by arx_set_refusal_cause, to the message. */
+/* arx_refuse works like arx_fail, but appends the text that was last given to
+ * arx_set_refusal_cause. Use it when the program has passed a rank or an address that is not valid.
+ * When some MPI ranks are hidden from the program to act as servers, the hiding is the likely cause
+ * of such a mistake, and the appended text tells the user so. */
 ARX_COLD ARX_PRINTF(1, 2) _Noreturn void arx_refuse(const char *format, ...);
 void arx_set_refusal_cause(const char *cause);
 
-/* Ends the job with the low 8 bits of `code` as its status, or with 1 if those are 0. */
+/* Ends the job. The exit status is the low 8 bits of `code`, or 1 if all of those bits are 0. */
 ARX_COLD _Noreturn void arx_abort(int code);
 
 static inline void arx_require_pointer(const void *pointer, const char *name)

@@ -1,12 +1,14 @@
-/* Singly linked lists of records that have a `next` field. */
+/* This header provides free lists and queues. Both are singly linked lists, and work with any
+ * struct that has a `next` field. */
 #pragma once
 
 #include "base/alloc.h"
 
 #include <stdlib.h>
 
-/* A free list keeps records for reuse, which spares a hot path the calls to malloc. Taking from an
- * empty list gives a new, zeroed record; a reused one has whatever it held before. */
+/* A free list keeps unused records for reuse, so that frequent operations need not call malloc.
+ * ARX_FREE_LIST_TAKE removes a record from the list and returns it with its old contents. If the
+ * list is empty, the macro returns a newly allocated record that is filled with zeros. */
 #define ARX_FREE_LIST_TAKE(list)                                               \
     __extension__({                                                            \
         __typeof__(list) taken = (list) ? (list) : arx_new(1, sizeof *(list)); \
@@ -20,8 +22,8 @@
     while (list)                    \
     free(ARX_FREE_LIST_TAKE(list))
 
-/* A first-in, first-out queue. To remove the first record, set `head` to its `next`; `tail` means
- * nothing while `head` is NULL. */
+/* ARX_FIFO declares a first-in, first-out queue. To remove the first record, set `head` to
+ * `head->next`. The value of `tail` is meaningless while `head` is NULL. */
 #define ARX_FIFO(type)     \
     struct {               \
         type *head, *tail; \

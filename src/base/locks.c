@@ -6,15 +6,16 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-/* A holder keeps the lock for about one poll of MPI, which these spins outlast. */
+/* A thread that waits for a fair lock spins this many times before it sleeps. The spinning lasts
+ * longer than one poll of MPI, which is about how long a thread holds the lock. */
 #define SPINS_BEFORE_SLEEP 200
 
 atomic_bool arx_locks_are_on;
 ARX_THREAD_LOCAL bool arx_thread_skips_locks;
 atomic_int arx_skipped_locks;
 
-/* Prefer writers. By default a pthread rwlock prefers readers, and busy threads would then keep
- * Malloc and Free waiting for ever. */
+/* The tables' lock prefers writers. By default a pthread rwlock prefers readers, so threads that
+ * keep reading the tables could block Malloc and Free for ever. */
 pthread_rwlock_t arx_tables_lock = PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP;
 
 static bool has_membarrier(void)
@@ -32,7 +33,9 @@ ARX_CONSTRUCTOR static void let_first_thread_skip_locks(void)
 static void make_first_thread_take_locks(void)
 {
     arx_locks_are_on = true;
-    /* After this, either the first thread sees that flag or this thread sees its count. */
+    /* Force a memory barrier on every thread of the process. Afterwards, either the first thread
+     * sees that arx_locks_are_on is set, or this thread sees the first thread's update of
+     * arx_skipped_locks and waits below. */
     syscall(SYS_membarrier, MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED, 0);
     syscall(SYS_membarrier, MEMBARRIER_CMD_PRIVATE_EXPEDITED, 0);
     while (atomic_load(&arx_skipped_locks) > 0)
@@ -46,8 +49,10 @@ void arx_locks_switch_on(void)
     pthread_once(&once, make_first_thread_take_locks);
 }
 
-/* A sleeper names its ticket by one bit, so that a release wakes only the next thread in line. */
-static long futex(struct arx_fair_lock *lock, int operation, unsigned value, unsigned ticket)
+/* Sleeps on the lock or wakes a sleeping thread, depending on `operation`. The futex bit mask is
+ * derived from the ticket, so that a release wakes only the thread whose ticket is next. */
+static long futex_for_ticket(struct arx_fair_lock *lock, int operation, unsigned value,
+                             unsigned ticket)
 {
     return syscall(SYS_futex, &lock->now_serving, operation, value, NULL, NULL, 1U << ticket % 32);
 }
@@ -61,7 +66,7 @@ void arx_fair_lock_acquire(struct arx_fair_lock *lock)
         if (spins < SPINS_BEFORE_SLEEP)
             arx_cpu_relax();
         else
-            futex(lock, FUTEX_WAIT_BITSET_PRIVATE, serving, ticket);
+            futex_for_ticket(lock, FUTEX_WAIT_BITSET_PRIVATE, serving, ticket);
 }
 
 void arx_fair_lock_release(struct arx_fair_lock *lock)
@@ -69,5 +74,5 @@ void arx_fair_lock_release(struct arx_fair_lock *lock)
     const unsigned next = atomic_fetch_add(&lock->now_serving, 1) + 1;
 
     if (atomic_load(&lock->next_ticket) != next)
-        futex(lock, FUTEX_WAKE_BITSET_PRIVATE, INT32_MAX, next);
+        futex_for_ticket(lock, FUTEX_WAKE_BITSET_PRIVATE, INT32_MAX, next);
 }

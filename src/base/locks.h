@@ -1,9 +1,11 @@
-/* Locks between the threads of the program. A program that calls the library from only one thread
- * pays for no locked instruction, whatever MPI's thread level is.
+/* This module provides the locks between the program's threads. A program that calls the library
+ * from only one thread executes no atomic read-modify-write instruction for them, whatever MPI's
+ * thread level is.
  *
- * The thread that loaded the library skips every lock, and only counts how many it would hold. The
- * first other thread that wants a lock switches the locks on, and waits until that count is 0. A
- * server thread takes none of these locks. */
+ * The thread that loaded the library, called the first thread, starts by skipping every lock. It
+ * only counts, in arx_skipped_locks, how many locks it would be holding. When any other thread
+ * first needs a lock, that thread switches locking on for everyone, and waits until the count is 0.
+ * The library's own server threads take none of these locks. */
 #pragma once
 
 #include "base/compiler.h"
@@ -16,7 +18,8 @@ ARX_EXTERN atomic_bool arx_locks_are_on;
 ARX_EXTERN ARX_THREAD_LOCAL bool arx_thread_skips_locks;
 ARX_EXTERN atomic_int arx_skipped_locks;
 
-/* Returns once the thread that loaded the library has stopped skipping locks for good. */
+/* Switches locking on for all threads, permanently. Returns once the thread that loaded the library
+ * has left every critical section whose lock it skipped. */
 void arx_locks_switch_on(void);
 
 static inline bool arx_has_several_threads(void)
@@ -24,7 +27,8 @@ static inline bool arx_has_several_threads(void)
     return ARX_UNLIKELY(atomic_load_explicit(&arx_locks_are_on, memory_order_relaxed));
 }
 
-/* Whether the caller really has to take the lock that it is about to take. */
+/* Returns true if the caller must really take a lock. Returns false if the caller may skip the
+ * lock, and then counts the skipped lock until the matching call of arx_must_unlock. */
 ARX_INLINE bool arx_must_lock(void)
 {
     if (ARX_UNLIKELY(!arx_thread_skips_locks)) {
@@ -34,7 +38,9 @@ ARX_INLINE bool arx_must_lock(void)
     const int skipped = atomic_load_explicit(&arx_skipped_locks, memory_order_relaxed);
 
     atomic_store_explicit(&arx_skipped_locks, skipped + 1, memory_order_relaxed);
-    /* The other thread's membarrier call makes this a full memory barrier when it matters. */
+    /* The store above must be visible before arx_locks_are_on is read below. A compiler barrier is
+     * enough, because a thread that switches locking on calls membarrier, which forces a full
+     * memory barrier on this thread. */
     atomic_signal_fence(memory_order_seq_cst);
     if (!arx_has_several_threads() || skipped > 0)
         return false;
@@ -53,8 +59,8 @@ ARX_INLINE bool arx_must_unlock(void)
     return false;
 }
 
-/* Guards the tables of addresses and groups. Nobody calls MPI or waits while holding it, and nobody
- * takes it twice. */
+/* This lock guards the tables of allocations and groups. A thread that holds the lock must not call
+ * MPI, wait for anything, or take the lock again. */
 ARX_EXTERN pthread_rwlock_t arx_tables_lock;
 
 static inline void arx_tables_read_lock(void)
@@ -87,9 +93,9 @@ static inline void arx_thread_unlock(pthread_mutex_t *lock)
         pthread_mutex_unlock(lock);
 }
 
-/* A ticket lock, which threads get in order of arrival. A pthread mutex would let a thread that has
- * just released it take it again thousands of times before a sleeping thread wakes. All zeros is
- * unlocked. */
+/* A fair lock is a ticket lock, so threads acquire it in their order of arrival. A pthread mutex
+ * would let a thread release and retake the mutex thousands of times before a sleeping thread
+ * wakes. A struct that is filled with zeros is an unlocked lock. */
 struct arx_fair_lock {
     atomic_uint next_ticket, now_serving;
 };

@@ -4,7 +4,8 @@
 #include <stdio.h>
 
 ARX_PRINTF(3, 0)
-static void record(struct arx_reason *why, bool is_shortage, const char *format, va_list arguments)
+static void record_first_failure(struct arx_reason *why, bool is_shortage, const char *format,
+                                 va_list arguments)
 {
     if (arx_reason_is_set(why))
         return;
@@ -17,7 +18,7 @@ bool arx_explain(struct arx_reason *why, const char *format, ...)
     va_list arguments;
 
     va_start(arguments, format);
-    record(why, false, format, arguments);
+    record_first_failure(why, false, format, arguments);
     va_end(arguments);
     return false;
 }
@@ -27,7 +28,7 @@ bool arx_explain_shortage(struct arx_reason *why, const char *format, ...)
     va_list arguments;
 
     va_start(arguments, format);
-    record(why, true, format, arguments);
+    record_first_failure(why, true, format, arguments);
     va_end(arguments);
     return false;
 }

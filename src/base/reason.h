@@ -1,14 +1,16 @@
-/* A reason says why memory could not be had, in words for the user. It is plain data, so the rank
- * that failed can send it to the others. The first failure is kept, since later ones follow from
- * it. */
+/* A *reason* is a message that tells the user why memory could not be allocated. It contains no
+ * pointers, so the rank that failed can send it to other ranks. A reason keeps only the first
+ * failure that is recorded in it, because later failures are consequences of the first. */
 #pragma once
 
 #include "base/compiler.h"
 
-/* An empty text means that nothing has failed. */
+/* If `text` is the empty string, nothing has failed. */
 struct arx_reason {
     char text[384];
-    bool is_shortage; /* memory or a limit on it ran out, so another kind of window will not help */
+    /* True if memory ran out or a memory limit was reached. In that case, retrying with another
+     * kind of MPI window will not help. */
+    bool is_shortage;
 };
 
 static inline void arx_reason_clear(struct arx_reason *why)

@@ -9,7 +9,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#define SECOND 1e6
+#define MICROSECONDS_PER_SECOND 1e6
 
 const struct arx_setting arx_setting_table[ARX_SETTING_COUNT] = {
     [ARX_VERBOSE] = {"ARMCI_VERBOSE", ARX_SWITCH, false, "off", NULL,
@@ -58,12 +58,16 @@ const struct arx_setting arx_setting_table[ARX_SETTING_COUNT] = {
 #ifndef ARX_DEFAULT_PROGRESS
 #define ARX_DEFAULT_PROGRESS "auto"
 #endif
+/* MPI-PR is the progress-rank runtime of Global Arrays. This library also accepts its environment
+ * variables. */
 #define MPI_PR_VARIABLE "GA_NUM_PROGRESS_RANKS_PER_NODE"
 #define MPI_PR_DISTRIBUTION "GA_PROGRESS_RANKS_DISTRIBUTION_"
 
 const char *arx_default_progress = ARX_DEFAULT_PROGRESS;
 
-/* The settings that choose servers. Each takes `value` if the site's default is `site_default`. */
+/* These settings choose how servers run. If the user has set none of them, and the default that was
+ * chosen at configure time equals an entry's `site_default`, then that entry's setting gets
+ * `value`. */
 static const struct {
     enum arx_setting_id id;
     const char *site_default, *value;
@@ -105,7 +109,7 @@ bool arx_setting_parse(const struct arx_setting *setting, const char *text, long
     case ARX_SECONDS:
         *value = 0;
         return arx_text_position(text, "off no none false never") >= 0 ||
-               arx_text_microseconds(text, SECOND, value);
+               arx_text_microseconds(text, MICROSECONDS_PER_SECOND, value);
     case ARX_MICROSECONDS_OR_AUTO:
         *value = -1;
         return arx_text_position(text, "auto") == 0 || arx_text_microseconds(text, 1, value);
@@ -137,7 +141,7 @@ void arx_setting_format(const struct arx_setting *setting, long long value, char
     const char *words = setting->choices ? setting->choices : "off on auto";
 
     if (setting->kind == ARX_SECONDS) {
-        snprintf(text, size, "%g", (double)value / SECOND);
+        snprintf(text, size, "%g", (double)value / MICROSECONDS_PER_SECOND);
     } else if (setting->kind == ARX_PROCESSORS && value == ARX_CPUS_LISTED) {
         const cpu_set_t listed = arx_settings_listed_cpus();
 
@@ -162,15 +166,16 @@ const char *arx_settings_foreign(const char *name)
     return value != NULL ? value : "";
 }
 
-/* Returns a trimmed copy for the caller to free, which is empty if the variable is not set. */
-static char *text_in(const char *variable)
+/* Returns a trimmed copy of an environment variable's value, or an empty string if the variable is
+ * not set. The caller frees the result. */
+static char *copy_variable_text(const char *variable)
 {
     return arx_text_trim(arx_settings_foreign(variable));
 }
 
 static bool is_set(const char *variable)
 {
-    char *text = text_in(variable);
+    char *text = copy_variable_text(variable);
     const bool has_text = *text != '\0';
 
     free(text);
@@ -179,11 +184,11 @@ static bool is_set(const char *variable)
 
 static bool has_armci_progress_setting(void)
 {
-    bool has_one = false;
+    bool any_is_set = false;
 
     for (size_t i = 0; i < ARX_COUNT_OF(progress_settings); i++)
-        has_one |= is_set(arx_setting_table[progress_settings[i].id].name);
-    return has_one;
+        any_is_set |= is_set(arx_setting_table[progress_settings[i].id].name);
+    return any_is_set;
 }
 
 bool arx_settings_user_chose_progress(void)
@@ -204,7 +209,7 @@ bool arx_settings_follow_mpi_pr(void)
 
 static bool is_on(const char *variable)
 {
-    char *text = text_in(variable);
+    char *text = copy_variable_text(variable);
     long long value = ARX_OFF;
 
     if (*text != '\0' && !arx_text_switch(text, &value))
@@ -219,13 +224,14 @@ bool arx_settings_mpi_pr_is_cyclic(void)
            !is_on(MPI_PR_DISTRIBUTION "PACKED");
 }
 
-/* The user's value of a setting, or else its default, for the caller to free. */
-static char *text_of(enum arx_setting_id id)
+/* Returns the text that the user gave for a setting, or the default text if the user gave none. The
+ * caller frees the result. */
+static char *copy_setting_text(enum arx_setting_id id)
 {
     const char *preset = arx_setting_table[id].preset;
 
     if (is_set(arx_settings_variable_of(id)))
-        return text_in(arx_settings_variable_of(id));
+        return copy_variable_text(arx_settings_variable_of(id));
     for (size_t i = 0; i < ARX_COUNT_OF(progress_settings); i++)
         if (progress_settings[i].id == id && !arx_settings_user_chose_progress() &&
             strcmp(progress_settings[i].site_default, arx_default_progress) == 0)
@@ -236,14 +242,14 @@ static char *text_of(enum arx_setting_id id)
 static void read_setting(enum arx_setting_id id)
 {
     const struct arx_setting *setting = &arx_setting_table[id];
-    char *text = text_of(id);
+    char *text = copy_setting_text(id);
     long long as_switch;
 
     if (!arx_setting_parse(setting, text, &arx_settings[id])) {
-        char takes[96];
+        char accepted_values[96];
 
-        arx_setting_describe(setting, takes, sizeof takes);
-        arx_fail("%s is \"%s\", but takes %s", arx_settings_variable_of(id), text, takes);
+        arx_setting_describe(setting, accepted_values, sizeof accepted_values);
+        arx_fail("%s is \"%s\", but takes %s", arx_settings_variable_of(id), text, accepted_values);
     }
     if (setting->kind == ARX_SWITCH_OR_FILE && !arx_text_switch(text, &as_switch))
         arx_profile_file = text;
@@ -251,9 +257,9 @@ static void read_setting(enum arx_setting_id id)
         free(text);
 }
 
-/* Whether this value of ARMCI_PROGRESS_CPUS names processors for the server threads. A user who
- * names processors is taken to want server threads. */
-static bool names_processors(long long cpus)
+/* Returns whether `cpus`, a value of ARMCI_PROGRESS_CPUS, assigns processors to the server threads.
+ * The library assumes that a user who assigns processors wants server threads. */
+static bool assigns_processors(long long cpus)
 {
     return cpus == ARX_CPUS_SPARE || cpus == ARX_CPUS_LISTED;
 }
@@ -264,28 +270,28 @@ void arx_settings_read(void)
     arx_profile_file = NULL;
     for (enum arx_setting_id id = 0; id < ARX_SETTING_COUNT; id++)
         read_setting(id);
-    if (names_processors(arx_settings[ARX_PROGRESS_CPUS]) &&
+    if (assigns_processors(arx_settings[ARX_PROGRESS_CPUS]) &&
         arx_settings[ARX_PROGRESS_THREAD] == ARX_AUTO)
         arx_settings[ARX_PROGRESS_THREAD] = ARX_ON;
 }
 
 long long arx_settings_peek(enum arx_setting_id id)
 {
-    char *text = text_of(id);
+    char *text = copy_setting_text(id);
     long long value;
-    const bool makes_sense = arx_setting_parse(&arx_setting_table[id], text, &value);
+    const bool is_valid = arx_setting_parse(&arx_setting_table[id], text, &value);
 
     free(text);
-    return makes_sense ? value : 0;
+    return is_valid ? value : 0;
 }
 
 bool arx_settings_ask_for_threads(void)
 {
-    const long long wish = arx_settings_peek(ARX_PROGRESS_THREAD);
+    const long long thread_setting = arx_settings_peek(ARX_PROGRESS_THREAD);
 
     return arx_settings_peek(ARX_PROGRESS_RANKS) == 0 &&
-           (wish == ARX_ON ||
-            (wish == ARX_AUTO && names_processors(arx_settings_peek(ARX_PROGRESS_CPUS))));
+           (thread_setting == ARX_ON || (thread_setting == ARX_AUTO &&
+                                         assigns_processors(arx_settings_peek(ARX_PROGRESS_CPUS))));
 }
 
 bool arx_settings_allow_default_threads(void)
@@ -297,7 +303,7 @@ bool arx_settings_allow_default_threads(void)
 
 cpu_set_t arx_settings_listed_cpus(void)
 {
-    char *text = text_of(ARX_PROGRESS_CPUS);
+    char *text = copy_setting_text(ARX_PROGRESS_CPUS);
     cpu_set_t listed;
 
     arx_text_processors(text, &listed);
@@ -305,7 +311,7 @@ cpu_set_t arx_settings_listed_cpus(void)
     return listed;
 }
 
-static bool is_read(const char *name)
+static bool is_used_variable(const char *name)
 {
     bool found =
         strcmp(name, arx_settings_variable_of(ARX_PROGRESS_RANKS)) == 0 ||
@@ -327,18 +333,19 @@ static bool is_for_another_armci(const char *name)
     return found;
 }
 
-/* Returns the setting that is at most two typing errors away from `name`, or NULL. */
+/* Returns the name of the setting that is most similar to `name`, or NULL if every setting's name
+ * differs from `name` in more than two characters. */
 static const char *setting_meant_by(const char *name)
 {
     const char *nearest = NULL;
-    size_t fewest = 3;
+    size_t fewest_errors = 3;
 
     for (int id = 0; id < ARX_SETTING_COUNT; id++) {
         const size_t errors = arx_text_distance(name, arx_setting_table[id].name);
 
-        if (errors < fewest) {
+        if (errors < fewest_errors) {
             nearest = arx_setting_table[id].name;
-            fewest = errors;
+            fewest_errors = errors;
         }
     }
     return nearest;
@@ -350,7 +357,7 @@ void arx_settings_warn_of_ignored(void)
         char name[ARX_LONGEST_WORD + 1];
 
         snprintf(name, sizeof name, "%.*s", (int)strcspn(*entry, "="), *entry);
-        if (is_read(name))
+        if (is_used_variable(name))
             continue;
         if (setting_meant_by(name) != NULL)
             arx_warn("%s is no setting, and is ignored; did you mean %s?", name,

@@ -12,7 +12,7 @@
 
 struct unit {
     const char *names;
-    double worth;
+    double multiplier;
 };
 
 static const char *without_spaces(const char *text, size_t *length)
@@ -29,7 +29,8 @@ char *arx_text_trim(const char *text)
     size_t length = strlen(text);
 
     text = without_spaces(text, &length);
-    /* Files of variables, such as Docker's, keep the quotes that a shell would take off. */
+    /* Remove a pair of surrounding quotes. A shell would have removed them, but environment files,
+     * such as Docker's, pass them on as part of the value. */
     if (length >= 2 && (*text == '"' || *text == '\'') && text[length - 1] == *text) {
         length -= 2;
         text = without_spaces(text + 1, &length);
@@ -52,7 +53,9 @@ int arx_text_position(const char *word, const char *list)
 size_t arx_text_distance(const char *word, const char *other)
 {
     const size_t length = strnlen(other, ARX_LONGEST_WORD);
-    size_t distances[ARX_LONGEST_WORD + 1]; /* from the word so far to each prefix of the other */
+    /* distances[i] is the edit distance between the part of `word` that has been read so far and
+     * the first i characters of `other`. */
+    size_t distances[ARX_LONGEST_WORD + 1];
 
     for (size_t i = 0; i <= length; i++)
         distances[i] = i;
@@ -60,10 +63,10 @@ size_t arx_text_distance(const char *word, const char *other)
         size_t diagonal = distances[0]++;
 
         for (size_t i = 1; i <= length; i++) {
-            const size_t changed = diagonal + (strncasecmp(word, &other[i - 1], 1) != 0);
+            const size_t substitution_cost = diagonal + (strncasecmp(word, &other[i - 1], 1) != 0);
 
             diagonal = distances[i];
-            distances[i] = arx_min(changed, arx_min(distances[i], distances[i - 1]) + 1);
+            distances[i] = arx_min(substitution_cost, arx_min(distances[i], distances[i - 1]) + 1);
         }
     }
     return distances[length];
@@ -81,8 +84,8 @@ bool arx_text_switch(const char *text, long long *on)
 {
     const size_t length = strlen(text);
 
-    /* Any positive number means on, because other ARMCIs take a level for some of these switches.
-     */
+    /* Treat any positive number as "on", because other implementations of ARMCI accept a numeric
+     * level for some of the same variables. */
     if (length > 0 && strspn(text, DIGITS) == length) {
         *on = strspn(text, "0") < length;
         return true;
@@ -91,8 +94,8 @@ bool arx_text_switch(const char *text, long long *on)
     return *on || arx_text_position(text, "n no none f false off disable disabled") >= 0;
 }
 
-/* Reads one processor's number. Returns the text after it and any spaces, or NULL if it is not
- * valid. */
+/* Parses one processor number into `*processor`. Returns a pointer past the number and any spaces
+ * after it, or NULL if there is no valid processor number. */
 static const char *read_processor(const char *text, size_t *processor)
 {
     char *rest;
@@ -142,7 +145,8 @@ void arx_text_list_processors(const cpu_set_t *set, char *text, size_t size)
     }
 }
 
-/* Reads a number such as 1.5. strtod would expect a comma under some of the program's locales. */
+/* Parses a decimal number such as 1.5, and returns a pointer past it, or NULL if there is no digit.
+ * strtod is not used, because it expects a decimal comma in some locales. */
 static const char *read_decimal(const char *text, double *value)
 {
     bool any_digit = false;
@@ -173,7 +177,7 @@ static bool read_quantity(const char *text, double bare_unit, const struct unit 
         units++;
     if (*rest != '\0' && units->names == NULL)
         return false;
-    value *= *rest == '\0' ? bare_unit : units->worth;
+    value *= *rest == '\0' ? bare_unit : units->multiplier;
     if (value >= 0x1p60)
         return false;
     *result = (long long)(value + 0.5);

@@ -6,7 +6,7 @@
 #include <signal.h>
 #include <string.h>
 
-static void *run(void *argument)
+static void *run_ticker(void *argument)
 {
     struct arx_ticker *ticker = argument;
 
@@ -25,24 +25,24 @@ static void *run(void *argument)
 
 void arx_ticker_start(struct arx_ticker *ticker, double (*tick)(void))
 {
-    pthread_condattr_t monotonic;
-    sigset_t every;
-    sigset_t before;
+    pthread_condattr_t attributes;
+    sigset_t blocked_signals;
+    sigset_t previous_mask;
 
     *ticker = (struct arx_ticker){.tick = tick, .running = true, .lock = PTHREAD_MUTEX_INITIALIZER};
-    pthread_condattr_init(&monotonic);
-    pthread_condattr_setclock(&monotonic, CLOCK_MONOTONIC);
-    pthread_cond_init(&ticker->stopping, &monotonic);
-    pthread_condattr_destroy(&monotonic);
-    /* The new thread blocks nearly all signals, because the program's handlers expect to run on
-     * its own threads. A fault in the thread should still reach the handler that prints a
-     * backtrace. */
-    sigfillset(&every);
-    sigdelset(&every, SIGSEGV);
-    sigdelset(&every, SIGBUS);
-    pthread_sigmask(SIG_SETMASK, &every, &before);
-    const int error = pthread_create(&ticker->thread, NULL, run, ticker);
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    pthread_condattr_init(&attributes);
+    pthread_condattr_setclock(&attributes, CLOCK_MONOTONIC);
+    pthread_cond_init(&ticker->stopping, &attributes);
+    pthread_condattr_destroy(&attributes);
+    /* Start the thread with nearly all signals blocked, because the program's signal handlers
+     * expect to run on the program's own threads. SIGSEGV and SIGBUS stay unblocked, so that a
+     * crash in the new thread still reaches any handler that prints a backtrace. */
+    sigfillset(&blocked_signals);
+    sigdelset(&blocked_signals, SIGSEGV);
+    sigdelset(&blocked_signals, SIGBUS);
+    pthread_sigmask(SIG_SETMASK, &blocked_signals, &previous_mask);
+    const int error = pthread_create(&ticker->thread, NULL, run_ticker, ticker);
+    pthread_sigmask(SIG_SETMASK, &previous_mask, NULL);
     if (error != 0)
         arx_fail("cannot start a thread: %s", strerror(error));
 }

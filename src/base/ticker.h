@@ -1,6 +1,6 @@
-/* A background thread that calls one function again and again, and sleeps in between for as long
- * as that function says. Stopping it interrupts the sleep. The watchdog and the server thread
- * are tickers. */
+/* A *ticker* is a background thread that calls one function repeatedly. After each call, the thread
+ * sleeps for the number of seconds that the function returned. Stopping the ticker interrupts the
+ * sleep. The watchdog of ARMCI_TIMEOUT and the server thread are tickers. */
 #pragma once
 
 #include "base/compiler.h"
@@ -8,7 +8,7 @@
 #include <pthread.h>
 
 struct arx_ticker {
-    double (*tick)(void); /* returns the seconds to sleep */
+    double (*tick)(void); /* returns how many seconds to sleep before its next call */
     bool running;
     pthread_t thread;
     pthread_mutex_t lock;
@@ -17,5 +17,5 @@ struct arx_ticker {
 
 void arx_ticker_start(struct arx_ticker *ticker, double (*tick)(void));
 
-/* Does nothing if the ticker is not running. */
+/* Stops the ticker and waits for its thread to exit. Does nothing if the ticker is not running. */
 void arx_ticker_stop(struct arx_ticker *ticker);

@@ -1,5 +1,6 @@
-/* Helpers for the C library's balanced trees (tsearch), which hold pointers to records. An empty
- * tree is a NULL pointer, and tdelete removes a record. */
+/* This header wraps the C library's balanced binary trees (see tsearch), whose nodes hold pointers
+ * to the caller's records. An empty tree is a NULL pointer. To remove a record, call tdelete
+ * directly. */
 #pragma once
 
 #include "base/alloc.h"
@@ -7,13 +8,13 @@
 #include <search.h>
 #include <stdlib.h>
 
-/* Returns -1, 0 or 1, as a comparison function must. */
+/* Returns -1, 0 or 1 if `a` is less than, equal to or greater than `b`. */
 static inline int arx_compare(uint64_t a, uint64_t b)
 {
     return (a > b) - (a < b);
 }
 
-/* Does nothing if the tree holds an equal record already. */
+/* Inserts `record` into the tree, unless the tree already holds an equal record. */
 static inline void arx_tree_insert(void **tree, const void *record, comparison_fn_t compare)
 {
     if (tsearch(record, tree, compare) == NULL)

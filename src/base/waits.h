@@ -1,24 +1,25 @@
-/* A record of the waits that are in progress. The watchdog of ARMCI_TIMEOUT uses it to say what
- * a stuck rank is waiting for, and the profile to sum up the waiting time. With neither, a wait
- * costs one branch. */
+/* This module keeps a list of the waits that are in progress in this process. The watchdog, a
+ * thread that enforces ARMCI_TIMEOUT, uses the list to report what a stuck rank is waiting for. The
+ * profile uses the total waiting time. If neither the watchdog nor the profile is on, nothing is
+ * recorded, and a wait costs only one branch. */
 #pragma once
 
 #include "base/compiler.h"
 
 #define ARX_NO_PEER (-1)
 
-/* One wait in progress. The record lives on the waiting thread's stack. */
+/* This struct describes one wait in progress. It lives on the waiting thread's stack. */
 struct arx_wait {
     const char *call;
     const char *what;
     int peer;
     double since;
-    long ticks; /* the watchdog's ticks since this wait began */
+    long ticks; /* how many times the watchdog has checked this wait */
     struct arx_wait *next;
 };
 
-/* Whether waits are being recorded. The watchdog and the profile set this flag, and arx_waits_stop
- * clears it. */
+/* This flag is true while waits are being recorded. Starting the watchdog or the profile sets it,
+ * and arx_waits_stop clears it. */
 ARX_EXTERN bool arx_waits_recorded;
 
 /* Starts the watchdog, which ends the process if one wait lasts longer than `timeout` seconds.
@@ -26,13 +27,14 @@ ARX_EXTERN bool arx_waits_recorded;
 void arx_waits_watch(double timeout);
 void arx_waits_stop(void);
 
-/* The seconds that all threads together have spent in recorded waits. */
+/* Returns the total number of seconds that this process's threads have spent in recorded waits. */
 double arx_waits_seconds(void);
 
 void arx_wait_record(struct arx_wait *wait, const char *what, int peer);
 void arx_wait_erase(struct arx_wait *wait);
 
-/* If waits are nested, only the outermost is recorded. */
+/* Marks the beginning of a wait, which arx_wait_end ends. `what` and `peer` say what the thread is
+ * waiting for. If waits are nested, only the outermost wait is recorded. */
 static inline void arx_wait_begin(struct arx_wait *wait, const char *what, int peer)
 {
     wait->what = NULL;
