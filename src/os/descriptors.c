@@ -1,5 +1,5 @@
-/* Each message gets a connection of its own, because Linux may let a datagram socket queue as few
- * as ten messages. */
+/* This module opens a new connection for each message. It does not use a datagram socket, because
+ * Linux may limit the queue of a datagram socket to as few as ten messages. */
 #include "os/descriptors.h"
 
 #include <errno.h>
@@ -14,7 +14,8 @@
 
 #define BACKLOG 1024
 
-/* A message is the secret and the note, with one descriptor attached. */
+/* A message consists of the receiver's secret followed by the sender's note. One file descriptor is
+ * attached as control data. */
 struct message {
     struct msghdr header;
     struct iovec parts[2];
@@ -22,7 +23,7 @@ struct message {
     _Alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof(int))];
 };
 
-static void prepare(struct message *message, const void *note, size_t bytes)
+static void init_message(struct message *message, const void *note, size_t bytes)
 {
     *message = (struct message){
         .header = {.msg_iov = message->parts,
@@ -50,8 +51,8 @@ static void close_keeping_errno(int descriptor)
     errno = error;
 }
 
-/* This works across containers, since the kernel translates the peer's id into our user namespace.
- */
+/* Comparing the user ids is correct even across containers, because the kernel translates the
+ * peer's user id into the caller's user namespace. */
 bool arx_peer_is_same_user(int connection)
 {
     struct ucred peer;
@@ -66,7 +67,8 @@ bool arx_peer_is_same_user(int connection)
 bool arx_descriptor_socket_open(struct arx_descriptor_socket *descriptor_socket)
 {
     *descriptor_socket = (struct arx_descriptor_socket){.socket = -1};
-    /* glibc has had a getrandom function only since 2.25. */
+    /* Choose the socket's name and secret at random. The system call is made directly, because
+     * glibc has no getrandom function before version 2.25. */
     if (syscall(SYS_getrandom, &descriptor_socket->address, sizeof descriptor_socket->address, 0) <
         0)
         return false;
@@ -96,7 +98,7 @@ bool arx_descriptor_send(const struct arx_descriptor_socket_address *to, int des
 
     if (connection < 0)
         return false;
-    prepare(&message, note, bytes);
+    init_message(&message, note, bytes);
     memcpy(message.secret, to->secret, sizeof message.secret);
     struct cmsghdr *control = (struct cmsghdr *)message.control;
     control->cmsg_len = CMSG_LEN(sizeof descriptor);
@@ -113,7 +115,8 @@ bool arx_descriptor_send(const struct arx_descriptor_socket_address *to, int des
     return sent;
 }
 
-/* Returns the message's descriptor, or -1. errno is EACCES if the message is not from this job. */
+/* Reads one message from `connection`, and returns the attached descriptor, or -1 on failure. errno
+ * is then EACCES if the message does not come from this job. */
 static int read_message(const struct arx_descriptor_socket *descriptor_socket, int connection,
                         void *note, size_t bytes)
 {
@@ -122,7 +125,7 @@ static int read_message(const struct arx_descriptor_socket *descriptor_socket, i
 
     if (!arx_peer_is_same_user(connection))
         return -1;
-    prepare(&message, note, bytes);
+    init_message(&message, note, bytes);
     const long length =
         TEMP_FAILURE_RETRY(recvmsg(connection, &message.header, MSG_CMSG_CLOEXEC | MSG_TRUNC));
     if (length < 0)
@@ -136,8 +139,8 @@ static int read_message(const struct arx_descriptor_socket *descriptor_socket, i
         close_keeping_errno(descriptor);
         return -1;
     }
-    /* If the descriptor is missing, the kernel dropped it because this process has too many open.
-     */
+    /* Set errno for the case that `descriptor` is still -1. A valid message lacks its descriptor
+     * only if the kernel dropped it because this process has too many open files. */
     errno = EMFILE;
     return descriptor;
 }
@@ -145,9 +148,10 @@ static int read_message(const struct arx_descriptor_socket *descriptor_socket, i
 int arx_descriptor_receive(struct arx_descriptor_socket *descriptor_socket, void *note,
                            size_t bytes, bool wait)
 {
-    /* A caller that may not wait must not be held here by another user who keeps connecting. Any
-     * message that had arrived before this call is among the first BACKLOG + 1. */
-    for (int strangers = 0; wait || strangers <= BACKLOG + 1;) {
+    /* If the caller must not wait, give up after a bounded number of rejected messages. Otherwise
+     * another user could keep the caller in this loop by connecting again and again. No earlier
+     * message is missed, because the socket queues at most BACKLOG + 1 connections. */
+    for (int rejected = 0; wait || rejected <= BACKLOG + 1;) {
         const int connection = accept4(descriptor_socket->socket, NULL, NULL, SOCK_CLOEXEC);
 
         if (connection >= 0) {
@@ -156,7 +160,7 @@ int arx_descriptor_receive(struct arx_descriptor_socket *descriptor_socket, void
             close_keeping_errno(connection);
             if (descriptor >= 0 || errno != EACCES)
                 return descriptor;
-            strangers += !wait;
+            rejected += !wait;
         } else if (errno == EAGAIN && wait) {
             poll(&(struct pollfd){.fd = descriptor_socket->socket, .events = POLLIN}, 1, -1);
         } else {

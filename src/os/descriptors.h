@@ -1,41 +1,52 @@
-/* Passing file descriptors between the processes of one node, over abstract Unix sockets. That
- * leaves no file behind and crosses user, PID and mount namespaces, but not network namespaces.
- * Both ends must run as the same user, and the sender must know the descriptor socket's secret.
- * Every function that fails sets errno. */
+/* This module passes file descriptors between the processes of one node. The receiver opens a
+ * *descriptor socket*, which is an abstract Unix socket. Such a socket leaves no file behind, and
+ * works across user, PID and mount namespaces, but not across network namespaces.
+ *
+ * The sender must run as the same user as the receiver, and must know the random secret in the
+ * socket's address. Every function that fails sets errno. */
 #pragma once
 
 #include "base/compiler.h"
 
-/* What a sender needs to know. It holds no pointers, so MPI can carry it as bytes. */
+/* This struct holds all that a sender needs to reach a descriptor socket. It contains no pointers,
+ * so MPI can send it as bytes. */
 struct arx_descriptor_socket_address {
-    uint64_t name;      /* public, since any user can list the node's sockets */
-    uint64_t secret[2]; /* known only within the job */
+    /* The socket's name is not secret, because any user can list the node's sockets. */
+    uint64_t name;
+    /* Only the job's processes know the secret. A sender includes it in each message. */
+    uint64_t secret[2];
 };
 
 struct arx_descriptor_socket {
     struct arx_descriptor_socket_address address;
-    int socket; /* -1 when closed; poll reports it readable when a message has arrived */
+    /* The socket's file descriptor, or -1 if the socket is closed. poll reports the descriptor as
+     * readable when a message has arrived. */
+    int socket;
 };
 
 bool arx_descriptor_socket_open(struct arx_descriptor_socket *descriptor_socket);
 
-/* Closing drops any messages that have not been received. It is harmless after a failed open. */
+/* Closes the socket, and drops any messages that have not been received. This function may also be
+ * called after arx_descriptor_socket_open has failed. */
 void arx_descriptor_socket_close(struct arx_descriptor_socket *descriptor_socket);
 
-/* Sends a copy of `descriptor`, with a note of `bytes` bytes. Once this has returned, the receiver
- * can find the message. It never waits. If the receiver's socket is full, which any user of the
- * node can cause, it fails with EAGAIN. */
+/* Sends a copy of `descriptor`, together with `bytes` bytes of data from `note`. The function never
+ * waits. When it returns true, the message is already queued at the receiver. If the receiver's
+ * queue is full, the function fails with EAGAIN; any user of the node can fill that queue. */
 bool arx_descriptor_send(const struct arx_descriptor_socket_address *to, int descriptor,
                          const void *note, size_t bytes);
 
-/* Returns the next descriptor, which the caller must close, or -1. If none has arrived and `wait`
- * is false, errno is EAGAIN. A message is dropped if it comes from another user, lacks the secret,
- * or has a note that is not `bytes` long. */
+/* Receives the next message, copies its data into `note`, and returns its descriptor, which the
+ * caller must close. Returns -1 on failure; errno is EAGAIN if no message has arrived and `wait` is
+ * false. A message is dropped if it comes from another user, lacks the secret, or has a note that
+ * is not `bytes` bytes long. */
 int arx_descriptor_receive(struct arx_descriptor_socket *descriptor_socket, void *note,
                            size_t bytes, bool wait);
 
-/* Advice for the user, after one of these functions has failed with errno `error`. */
+/* Returns advice to print for the user after a function of this module has failed with errno equal
+ * to `error`. */
 const char *arx_descriptor_socket_cure(int error);
 
-/* Whether the other end of a connected Unix socket runs as our user. If not, errno is set. */
+/* Returns whether the process at the other end of a connected Unix socket runs as the same user as
+ * the caller. Sets errno if the result is false. */
 bool arx_peer_is_same_user(int connection);

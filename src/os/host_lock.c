@@ -1,10 +1,10 @@
-/* Disjoint groups have no communicator in common, and may not even share an ARMCI world. The lock
- * is therefore the name of an abstract Unix socket, which the kernel gives to one process at a
- * time.
+/* A process takes the lock by binding an abstract Unix socket to a name, because the kernel gives
+ * each name to only one socket at a time. The lock cannot use MPI, because the competing processes
+ * may belong to disjoint groups, or even to different ARMCI worlds, and share no communicator.
  *
- * Any user of the host can take any name, and must not be able to block us that way. So a lock has
- * several names. A process listens on the first that is free. It has the lock if it then finds no
- * process of its own user listening on any of the others. */
+ * Any user of the host can bind any name, and must not be able to block the job by doing so. Each
+ * lock therefore has several names. A process listens on the first free name. It holds the lock if
+ * it then finds that no process of the same user is listening on any of the other names. */
 #include "os/host_lock.h"
 
 #include "base/clock.h"
@@ -18,11 +18,12 @@
 #include <sys/un.h>
 #include <unistd.h>
 
-#define NAMES 4
+#define NAMES_PER_LOCK 4
 
-/* We cannot connect to a socket whose backlog is full, and so cannot tell whose it is. None of ours
- * stays full for this many seconds, so after that time it counts as another user's. */
-#define LONGEST_FULL 120.0
+/* A socket whose backlog is full refuses connections, so its owner cannot be identified. Such a
+ * socket is assumed to belong to this user until it has been full for this many seconds. The
+ * library's own sockets never stay full that long. */
+#define MAX_FULL_BACKLOG_SECONDS 120.0
 
 static struct sockaddr_un address_of(const char *name, uint64_t host, int number)
 {
@@ -34,9 +35,10 @@ static struct sockaddr_un address_of(const char *name, uint64_t host, int number
     return address;
 }
 
-/* Whether a process of this user listens at the address. `full_since` remembers when its backlog
- * was first found full. */
-static bool is_ours(const struct sockaddr_un *address, double *full_since)
+/* Returns whether a process of the caller's user is listening at `address`. `*full_since` keeps,
+ * from one call to the next, the time at which the socket's backlog was first found full, or 0 if
+ * the backlog is not full. */
+static bool is_held_by_same_user(const struct sockaddr_un *address, double *full_since)
 {
     const int connection = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
     const bool is_connected =
@@ -46,34 +48,34 @@ static bool is_ours(const struct sockaddr_un *address, double *full_since)
 
     close(connection);
     *full_since = !is_full ? 0 : *full_since > 0 ? *full_since : arx_clock_now();
-    return is_full ? arx_clock_now() < *full_since + LONGEST_FULL : is_same_user;
+    return is_full ? arx_clock_now() < *full_since + MAX_FULL_BACKLOG_SECONDS : is_same_user;
 }
 
 bool arx_host_try_lock(struct arx_host_lock *lock, const char *name, uint64_t host)
 {
-    static double full_since[NAMES];
-    bool has_rival = false;
-    int mine = 0;
+    static double full_since[NAMES_PER_LOCK];
+    bool has_competitor = false;
+    int own_number = 0;
 
     lock->socket = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
-    for (; lock->socket >= 0 && mine < NAMES; mine++) {
-        const struct sockaddr_un address = address_of(name, host, mine);
+    for (; lock->socket >= 0 && own_number < NAMES_PER_LOCK; own_number++) {
+        const struct sockaddr_un address = address_of(name, host, own_number);
 
         if (bind(lock->socket, (const struct sockaddr *)&address, sizeof address) == 0) {
-            full_since[mine] = 0;
+            full_since[own_number] = 0;
             break;
         }
-        if (is_ours(&address, &full_since[mine]))
+        if (is_held_by_same_user(&address, &full_since[own_number]))
             return false;
     }
     if (lock->socket < 0 || listen(lock->socket, SOMAXCONN) != 0)
         return true;
-    for (int other = 0; other < NAMES; other++) {
+    for (int other = 0; other < NAMES_PER_LOCK; other++) {
         const struct sockaddr_un address = address_of(name, host, other);
 
-        has_rival |= other != mine && is_ours(&address, &full_since[other]);
+        has_competitor |= other != own_number && is_held_by_same_user(&address, &full_since[other]);
     }
-    return !has_rival;
+    return !has_competitor;
 }
 
 void arx_host_unlock(struct arx_host_lock *lock)

@@ -7,8 +7,9 @@
 #include <stdio.h>
 #include <string.h>
 
-/* Returns NULL for an address that is in no shared library, such as one in the program itself. */
-static const struct link_map *library_at(const void *address)
+/* Returns the shared library that contains `address`. Returns NULL if no shared library contains
+ * it, for example because the address is in the main program. */
+static const struct link_map *library_containing(const void *address)
 {
     struct link_map *library;
     Dl_info details;
@@ -18,19 +19,19 @@ static const struct link_map *library_at(const void *address)
     return *library->l_name != '\0' ? library : NULL;
 }
 
-static const struct link_map *library_of(const char *symbol)
+static const struct link_map *library_exporting(const char *symbol)
 {
-    return library_at(dlsym(RTLD_DEFAULT, symbol));
+    return library_containing(dlsym(RTLD_DEFAULT, symbol));
 }
 
 bool arx_library_holds(const char *symbol, const void *address)
 {
-    return library_at(address) == library_of(symbol);
+    return library_containing(address) == library_exporting(symbol);
 }
 
 void *arx_library_open_beside(const char *symbol, const char *pattern)
 {
-    const struct link_map *library = library_of(symbol);
+    const struct link_map *library = library_exporting(symbol);
     const char *slash = library != NULL ? strrchr(library->l_name, '/') : NULL;
     char path[PATH_MAX];
     glob_t found;
@@ -49,7 +50,7 @@ void *arx_library_open_beside(const char *symbol, const char *pattern)
 
 bool arx_library_run_destructors(const char *symbol)
 {
-    const struct link_map *library = library_of(symbol);
+    const struct link_map *library = library_exporting(symbol);
     void (**destructors)(void) = NULL;
     size_t count = 0;
 
@@ -60,7 +61,8 @@ bool arx_library_run_destructors(const char *symbol)
             destructors = (void (**)(void))(library->l_addr + entry->d_un.d_ptr);
         else if (entry->d_tag == DT_FINI_ARRAYSZ)
             count = entry->d_un.d_val / sizeof *destructors;
-    /* One of these, which the compiler adds, runs the handlers that the library gave to atexit. */
+    /* Call the destructors in reverse order, as the dynamic linker would. The compiler adds one
+     * destructor that runs the handlers which the library registered with atexit. */
     while (destructors != NULL && count > 0)
         destructors[--count]();
     return true;

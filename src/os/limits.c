@@ -16,25 +16,30 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-/* The id of a limit says what kind it is. */
+/* A limit's id also encodes the kind of limit. The id of the node's memory is NODE_ID. The id of a
+ * control group has CONTROL_GROUP_BIT set. The id of a NUMA binding has NUMA_BIT set and
+ * CONTROL_GROUP_BIT clear. */
 #define NODE_ID 1
 #define CONTROL_GROUP_BIT (UINT32_C(1) << 31)
 #define NUMA_BIT (UINT32_C(1) << 30)
 
 #define MAX_NUMA_NODES 1024
 
-/* Where version 1 or 2 of control groups keeps its figures for memory. */
-struct controller {
-    const char *marker; /* precedes the path in /proc/self/cgroup */
+/* This struct names the files in which one version of Linux control groups (cgroup v1 or v2)
+ * reports memory limits and memory use. */
+struct cgroup_version {
+    const char *marker; /* the text before the group's path in /proc/self/cgroup */
     const char *root;
-    /* The files that hold the hard limit, above which a process is killed, and the soft limit,
-     * above which it is stalled. */
+    /* The names of the files that hold the hard limit and the soft limit. The kernel kills a
+     * process above the hard limit, and slows it down above the soft limit. */
     const char *limits[2];
     const char *usage;
-    const char *cache[2]; /* lines of memory.stat that count pages which the kernel can reclaim */
+    /* The labels of the lines in memory.stat that count file cache, which the kernel can
+     * reclaim. */
+    const char *cache[2];
 };
 
-static const struct controller controllers[] = {
+static const struct cgroup_version cgroup_versions[] = {
     {"0::",
      "/sys/fs/cgroup",
      {"memory.max", "memory.high"},
@@ -47,35 +52,37 @@ static const struct controller controllers[] = {
      {"total_active_file ", "total_inactive_file "}},
 };
 
-static void add_control_group(struct arx_limits *limits, const struct controller *controller,
-                              const char *folder)
+static void add_control_group(struct arx_limits *limits,
+                              const struct cgroup_version *cgroup_version, const char *folder)
 {
-    const size_t limit = arx_min(arx_read_number(folder, controller->limits[0], "", SIZE_MAX),
-                                 arx_read_number(folder, controller->limits[1], "", SIZE_MAX));
+    const size_t limit = arx_min(arx_read_number(folder, cgroup_version->limits[0], "", SIZE_MAX),
+                                 arx_read_number(folder, cgroup_version->limits[1], "", SIZE_MAX));
     struct stat status;
 
     if (limit > SIZE_MAX / 4 || limits->count == ARX_MAX_LIMITS || stat(folder, &status) != 0)
         return;
-    const size_t usage = arx_read_number(folder, controller->usage, "", 0);
-    const size_t cache = arx_read_number(folder, "memory.stat", controller->cache[0], 0) +
-                         arx_read_number(folder, "memory.stat", controller->cache[1], 0);
+    const size_t usage = arx_read_number(folder, cgroup_version->usage, "", 0);
+    const size_t cache = arx_read_number(folder, "memory.stat", cgroup_version->cache[0], 0) +
+                         arx_read_number(folder, "memory.stat", cgroup_version->cache[1], 0);
 
-    /* The id is the inode, because ranks in different namespaces see one group at different paths.
-     */
+    /* Identify the control group by the inode of its folder, because ranks in different namespaces
+     * see the same group under different paths. */
     limits->ids[limits->count] = (uint32_t)status.st_ino | CONTROL_GROUP_BIT;
     limits->available[limits->count++] = limit + cache - arx_min(usage, limit + cache);
 }
 
-/* Batch systems set the limit on an ancestor of the caller's group, so walk up to the root. */
-static void add_control_groups(struct arx_limits *limits, const struct controller *controller,
-                               const char *path)
+/* Adds the memory limits of the control group at `path` and of all its ancestors. The ancestors
+ * matter because batch systems set the limit on an ancestor of the caller's group. */
+static void add_control_groups(struct arx_limits *limits,
+                               const struct cgroup_version *cgroup_version, const char *path)
 {
     char folder[PATH_MAX];
     const size_t length = strcspn(path, "\n");
 
-    snprintf(folder, sizeof folder, "%s%.*s", controller->root, length > 1 ? (int)length : 0, path);
-    for (; strlen(folder) >= strlen(controller->root); *strrchr(folder, '/') = '\0')
-        add_control_group(limits, controller, folder);
+    snprintf(folder, sizeof folder, "%s%.*s", cgroup_version->root, length > 1 ? (int)length : 0,
+             path);
+    for (; strlen(folder) >= strlen(cgroup_version->root); *strrchr(folder, '/') = '\0')
+        add_control_group(limits, cgroup_version, folder);
 }
 
 static size_t numa_nodes_with_memory(void)
@@ -103,8 +110,9 @@ static size_t available_on_numa_node(size_t node)
                       arx_read_number(folder, "meminfo", "SReclaimable:", 0));
 }
 
-/* A strict memory policy or a cpuset confines the caller's pages to some NUMA nodes. When those are
- * full the kernel kills the process, however much memory the other NUMA nodes have free. */
+/* Adds a limit if a strict memory policy or a cpuset confines the caller's pages to some of the
+ * NUMA nodes. When the permitted NUMA nodes are full, the kernel kills the process, however much
+ * memory is free on the remaining NUMA nodes. */
 static void add_numa_binding(struct arx_limits *limits, size_t swap)
 {
     uint64_t allowed[MAX_NUMA_NODES / 64] = {0};
@@ -147,12 +155,12 @@ struct arx_limits arx_limits_read(void)
     if (memberships == NULL)
         return limits;
     while (fgets(line, sizeof line, memberships) != NULL)
-        for (size_t i = 0; i < ARX_COUNT_OF(controllers); i++) {
-            const char *marker = strstr(line, controllers[i].marker);
+        for (size_t i = 0; i < ARX_COUNT_OF(cgroup_versions); i++) {
+            const char *marker = strstr(line, cgroup_versions[i].marker);
 
             if (marker != NULL)
-                add_control_groups(&limits, &controllers[i],
-                                   marker + strlen(controllers[i].marker));
+                add_control_groups(&limits, &cgroup_versions[i],
+                                   marker + strlen(cgroup_versions[i].marker));
         }
     fclose(memberships);
     return limits;
@@ -162,7 +170,7 @@ bool arx_limit_allows(const struct arx_limits *limits, int index, size_t bytes,
                       struct arx_reason *why)
 {
     static const struct kind {
-        const char *name, *cure;
+        const char *name, *advice;
     } node = {"node", "use more nodes, or smaller arrays"},
       control_group = {"control group", "ask the scheduler for more memory"},
       binding = {"NUMA binding", "spread the ranks over the NUMA nodes, or bind no memory"};
@@ -174,7 +182,7 @@ bool arx_limit_allows(const struct arx_limits *limits, int index, size_t bytes,
     return bytes <= limits->available[index] ||
            arx_explain_shortage(
                why, "out of memory: the %s of rank %d needs %zu bytes and has %zu; %s", kind->name,
-               arx_job_hooks.rank(), bytes, limits->available[index], kind->cure);
+               arx_job_hooks.rank(), bytes, limits->available[index], kind->advice);
 }
 
 size_t arx_limit_fair_share(const struct arx_limits *limits, int index, int sharers)

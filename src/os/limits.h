@@ -1,34 +1,41 @@
-/* Reads how much memory the system lets this process have: free memory, control groups, NUMA
- * bindings and resource limits. A limit that cannot be read counts as no limit. */
+/* This module finds out how much more memory the system lets this process have. It considers free
+ * memory, control groups, NUMA bindings and resource limits. A limit that cannot be read is treated
+ * as absent. */
 #pragma once
 
 #include "base/reason.h"
 
 #define ARX_MAX_LIMITS 7
 
-/* The limits that bind the caller: the node's memory, the NUMA nodes that the caller is bound to,
- * and each control group with a memory limit that the caller lies in. */
+/* This struct lists the memory limits that apply to the caller. One limit is the node's memory, one
+ * is the memory of the NUMA nodes that the caller is bound to, if any, and the rest belong to the
+ * control groups that contain the caller. `available` holds the bytes that remain under each
+ * limit. */
 struct arx_limits {
     int count;
-    uint32_t ids[ARX_MAX_LIMITS]; /* equal on the ranks of a node that share the limit; never 0 */
+    /* Ranks of a node that are subject to the same limit see the same id for it. No id is 0. */
+    uint32_t ids[ARX_MAX_LIMITS];
     size_t available[ARX_MAX_LIMITS];
 };
 
 struct arx_limits arx_limits_read(void);
 
-/* Returns false, and fills in `why`, unless limit number `index` has `bytes` available. */
+/* Returns whether at least `bytes` bytes are available under limit number `index`. If not, the
+ * function explains the shortage in `why`. */
 bool arx_limit_allows(const struct arx_limits *limits, int index, size_t bytes,
                       struct arx_reason *why);
 
-/* How much the caller may safely take under a limit, even if `sharers` processes do so at once. */
+/* Returns how many bytes the caller may safely allocate under limit number `index`, even if
+ * `sharers` processes each allocate that much at the same time. */
 size_t arx_limit_fair_share(const struct arx_limits *limits, int index, int sharers);
 
-/* Returns ulimit -f in bytes. It binds shared memory too, and exceeding it raises SIGXFSZ. */
+/* Returns the limit on file size (ulimit -f) in bytes. The limit also applies to shared-memory
+ * files, and a process that exceeds it gets SIGXFSZ. */
 size_t arx_largest_file(void);
 
-/* Whether the address space has room for a mapping of this size. */
+/* Returns whether the caller's address space has room for a mapping of `bytes` bytes. */
 bool arx_can_map(size_t bytes);
 
-/* Whether `bytes` fit in half of the folder's free space. The other half is left for MPI's own
- * files there, which are sparse and may grow. */
+/* Returns whether `bytes` bytes fit in half of the free space of the folder's file system. The
+ * other half is left for the files that MPI keeps there, which are sparse and may grow. */
 bool arx_folder_can_hold(const char *folder, size_t bytes);

@@ -16,7 +16,8 @@ int arx_liveness_socket_offer(const struct arx_descriptor_socket_address *to)
         return -1;
     bool sent;
 
-    /* A full descriptor socket soon has room again, because the server is receiving from it. */
+    /* Retry while the server's socket is full. The socket will soon have room again, because the
+     * server is receiving from it. */
     while (!(sent = arx_descriptor_send(to, ends[1], NULL, 0)) && errno == EAGAIN)
         usleep(100);
     const int error = errno;
@@ -56,11 +57,11 @@ void arx_liveness_sockets_check(struct arx_liveness_sockets *liveness_sockets)
         return;
     for (size_t i = liveness_sockets->held; i-- > 0;) {
         struct pollfd *end = &liveness_sockets->ends[i];
-        char farewell;
+        char finish_byte;
 
         if (end->revents == 0)
             continue;
-        liveness_sockets->has_broken |= recv(end->fd, &farewell, 1, MSG_DONTWAIT) != 1;
+        liveness_sockets->has_broken |= recv(end->fd, &finish_byte, 1, MSG_DONTWAIT) != 1;
         close(end->fd);
         *end = liveness_sockets->ends[--liveness_sockets->held];
     }

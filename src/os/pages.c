@@ -10,7 +10,8 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-/* These came with Linux 5.14 and 6.1, and the headers may be older than the running kernel. */
+/* Linux 5.14 added MADV_POPULATE_WRITE, and Linux 6.1 added MADV_COLLAPSE. They are defined here if
+ * necessary, because the system's headers may be older than the running kernel. */
 #ifndef MADV_POPULATE_WRITE
 #define MADV_POPULATE_WRITE 23
 #endif
@@ -22,10 +23,11 @@
 #define LARGEST_STEP (64 * ARX_MIB)
 #define ALLOWANCE_SECONDS 0.05
 
-/* Other processes take memory while we do, so we commit in steps and read the limits in between.
- * The allowance is what we may commit before we read them again. It is small enough for every rank
- * of the node to use its own at once. Small requests share one allowance, because reading the
- * limits takes far longer than committing a few pages. */
+/* Pages are committed in steps, and the memory limits are read again between steps, because other
+ * processes take memory at the same time. The *allowance* is the number of bytes that this process
+ * may commit before it must read the limits again. An allowance is small enough that all ranks of
+ * the node can use up theirs at once. Consecutive small requests draw on the same allowance until
+ * it expires, because reading the limits takes far longer than committing a few pages. */
 static struct {
     size_t bytes;
     double expiry;
@@ -43,11 +45,11 @@ size_t arx_page_size(void)
 static bool renew_allowance(size_t still_needed, int sharers, struct arx_reason *why)
 {
     const struct arx_limits limits = arx_limits_read();
-    const size_t others_steps = (size_t)sharers * SMALLEST_STEP;
+    const size_t reserve_for_sharers = (size_t)sharers * SMALLEST_STEP;
     size_t step = arx_max(LARGEST_STEP, arx_huge_page_size());
 
     for (int i = 0; i < limits.count; i++) {
-        if (!arx_limit_allows(&limits, i, still_needed + others_steps, why))
+        if (!arx_limit_allows(&limits, i, still_needed + reserve_for_sharers, why))
             return false;
         step = arx_min(step, arx_limit_fair_share(&limits, i, sharers));
     }
@@ -56,8 +58,8 @@ static bool renew_allowance(size_t still_needed, int sharers, struct arx_reason 
     return true;
 }
 
-/* Commits pages on kernels without MADV_POPULATE_WRITE. A page fault that fails inside a system
- * call returns EFAULT, whereas a plain store would raise SIGBUS. */
+/* Commits pages by reading /dev/zero into them, for kernels without MADV_POPULATE_WRITE. If memory
+ * runs out, the read fails with EFAULT, whereas a plain store would raise SIGBUS. */
 static bool fill_with_zeros(char *pages, size_t bytes)
 {
     const int zeros = open("/dev/zero", O_RDONLY | O_CLOEXEC);
@@ -73,21 +75,22 @@ static bool fill_with_zeros(char *pages, size_t bytes)
 
 bool arx_pages_are_backed(char *pages, size_t bytes)
 {
-    unsigned char states[4096];
+    unsigned char residency[4096];
 
     for (size_t step; bytes > 0; pages += step, bytes -= step) {
-        step = arx_min(bytes, sizeof states * arx_page_size());
-        if (mincore(pages, step, states) != 0)
+        step = arx_min(bytes, sizeof residency * arx_page_size());
+        if (mincore(pages, step, residency) != 0)
             return false;
         for (size_t page = 0; page < step / arx_page_size(); page++)
-            if ((states[page] & 1) == 0)
+            if ((residency[page] & 1) == 0)
                 return false;
     }
     return true;
 }
 
-/* Some vendors' older kernels use the number of MADV_POPULATE_WRITE for other advice, and so report
- * success. We therefore check once that it really commits a page. */
+/* Returns whether MADV_POPULATE_WRITE works. The first call checks that the advice really commits a
+ * page, because some vendors' older kernels use the same number for different advice, and so report
+ * success without committing anything. */
 static bool can_populate(void)
 {
     static enum { UNTRIED, YES, NO } answer;
@@ -113,29 +116,34 @@ static bool populate(char *pages, size_t bytes)
            (errno == EINVAL && fill_with_zeros(pages, bytes));
 }
 
-/* Most systems give shared memory no huge page on a page fault. They do give one when told to
- * collapse a range that already has a small page in it. That is five times as quick as faulting in
- * all the small pages. */
-static bool collapse(const char *pages, size_t bytes)
+/* Puts huge pages behind the aligned parts of a range, and returns false at the first failure. For
+ * each huge page, the function commits one small page and then calls MADV_COLLAPSE. Most systems
+ * give shared memory a huge page in this way, but not on a page fault. The method is five times as
+ * fast as faulting in all the small pages. */
+static bool collapse_into_huge_pages(const char *pages, size_t bytes)
 {
-    const size_t huge = arx_huge_page_size();
+    const size_t huge_page_size = arx_huge_page_size();
 
-    for (char *at = (char *)arx_round_up((uintptr_t)pages, huge); at + huge <= pages + bytes;
-         at += huge)
+    for (char *at = (char *)arx_round_up((uintptr_t)pages, huge_page_size);
+         at + huge_page_size <= pages + bytes; at += huge_page_size)
         if (madvise(at, arx_page_size(), MADV_POPULATE_WRITE) != 0 ||
-            madvise(at, huge, MADV_COLLAPSE) != 0)
+            madvise(at, huge_page_size, MADV_COLLAPSE) != 0)
             return false;
     return true;
 }
 
-/* How much to commit next. A step ends on a huge page boundary if the allowance reaches one. */
+/* Returns how many of the remaining `bytes` to commit in the next step. If the allowance does not
+ * cover them all, the step ends at the last huge page boundary within the allowance, if there is
+ * one. */
 static size_t next_step(const char *pages, size_t bytes)
 {
-    const size_t overhang = ((uintptr_t)pages + allowance.bytes) & (arx_huge_page_size() - 1);
+    const size_t bytes_past_boundary =
+        ((uintptr_t)pages + allowance.bytes) & (arx_huge_page_size() - 1);
 
     if (bytes <= allowance.bytes)
         return bytes;
-    return overhang < allowance.bytes ? allowance.bytes - overhang : allowance.bytes;
+    return bytes_past_boundary < allowance.bytes ? allowance.bytes - bytes_past_boundary
+                                                 : allowance.bytes;
 }
 
 static bool commit(char *pages, size_t bytes, bool tries_huge, int sharers, struct arx_reason *why)
@@ -146,8 +154,9 @@ static bool commit(char *pages, size_t bytes, bool tries_huge, int sharers, stru
             return false;
         const size_t step = next_step(pages, bytes);
 
-        /* After one failure the system has no huge pages left, and each further try would stall. */
-        tries_huge = tries_huge && collapse(pages, step);
+        /* Stop asking for huge pages after the first failure. The system then has none left, and
+         * each further attempt would stall. */
+        tries_huge = tries_huge && collapse_into_huge_pages(pages, step);
         if (!populate(pages, step))
             return arx_explain_shortage(why,
                                         "out of memory: the system cannot back %zu more bytes on "

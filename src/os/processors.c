@@ -15,21 +15,27 @@
     for (size_t processor = 0; processor < CPU_SETSIZE; processor++) \
         if (CPU_ISSET(processor, set))
 
-/* sched_getaffinity fails unless the mask has room for every processor that the kernel could have,
- * which is up to 8,192. */
+/* An affinity mask is an array of this many cpu_set_t, which is room for 8,192 processors.
+ * sched_getaffinity fails unless the mask has room for every processor that the kernel could
+ * have. */
 #define SETS_IN_KERNEL_MASK 8
 
-/* /proc/stat counts in hundredths of a second, so a shorter sample would say little. */
+/* A processor counts as idle if it is idle for at least LEAST_IDLE_SHARE of a sample of
+ * IDLE_SAMPLE_SECONDS. A shorter sample would be too coarse, because /proc/stat counts in
+ * hundredths of a second. */
 #define IDLE_SAMPLE_SECONDS 0.05
 #define LEAST_IDLE_SHARE 0.75
 
-/* OpenMP's own functions, if the program has it. */
+/* These OpenMP functions are declared weak, so their addresses are NULL in a program that does not
+ * link OpenMP. */
 int omp_get_max_threads(void) __attribute__((weak));
 int omp_get_num_places(void) __attribute__((weak));
 int omp_get_place_num_procs(int place) __attribute__((weak));
 void omp_get_place_proc_ids(int place, int *processors) __attribute__((weak));
 
-/* Each of the files lists the processors of one core or domain. */
+/* Reads the files in `folder` that match the glob pattern `files`. Each file lists one group of
+ * processors, which is a core or a NUMA domain. For every listed processor p, group_of[p] is set to
+ * the lowest processor number in p's group. */
 static void read_groups(const char *folder, const char *files, int *group_of)
 {
     char text[PATH_MAX];
@@ -82,8 +88,9 @@ struct arx_binding arx_own_binding(void)
     sched_getaffinity(0, sizeof mask, mask);
     struct arx_binding binding = {mask[0], omp_get_max_threads != NULL ? omp_get_max_threads() : 1};
 
-    /* Under OMP_PROC_BIND, OpenMP has narrowed this thread's binding to the first of its places,
-     * and will bind its other threads to the rest. */
+    /* Add the processors of all OpenMP places. Under OMP_PROC_BIND, the affinity mask of this
+     * thread shows only the first place, but OpenMP will bind the rank's other threads to the
+     * remaining places. */
     if (omp_get_num_places != NULL && omp_get_num_places() > 0) {
         add_openmp_places(&binding.processors);
         binding.threads = CPU_COUNT(&binding.processors);
@@ -91,19 +98,20 @@ struct arx_binding arx_own_binding(void)
     return binding;
 }
 
-/* Binds the caller to everything for a moment, and sees what the kernel makes of that. This works
- * with either version of control groups. */
+/* This function briefly binds the caller to all processors, and reads back the mask, which the
+ * kernel has reduced to the permitted processors. The method works with both versions of control
+ * groups. */
 cpu_set_t arx_processors_allowed(void)
 {
-    cpu_set_t before[SETS_IN_KERNEL_MASK] = {0};
+    cpu_set_t original_mask[SETS_IN_KERNEL_MASK] = {0};
     cpu_set_t allowed[SETS_IN_KERNEL_MASK];
 
-    if (sched_getaffinity(0, sizeof before, before) != 0)
-        return before[0];
+    if (sched_getaffinity(0, sizeof original_mask, original_mask) != 0)
+        return original_mask[0];
     memset(allowed, 0xff, sizeof allowed);
     sched_setaffinity(0, sizeof allowed, allowed);
     sched_getaffinity(0, sizeof allowed, allowed);
-    sched_setaffinity(0, sizeof before, before);
+    sched_setaffinity(0, sizeof original_mask, original_mask);
     return allowed[0];
 }
 
@@ -125,8 +133,9 @@ cpu_set_t arx_processors_spare(const cpu_set_t *allowed, const struct arx_bindin
     return spare;
 }
 
-/* Whether `set` has a processor in the same core or domain as `processor`. */
-static bool meets(const int *group_of, size_t processor, const cpu_set_t *set)
+/* Returns whether `set` contains a processor in the same group as `processor`. The groups are cores
+ * or NUMA domains, depending on which table is passed as `group_of`. */
+static bool shares_group_with(const int *group_of, size_t processor, const cpu_set_t *set)
 {
     FOR_PROCESSORS (other, set)
         if (group_of[other] == group_of[processor])
@@ -138,12 +147,13 @@ cpu_set_t arx_processors_on_free_cores(const struct arx_topology *topology, cpu_
                                        const cpu_set_t *busy)
 {
     FOR_PROCESSORS (processor, &set)
-        if (meets(topology->core_of, processor, busy))
+        if (shares_group_with(topology->core_of, processor, busy))
             CPU_CLR(processor, &set);
     return set;
 }
 
-/* Adds `sign` times each processor's idle time since boot to `seconds`. */
+/* Reads how long each processor p has been idle since boot, multiplies that time by `sign`, and
+ * adds the result to seconds[p]. */
 static void add_idle_times(double *seconds, int sign)
 {
     FILE *file = fopen("/proc/stat", "re");
@@ -151,7 +161,8 @@ static void add_idle_times(double *seconds, int sign)
 
     if (file == NULL)
         return;
-    /* The first line has the sums. Each further one reads "cpuN user nice system idle ...". */
+    /* The first line of /proc/stat holds the totals of all processors, and is skipped. Each further
+     * line has the form "cpuN user nice system idle ...". */
     for (int row = 0; fgets(line, sizeof line, file) != NULL && strncmp(line, "cpu", 3) == 0;
          row++) {
         char *rest;
@@ -176,10 +187,10 @@ cpu_set_t arx_processors_idle(cpu_set_t set)
     add_idle_times(idle_seconds, -1);
     arx_clock_sleep(IDLE_SAMPLE_SECONDS);
     add_idle_times(idle_seconds, 1);
-    const double least = LEAST_IDLE_SHARE * (arx_clock_now() - began);
+    const double least_idle_seconds = LEAST_IDLE_SHARE * (arx_clock_now() - began);
 
     FOR_PROCESSORS (processor, &set)
-        if (idle_seconds[processor] < least)
+        if (idle_seconds[processor] < least_idle_seconds)
             CPU_CLR(processor, &set);
     return set;
 }
@@ -189,18 +200,21 @@ void arx_processors_place(const struct arx_topology *topology, cpu_set_t candida
 {
     for (int host = 0; host < count; host++)
         placements[host] = (struct arx_placement){.processor = -1};
-    /* Each pass accepts a worse kind of processor than the one before. So no thread takes a distant
-     * or shared one that another thread could have had as its first choice. */
+    /* Assign processors in four passes: first free cores in the thread's NUMA domain, then free
+     * cores anywhere, then shared cores in the domain, and last shared cores anywhere. Every thread
+     * gets its turn in one pass before the next pass begins, so that no thread takes, as a
+     * fallback, a processor that is a better match for another thread. */
     for (int pass = 0; pass < 4; pass++) {
-        const bool may_share = pass >= 2;
-        const bool may_be_far = pass % 2 == 1;
+        const bool may_share_core = pass >= 2;
+        const bool may_leave_domain = pass % 2 == 1;
 
         for (int host = 0; host < count; host++)
             FOR_PROCESSORS (processor, &candidates)
                 if (placements[host].processor < 0 &&
-                    (may_share || !meets(topology->core_of, processor, &busy)) &&
-                    (may_be_far || meets(topology->domain_of, processor, &hosts[host]))) {
-                    placements[host] = (struct arx_placement){(int)processor, may_share};
+                    (may_share_core || !shares_group_with(topology->core_of, processor, &busy)) &&
+                    (may_leave_domain ||
+                     shares_group_with(topology->domain_of, processor, &hosts[host]))) {
+                    placements[host] = (struct arx_placement){(int)processor, may_share_core};
                     CPU_CLR(processor, &candidates);
                     CPU_SET(processor, &busy);
                 }

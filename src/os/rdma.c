@@ -11,8 +11,9 @@
 
 #define PORT_IS_ACTIVE 4
 
-/* The kernel gives the first user namespace this fixed inode number. */
-#define FIRST_USER_NAMESPACE 0xEFFFFFFDU
+/* The initial user namespace, which is the one outside all containers, always has this inode
+ * number. */
+#define INITIAL_USER_NAMESPACE 0xEFFFFFFDU
 
 bool arx_has_slingshot(void)
 {
@@ -36,7 +37,8 @@ bool arx_has_rdma_device(void)
     return arx_has_slingshot() || arx_active_verbs_ports() > 0;
 }
 
-/* Looks for the driver, because a site may rename its devices. */
+/* This function looks for the mlx5 driver instead of a device name, because a site may rename its
+ * devices. */
 bool arx_has_mlx5_card(void)
 {
     glob_t cards = {.gl_pathc = 0};
@@ -51,19 +53,19 @@ size_t arx_pinned_bytes(void)
     return arx_read_number("/proc/self", "status", "VmPin:", 0) * ARX_KIB;
 }
 
-/* CAP_IPC_LOCK lifts the limit, but not when it is held only inside a container's user namespace.
- */
+/* Returns whether this process may pin memory beyond ulimit -l. The capability CAP_IPC_LOCK allows
+ * that, unless the process holds the capability only inside a container's user namespace. */
 static bool is_exempt_from_pin_limit(void)
 {
     struct __user_cap_header_struct caller = {.version = _LINUX_CAPABILITY_VERSION_3};
-    struct __user_cap_data_struct sets[_LINUX_CAPABILITY_U32S_3] = {{0}};
+    struct __user_cap_data_struct capabilities[_LINUX_CAPABILITY_U32S_3] = {{0}};
     struct stat user_namespace;
 
     if (stat("/proc/self/ns/user", &user_namespace) == 0 &&
-        user_namespace.st_ino != FIRST_USER_NAMESPACE)
+        user_namespace.st_ino != INITIAL_USER_NAMESPACE)
         return false;
-    syscall(SYS_capget, &caller, sets);
-    return sets[0].effective & 1U << CAP_IPC_LOCK;
+    syscall(SYS_capget, &caller, capabilities);
+    return capabilities[0].effective & 1U << CAP_IPC_LOCK;
 }
 
 size_t arx_pin_limit(void)

@@ -11,12 +11,13 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-/* ThreadSanitizer cannot see that other processes order a server thread's stores and its host's
- * loads, and would report races. Under it, the two therefore map a file separately. */
+/* Under ThreadSanitizer, a server thread and the rank that runs it map each file separately,
+ * instead of sharing one mapping. Their accesses are ordered through other processes, which
+ * ThreadSanitizer cannot see, so it would report false races on a shared mapping. */
 #ifdef __SANITIZE_THREAD__
-#define MAY_REUSE false
+#define MAY_REUSE_MAPPINGS false
 #else
-#define MAY_REUSE true
+#define MAY_REUSE_MAPPINGS true
 #endif
 
 struct mapped_file {
@@ -26,7 +27,8 @@ struct mapped_file {
     int users;
 };
 
-/* The lock guards two trees of the same records, and the total. */
+/* The lock guards the two search trees and `bytes_mapped`. Both trees hold the records of the
+ * mapped files: one is ordered by inode, and the other by address. */
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static void *by_inode, *by_address;
 static size_t bytes_mapped;
@@ -46,12 +48,13 @@ static int compare_addresses(const void *first, const void *second)
                        (uintptr_t)((const struct mapped_file *)second)->mapping);
 }
 
-/* A huge page needs an address that is aligned as its offset in the file is. So when the kernel
- * chooses, we ask for a huge page more than we need, and cut the range down to an aligned one. */
+/* If the kernel chooses the address of a large range, this function reserves one extra huge page,
+ * and then trims the range so that it starts on a huge page boundary. The kernel can use a huge
+ * page only where both the address and the file offset are aligned to the huge page size. */
 char *arx_mapping_reserve(char *address, size_t length)
 {
-    const size_t huge = arx_huge_page_size();
-    const size_t slack = address == NULL && length >= huge ? huge : 0;
+    const size_t huge_page_size = arx_huge_page_size();
+    const size_t slack = address == NULL && length >= huge_page_size ? huge_page_size : 0;
     char *range = mmap(address, length + slack, PROT_NONE,
                        MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
 
@@ -64,7 +67,7 @@ char *arx_mapping_reserve(char *address, size_t length)
     }
     if (slack == 0)
         return range;
-    const size_t skipped = -(uintptr_t)range % huge;
+    const size_t skipped = -(uintptr_t)range % huge_page_size;
 
     munmap(range, skipped);
     munmap(range + skipped + length, slack - skipped);
@@ -95,12 +98,13 @@ bool arx_mapping_open_at(char *reserved, int descriptor, size_t length)
     return true;
 }
 
-/* Returns NULL unless this process has mapped the file already. */
+/* If this process has already mapped the file, adds a user to the existing mapping and returns its
+ * address. Otherwise returns NULL. */
 static char *reuse_mapping(int descriptor)
 {
     struct stat status;
 
-    if (!MAY_REUSE || descriptor < 0 || fstat(descriptor, &status) != 0)
+    if (!MAY_REUSE_MAPPINGS || descriptor < 0 || fstat(descriptor, &status) != 0)
         return NULL;
     pthread_mutex_lock(&lock);
     struct mapped_file *file = arx_tree_find(
@@ -129,9 +133,9 @@ char *arx_mapping_open(int descriptor, size_t length)
     return NULL;
 }
 
-/* With an old length of 0, mremap maps the same pages a second time. We make the system call
- * directly, because UCX replaces the C library's function, and older releases lose its last
- * argument. */
+/* When mremap is given an old length of 0, it maps the same pages a second time. The system call is
+ * made directly, because UCX replaces the C library's mremap, and the replacement in older UCX
+ * releases drops the last argument. */
 bool arx_mapping_alias(char *reserved, char *original, size_t length)
 {
     return syscall(SYS_mremap, original, 0L, length, (long)(MREMAP_MAYMOVE | MREMAP_FIXED),
@@ -147,7 +151,8 @@ bool arx_mapping_close(char *mapping, size_t length)
 
     if (file != NULL && is_unused) {
         tdelete(file, &by_address, compare_addresses);
-        /* If the file was mapped twice, this tree holds only the first mapping. */
+        /* Remove the record from `by_inode` only if that tree holds this very record. If the file
+         * was mapped twice, the tree holds only the record of the first mapping. */
         if (arx_tree_find(&by_inode, file, compare_inodes) == file)
             tdelete(file, &by_inode, compare_inodes);
         bytes_mapped -= length;
