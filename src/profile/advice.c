@@ -1,24 +1,28 @@
-/* The advice at the end of a profile. Every rule ends in a change to the job script. Problems that
- * only a change to the program could cure get no advice; the tables show them. */
+/* This file produces the advice at the end of a profile. Every piece of advice is a change that the
+ * user can make in the job script. A problem that requires a change to the program gets no advice,
+ * and shows only in the profile's tables. */
 #include "profile/summary.h"
 
-/* A shorter run is mostly start-up, and a smaller share of a run is not worth a change. */
-#define SHORTEST_RUN 0.25
-#define SMALLEST_SHARE 0.10
+/* A run of less than MIN_RUN_SECONDS gets no advice, because such a run is mostly start-up. A
+ * problem that costs less than MIN_SHARE_OF_RUN of the run time gets no advice either. */
+#define MIN_RUN_SECONDS 0.25
+#define MIN_SHARE_OF_RUN 0.10
 
-/* What a modest network needs for a transfer. No setting can win this time back. */
+/* These constants estimate how long a transfer takes on a modest network. The advice ignores that
+ * much of each transfer's time, because no setting can save it. */
 #define SECONDS_PER_CALL 10e-6
 #define SECONDS_PER_BYTE 2e-9
 
-/* A server's time for receiving requests does not count as busy, so its queue starts to grow long
- * before it is busy for the whole run. */
-#define OVERLOADED 0.4
+/* A server counts as overloaded if it is busy for this fraction of the run. The fraction is well
+ * below 1, because the measured busy time leaves out the time spent receiving requests. */
+#define OVERLOADED_BUSY_SHARE 0.4
 
-/* Each rank has one server. If a rank gets this share of its server's bytes, then more servers
- * would have nothing to take over. */
-#define DOMINANT 0.75
+/* If a single target rank accounts for this fraction of the bytes that its server handles, more
+ * servers are not advised. They would not help, because all requests for one rank go to the same
+ * server. */
+#define DOMINANT_TARGET_SHARE 0.75
 
-static double time_beyond_network(const struct arx_tally *tally)
+static double seconds_above_network_estimate(const struct arx_tally *tally)
 {
     const double seconds = arx_transfer_seconds(tally) - SECONDS_PER_CALL * (double)tally->calls -
                            SECONDS_PER_BYTE * (double)tally->bytes;
@@ -26,16 +30,17 @@ static double time_beyond_network(const struct arx_tally *tally)
     return seconds > 0 ? seconds : 0;
 }
 
-/* Returns the share of the run in which callers waited for a target to serve them. In pure RMA,
- * accumulates and Rmw calls need the target's help even within a node. */
-static double share_waiting_for_service(const struct arx_profile_summary *summary)
+/* Returns the fraction of the run that ranks spent waiting for a target to handle their transfers.
+ * In pure RMA, which is the mode without servers, accumulates and Rmw calls within the node are
+ * included, because they too need the target's help. */
+static double share_waiting_for_targets(const struct arx_profile_summary *summary)
 {
     double seconds = 0;
 
     for (enum arx_op op = 0; op < ARX_OPS; op++) {
-        seconds += time_beyond_network(&summary->totals.transfers[op][ARX_NETWORK]);
+        seconds += seconds_above_network_estimate(&summary->totals.transfers[op][ARX_NETWORK]);
         if (summary->mode == ARX_PURE_RMA && (op == ARX_ACC || op == ARX_RMW))
-            seconds += time_beyond_network(&summary->totals.transfers[op][ARX_NODE]);
+            seconds += seconds_above_network_estimate(&summary->totals.transfers[op][ARX_NODE]);
     }
     return arx_share_of_run(summary, seconds);
 }
@@ -50,11 +55,12 @@ static bool load_can_be_divided(const struct arx_profile_summary *summary, int s
             all_bytes += (size_t)summary->targets[rank].all.bytes;
             most_bytes = arx_max(most_bytes, (size_t)summary->targets[rank].all.bytes);
         }
-    return (double)most_bytes < DOMINANT * (double)all_bytes;
+    return (double)most_bytes < DOMINANT_TARGET_SHARE * (double)all_bytes;
 }
 
-/* Returns why the service is slow and what cures that, or NULL if no setting would. */
-static const char *cure_for_slow_service(const struct arx_profile_summary *summary)
+/* Returns a text that explains why targets are slow to handle transfers, and which setting would
+ * help. Returns NULL if no setting would help. */
+static const char *advice_for_slow_targets(const struct arx_profile_summary *summary)
 {
     if (summary->mode == ARX_PURE_RMA)
         return "No servers run, so a rank that computes serves nobody. Set "
@@ -66,7 +72,7 @@ static const char *cure_for_slow_service(const struct arx_profile_summary *summa
                "ARMCI_PROGRESS_RANKS=1.";
     const int busiest = arx_profile_busiest_server(summary);
 
-    if (summary->servers[busiest].busy < OVERLOADED * summary->seconds ||
+    if (summary->servers[busiest].busy < OVERLOADED_BUSY_SHARE * summary->seconds ||
         !load_can_be_divided(summary, busiest))
         return NULL;
     if (summary->mode == ARX_POLLING_THREADS)
@@ -78,21 +84,22 @@ struct arx_advice arx_profile_advise(const struct arx_profile_summary *summary)
 {
     struct arx_advice advice = {.count = 0};
 
-    if (summary->seconds < SHORTEST_RUN)
+    if (summary->seconds < MIN_RUN_SECONDS)
         return advice;
     const double in_library = arx_share_of_run(summary, arx_profile_library_seconds(summary));
-    const double waiting = share_waiting_for_service(summary);
-    const char *cure = summary->node_count > 1 && waiting >= SMALLEST_SHARE
-                           ? cure_for_slow_service(summary)
-                           : NULL;
+    const double waiting = share_waiting_for_targets(summary);
+    const char *target_advice = summary->node_count > 1 && waiting >= MIN_SHARE_OF_RUN
+                                    ? advice_for_slow_targets(summary)
+                                    : NULL;
 
-    if (summary->has_crowded_node && in_library >= SMALLEST_SHARE)
+    if (summary->has_crowded_node && in_library >= MIN_SHARE_OF_RUN)
         snprintf(advice.lines[advice.count++], sizeof advice.lines[0],
                  "A node has more ranks than processors, and the library's calls take %.0f%% of "
                  "the run. Start fewer ranks on each node, or correct their binding.",
                  100 * in_library);
-    if (cure != NULL)
+    if (target_advice != NULL)
         snprintf(advice.lines[advice.count++], sizeof advice.lines[0],
-                 "Transfers wait for their targets for %.0f%% of the run. %s", 100 * waiting, cure);
+                 "Transfers wait for their targets for %.0f%% of the run. %s", 100 * waiting,
+                 target_advice);
     return advice;
 }

@@ -9,7 +9,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-static char *join(const char *first, const char *second, const char *third)
+static char *concatenate(const char *first, const char *second, const char *third)
 {
     const size_t size = strlen(first) + strlen(second) + strlen(third) + 1;
     char *text = arx_new(size, 1);
@@ -18,13 +18,13 @@ static char *join(const char *first, const char *second, const char *third)
     return text;
 }
 
-static void require(bool holds, const char *name)
+static void require_writable(bool succeeded, const char *name)
 {
-    if (!holds)
+    if (!succeeded)
         arx_fail("ARMCI_PROFILE is \"%s\", which cannot be written: %s", name, strerror(errno));
 }
 
-static bool is_open_as(const struct stat *status, int descriptor)
+static bool is_same_file(const struct stat *status, int descriptor)
 {
     struct stat other;
 
@@ -35,26 +35,27 @@ static bool is_open_as(const struct stat *status, int descriptor)
 static bool is_stream(const struct stat *status)
 {
     return !(S_ISREG(status->st_mode) || S_ISDIR(status->st_mode)) ||
-           is_open_as(status, STDOUT_FILENO) || is_open_as(status, STDERR_FILENO);
+           is_same_file(status, STDOUT_FILENO) || is_same_file(status, STDERR_FILENO);
 }
 
-/* This checks only the permissions. If it opened and closed a pipe as a test, the pipe's reader
- * would see the end of the file and exit. */
-static struct arx_profile_output find_stream(const char *name)
+/* Prepares to write the profile to a stream, such as a pipe or a device. The function checks only
+ * the permissions, and does not open the stream as a test. Closing a pipe after such a test would
+ * make the pipe's reader see the end of the file and exit. */
+static struct arx_profile_output stream_output(const char *name)
 {
     char *folder = name[0] == '/' ? strdup("") : getcwd(NULL, 0);
 
-    require(folder != NULL && access(name, W_OK) == 0, name);
-    char *path = join(folder, name[0] == '/' ? "" : "/", name);
+    require_writable(folder != NULL && access(name, W_OK) == 0, name);
+    char *path = concatenate(folder, name[0] == '/' ? "" : "/", name);
     free(folder);
     return (struct arx_profile_output){.path = path, .is_stream = true};
 }
 
-static void forget_draft(struct arx_profile_output *output, bool removes)
+static void forget_draft(struct arx_profile_output *output, bool also_unlink)
 {
     const int error = errno;
 
-    if (removes)
+    if (also_unlink)
         unlink(output->draft);
     free(output->draft);
     output->draft = NULL;
@@ -63,14 +64,14 @@ static void forget_draft(struct arx_profile_output *output, bool removes)
 
 static FILE *open_draft(struct arx_profile_output *output)
 {
-    output->draft = join(output->path, ".", "XXXXXX");
+    output->draft = concatenate(output->path, ".", "XXXXXX");
     const int descriptor = mkostemp(output->draft, O_CLOEXEC);
 
     if (descriptor < 0) {
         forget_draft(output, false);
         return NULL;
     }
-    /* A failure is ignored, because some file systems do not support permissions. */
+    /* Ignore a failure of fchmod, because some file systems do not support permissions. */
     (void)fchmod(descriptor, output->permissions);
     return fdopen(descriptor, "w");
 }
@@ -81,19 +82,20 @@ struct arx_profile_output arx_profile_output_find(const char *name)
     const bool existed = stat(name, &status) == 0;
 
     if (existed && is_stream(&status))
-        return find_stream(name);
-    /* Create the file for a moment, so that realpath can follow a dangling symbolic link, and so
-     * that the draft can get the permissions that a new file would have. */
+        return stream_output(name);
+    /* Open the file, and create it temporarily if it does not exist. realpath can then follow a
+     * symbolic link whose target was missing, and fstat shows which permissions a new file gets. */
     const int descriptor = open(name, O_WRONLY | O_CREAT | O_CLOEXEC, 0666);
-    require(descriptor >= 0 && fstat(descriptor, &status) == 0, name);
+    require_writable(descriptor >= 0 && fstat(descriptor, &status) == 0, name);
     close(descriptor);
     struct arx_profile_output output = {.path = realpath(name, NULL),
                                         .permissions = status.st_mode & 0777};
-    require(output.path != NULL, name);
+    require_writable(output.path != NULL, name);
     if (!existed)
         unlink(output.path);
 
-    /* Try making a draft, because the folder may be read-only although the file is writable. */
+    /* Test whether a temporary file can be created beside the output file, because the folder may
+     * be read-only even though the file is writable. */
     FILE *trial = open_draft(&output);
     output.is_replaceable = trial != NULL;
     if (trial != NULL) {
@@ -113,14 +115,14 @@ FILE *arx_profile_output_open(struct arx_profile_output *output)
 bool arx_profile_output_close(struct arx_profile_output *output, FILE *file)
 {
     const bool has_failed = ferror(file) != 0;
-    const bool is_whole = fclose(file) == 0 && !has_failed;
+    const bool is_complete = fclose(file) == 0 && !has_failed;
 
     if (output->draft == NULL)
-        return is_whole;
-    const bool is_in_place = is_whole && rename(output->draft, output->path) == 0;
-    /* If only the renaming failed, as it does on a file that is mounted into a container, write the
-     * file in place from now on. */
-    output->is_replaceable = is_in_place || !is_whole;
-    forget_draft(output, !is_in_place);
-    return is_in_place;
+        return is_complete;
+    const bool was_renamed = is_complete && rename(output->draft, output->path) == 0;
+    /* If the data was written but the rename failed, write directly to the output file from now on.
+     * Renaming fails, for example, when the output file is mounted into a container. */
+    output->is_replaceable = was_renamed || !is_complete;
+    forget_draft(output, !was_renamed);
+    return was_renamed;
 }

@@ -1,8 +1,8 @@
-/* The file that ARMCI_PROFILE names, which rank 0 writes.
+/* This module opens and closes the file that ARMCI_PROFILE names. Only rank 0 writes the file.
  *
- * A regular file is written under a temporary name, as a draft, and then renamed. It therefore
- * holds a complete profile whenever the job is killed. Where renaming is impossible, the file is
- * written in place, and only at the end of the run. */
+ * A regular file is first written under a temporary name, and this *draft* is then renamed. So the
+ * file never holds a partial profile, even if the job is killed. Where renaming is impossible, the
+ * file is written directly, and only at the end of the run. */
 #pragma once
 
 #include "base/compiler.h"
@@ -11,20 +11,22 @@
 #include <sys/types.h>
 
 struct arx_profile_output {
-    char *path;          /* absolute; NULL for no file */
-    bool is_replaceable; /* a draft can be renamed to `path` */
-    bool is_stream;      /* a device, a pipe or the program's own output, which is appended to */
+    char *path;          /* the absolute path, or NULL if there is no file */
+    bool is_replaceable; /* true if a temporary file can be renamed to `path` */
+    /* True if `path` is a device, a pipe, or the program's stdout or stderr. The profile is then
+     * appended. */
+    bool is_stream;
     mode_t permissions;
-    char *draft; /* the name of the open draft, or NULL */
+    char *draft; /* the name of the temporary file while it is open, or NULL */
 };
 
-/* Finds out how `name` can be written, and ends the job if it cannot. An existing file keeps its
- * content, and no new file is left behind. */
+/* Finds out how the file `name` can be written, and ends the job if it cannot be written at all.
+ * The check leaves an existing file unchanged, and leaves no new file behind. */
 struct arx_profile_output arx_profile_output_find(const char *name);
 
-/* Opens the draft, or the file itself if it cannot be replaced. On failure this returns NULL and
- * sets errno. */
+/* Opens a temporary file for writing, or the output file itself if that cannot be replaced by
+ * renaming. On failure, the function returns NULL and sets errno. */
 FILE *arx_profile_output_open(struct arx_profile_output *output);
-/* Closes the file and renames the draft, unless a write to the draft has failed. On failure this
- * returns false and sets errno. */
+/* Closes `file`. If it is a temporary file and every write to it succeeded, the function renames it
+ * to the output file. On failure, the function returns false and sets errno. */
 bool arx_profile_output_close(struct arx_profile_output *output, FILE *file);

@@ -1,18 +1,18 @@
-/* Writes the profile as JSON. Users keep these files, so version 1 of the format may gain keys, but
- * no existing key may change its meaning. */
+/* This file writes the profile as JSON. Users keep old profiles, so new keys may be added to
+ * version 1 of the format, but no existing key may change its meaning. */
 #include "profile/summary.h"
 
 #include "procs/group.h"
 
 #include <stdlib.h>
 
-static void write_tally(FILE *file, const char *before, const char *name,
+static void write_tally(FILE *file, const char *prefix, const char *name,
                         const struct arx_tally *tally)
 {
     fprintf(file,
             "%s\"%s\": {\"calls\": %ld, \"bytes\": %ld, \"seconds\": %.9f, "
             "\"charged_seconds\": %.9f}",
-            before, name, tally->calls, tally->bytes, arx_seconds(tally->nanoseconds),
+            prefix, name, tally->calls, tally->bytes, arx_seconds(tally->nanoseconds),
             arx_seconds(tally->charged));
 }
 
@@ -89,11 +89,13 @@ static void write_summary(FILE *file, const struct arx_profile_summary *summary)
     write_servers(file, summary);
 }
 
-/* The file has two lists with an entry for each pair of ranks that has communicated. */
+/* The JSON file has two lists of (origin, target) pairs of ranks. TRAFFIC gives the calls, bytes
+ * and seconds of the origin's transfers to the target. CHARGED gives the seconds that the origin
+ * spent waiting for the target in later calls, such as fences. */
 enum pair_list { TRAFFIC, CHARGED, PAIR_LISTS };
 
-static void write_pairs_of(FILE *file, enum pair_list list, int origin,
-                           const struct arx_traffic *traffic, const char **separator)
+static void write_pairs_of_origin(FILE *file, enum pair_list list, int origin,
+                                  const struct arx_traffic *traffic, const char **separator)
 {
     for (int target = 0; target < arx_world.size; target++) {
         const struct arx_tally *tally = &traffic[target].all;
@@ -108,33 +110,34 @@ static void write_pairs_of(FILE *file, enum pair_list list, int origin,
     }
 }
 
-static int longs_per_caller(void)
+static int longs_in_traffic_table(void)
 {
     return arx_world.size * (int)(sizeof(struct arx_traffic) / sizeof(long));
 }
 
-/* Rank 0 asks one rank at a time for its traffic, because the whole matrix of a large job would
- * not fit in its memory. */
-static void write_pairs(FILE *file, enum pair_list list, const struct arx_traffic *mine)
+/* Writes one list of pairs on rank 0. Rank 0 fetches the traffic of one rank at a time, because the
+ * traffic between all pairs of a large job would not fit in its memory. */
+static void write_pairs(FILE *file, enum pair_list list, const struct arx_traffic *own_traffic)
 {
     struct arx_traffic *traffic = arx_new((size_t)arx_world.size, sizeof *traffic);
     const char *separator = "";
 
-    write_pairs_of(file, list, 0, mine, &separator);
+    write_pairs_of_origin(file, list, 0, own_traffic, &separator);
     for (int origin = 1; origin < arx_world.size; origin++) {
         ARX_MPI_WITH(origin, MPI_Sendrecv, NULL, 0, MPI_BYTE, origin, 0, traffic,
-                     longs_per_caller(), MPI_LONG, origin, 0, arx_world.comm, MPI_STATUS_IGNORE);
-        write_pairs_of(file, list, origin, traffic, &separator);
+                     longs_in_traffic_table(), MPI_LONG, origin, 0, arx_world.comm,
+                     MPI_STATUS_IGNORE);
+        write_pairs_of_origin(file, list, origin, traffic, &separator);
     }
     free(traffic);
 }
 
-static void send_traffic_when_asked(const struct arx_traffic *mine)
+static void send_traffic_when_asked(const struct arx_traffic *own_traffic)
 {
     MPI_Comm comm = arx_world.comm;
 
     ARX_MPI_WITH(0, MPI_Recv, NULL, 0, MPI_BYTE, 0, 0, comm, MPI_STATUS_IGNORE);
-    ARX_MPI_WITH(0, MPI_Send, mine, longs_per_caller(), MPI_LONG, 0, 0, comm);
+    ARX_MPI_WITH(0, MPI_Send, own_traffic, longs_in_traffic_table(), MPI_LONG, 0, 0, comm);
 }
 
 void arx_profile_write_json(FILE *file, const struct arx_profile_summary *summary,

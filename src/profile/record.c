@@ -1,24 +1,29 @@
-/* Counting calls, and charging the time of waits to the operations that they waited for. */
+/* This file counts the program's calls and their times. When a call such as a fence waits for an
+ * earlier transfer, the waiting time is *charged* to that transfer: it is added to the counts of
+ * the transfer's operation and target. */
 #include "profile/record.h"
 
 #include "base/locks.h"
 
-#define NOBODY (-1)
+#define NO_TARGET (-1)
 
 bool arx_profile_is_on;
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct arx_profile_record record;
 
-/* The activity that this thread is in. A transfer is not an activity: if it has to wait for an
- * earlier transfer, that time counts as its own. */
+/* This struct tracks the thread's current *activity*, which is a timed public call other than a
+ * transfer, such as a fence. A transfer is not tracked here: if it has to wait for an earlier
+ * transfer, the wait counts as part of the later transfer's time. */
 static ARX_THREAD_LOCAL struct {
     enum arx_activity activity;
     bool is_in_activity, is_charging;
-    long charged; /* the nanoseconds of this activity that have been charged to transfers */
+    long charged; /* nanoseconds of this activity that were counted as waits for transfers */
     enum arx_op op;
-    int proc; /* `op` and `proc` name the transfer being waited for; NOBODY until one is known */
-    double since; /* the start of the time that has not been charged yet */
+    /* `op` and `proc` are the operation and the target of the transfer that the thread is waiting
+     * for. `proc` is NO_TARGET until a transfer has been named. */
+    int proc;
+    double since; /* the clock reading up to which the waiting time has been counted */
 } current;
 
 void arx_profile_counting_start(void)
@@ -62,7 +67,7 @@ static void add_call(struct arx_tally *tally, size_t bytes, long nanoseconds)
     tally->nanoseconds += nanoseconds;
 }
 
-static void note_if_stall(int proc, long nanoseconds)
+static void count_if_stalled(int proc, long nanoseconds)
 {
     if (nanoseconds > ARX_STALL_NANOSECONDS && proc != arx_world.rank)
         record.traffic[proc].stall_nanoseconds += nanoseconds;
@@ -76,7 +81,7 @@ void arx_profile_count_transfer(enum arx_op op, int proc, size_t bytes, double b
     arx_thread_lock(&lock);
     add_call(tally_of(op, proc), bytes, nanoseconds);
     add_call(&traffic->all, bytes, nanoseconds);
-    note_if_stall(proc, nanoseconds);
+    count_if_stalled(proc, nanoseconds);
     traffic->rmw_calls += op == ARX_RMW;
     record.totals.sizes[bytes > 1 ? 64 - __builtin_clzl(bytes - 1) : 0][op]++;
     arx_thread_unlock(&lock);
@@ -84,19 +89,21 @@ void arx_profile_count_transfer(enum arx_op op, int proc, size_t bytes, double b
 
 static void charge_until(double now)
 {
-    if (!current.is_charging || current.proc == NOBODY)
+    if (!current.is_charging || current.proc == NO_TARGET)
         return;
     const long nanoseconds = nanoseconds_between(current.since, now);
 
     current.since = now;
     arx_thread_lock(&lock);
     record.traffic[current.proc].all.charged += nanoseconds;
-    /* The program's own Rmw calls are blocking, so an Rmw inside an activity belongs to a mutex or
-     * a notification. Its time depends on what the program does, and stays with the activity. */
+    /* Add the wait to the totals of the transfer's operation, unless the operation is an Rmw.
+     * ARMCI_Rmw is blocking, so an Rmw that is awaited here normally belongs to a mutex or a
+     * notification. The length of such a wait depends on what the program does, so the wait remains
+     * part of the time of the lock or notify call. */
     if (current.op != ARX_RMW) {
         tally_of(current.op, current.proc)->charged += nanoseconds;
         current.charged += nanoseconds;
-        note_if_stall(current.proc, nanoseconds);
+        count_if_stalled(current.proc, nanoseconds);
     }
     arx_thread_unlock(&lock);
 }
@@ -105,7 +112,7 @@ void arx_profile_attribute(enum arx_op op, int proc)
 {
     if (!current.is_charging || (op == current.op && proc == current.proc))
         return;
-    if (current.proc != NOBODY)
+    if (current.proc != NO_TARGET)
         charge_until(arx_clock_now());
     current.op = op;
     current.proc = proc;
@@ -114,7 +121,7 @@ void arx_profile_attribute(enum arx_op op, int proc)
 void arx_profile_start_charging(void)
 {
     current.is_charging = current.is_in_activity;
-    current.proc = NOBODY;
+    current.proc = NO_TARGET;
     current.since = arx_clock_now();
 }
 
@@ -130,7 +137,7 @@ double arx_profile_begin_activity(enum arx_activity activity)
     current.is_in_activity = true;
     current.is_charging = activity < ARX_BARRIER;
     current.charged = 0;
-    current.proc = NOBODY;
+    current.proc = NO_TARGET;
     return current.since = arx_clock_now();
 }
 

@@ -1,5 +1,10 @@
-/* Records the program's calls and their times for ARMCI_PROFILE. Any thread may record. While the
- * profile is off, each inline function and macro here costs the test of one flag. */
+/* This module records the program's calls and their times for ARMCI_PROFILE. Any thread may record.
+ * While the profile is off, each inline function and macro in this header costs only the test of
+ * one flag.
+ *
+ * A call is either a transfer (put, get, accumulate or Rmw) or an *activity* (any other timed
+ * call). Time that an activity spends waiting for an earlier transfer is *charged* to that
+ * transfer. */
 #pragma once
 
 #include "base/clock.h"
@@ -11,23 +16,28 @@ ARX_EXTERN bool arx_profile_is_on;
 void arx_profile_counting_start(void);
 void arx_profile_counting_stop(void);
 
-/* Takes a consistent copy of the counts, even while other threads are recording. The caller frees
- * `copy->traffic`. */
+/* Copies this rank's counts into `*copy`. The copy is consistent even while other threads are
+ * recording. The caller frees `copy->traffic`. */
 void arx_profile_copy_record(struct arx_profile_record *copy);
 
-/* `began` is the clock reading from the start of the call. */
+/* These three functions record a transfer, and the beginning and end of any other timed call.
+ * `began` is the clock reading at the start of the call, which arx_profile_begin_activity
+ * returns. */
 void arx_profile_count_transfer(enum arx_op op, int proc, size_t bytes, double began);
 double arx_profile_begin_activity(enum arx_activity activity);
 void arx_profile_count_activity(double began);
 
-/* Says which transfer the thread is now waiting for. The time from here to the next such call, or
- * to the end of the activity, is charged to that operation and target. The first transfer named in
- * an activity is also charged with the time before it. Outside an activity this does nothing. */
+/* arx_profile_attribute tells the profile that the thread is now waiting for a transfer of kind
+ * `op` to `proc`. The time until the next call of this function, or until the enclosing
+ * ARX_PROFILED ends, is counted as a wait for that operation and target. The first transfer that is
+ * named within an ARX_PROFILED also gets the time before it was named. Outside ARX_PROFILED, the
+ * function does nothing. */
 void arx_profile_attribute(enum arx_op op, int proc);
 void arx_profile_start_charging(void);
 void arx_profile_stop_charging(void);
 
-/* A channel calls this before it waits for a transfer. */
+/* Tells the profile, if it is on, that the thread is about to wait for a transfer of kind `op` to
+ * `proc`. The RMA and server channels call this function before they wait. */
 ARX_INLINE void arx_profile_blame(enum arx_op op, int proc)
 {
     if (ARX_UNLIKELY(arx_profile_is_on))
@@ -45,8 +55,9 @@ ARX_INLINE void arx_profile_end_transfer(enum arx_op op, int proc, size_t bytes,
         arx_profile_count_transfer(op, proc, bytes, began);
 }
 
-/* Times a public call that is not a transfer. Its waits are charged to transfers, except in a
- * collective call, which mostly waits because another rank is late. */
+/* Runs `statement`, the body of a public call that is not a transfer, and counts its time under
+ * `activity`. Time spent waiting for an earlier transfer is also counted for that transfer.
+ * Collective calls are an exception, because they mostly wait for another rank to arrive. */
 #define ARX_PROFILED(activity, statement)                                               \
     do {                                                                                \
         const double profiled_began =                                                   \
@@ -56,8 +67,9 @@ ARX_INLINE void arx_profile_end_transfer(enum arx_op op, int proc, size_t bytes,
             arx_profile_count_activity(profiled_began);                                 \
     } while (0)
 
-/* Marks the fence inside a collective call, so that its waits are charged to transfers after all.
- */
+/* Runs `statement`, a fence inside a collective call, and counts its waiting time for the transfers
+ * that it completes. Without this macro, the profile would count all of the time for the
+ * collective. */
 #define ARX_CHARGED(statement)               \
     do {                                     \
         if (ARX_UNLIKELY(arx_profile_is_on)) \

@@ -1,4 +1,4 @@
-/* Gathering the ranks' counts on rank 0. */
+/* This file gathers the profile counts of all ranks into a summary on rank 0. */
 #include "profile/summary.h"
 
 #include "base/clock.h"
@@ -12,8 +12,9 @@ const char *const arx_activity_names[ARX_ACTIVITIES] = {
     "wait",    "fence",  "progress", "lock",       "unlock", "notify",
     "barrier", "malloc", "free",     "collective", "message"};
 
-/* The readings at the start of the profile. They need not be zero, because a program may start
- * ARMCI several times, and hidden ranks keep counting from one start to the next. */
+/* The baseline holds the clock and the counters as they were when the profile started, so that they
+ * can be subtracted later. The counters need not start at zero, because a program may start ARMCI
+ * several times, and ranks that act as servers keep counting from one start to the next. */
 static struct {
     double clock, waited;
     long counters[ARX_COUNTER_COUNT];
@@ -61,24 +62,27 @@ struct arx_rank_report arx_profile_describe_caller(struct arx_profile_totals *to
 static void list_ranks(struct arx_profile_summary *summary, const struct arx_rank_report *reports)
 {
     for (int rank = 0; rank < summary->rank_count; rank++) {
-        const int first = reports[rank].summary.node;
+        const int lowest_rank_on_node = reports[rank].summary.node;
 
         summary->ranks[rank] = reports[rank].summary;
-        summary->ranks[rank].node =
-            first == rank ? summary->node_count++ : summary->ranks[first].node;
+        summary->ranks[rank].node = lowest_rank_on_node == rank
+                                        ? summary->node_count++
+                                        : summary->ranks[lowest_rank_on_node].node;
     }
 }
 
-/* Numbers the servers in the order of the lowest ranks that they serve. Every rank of a server
- * reports that server's whole load, so only the first report is used. */
+/* Lists the servers in the summary, and numbers them in the order of the lowest rank that each
+ * serves. All ranks that share a server report that server's whole load, so the load is taken from
+ * only the first of their reports. */
 static void list_servers(struct arx_profile_summary *summary, const struct arx_rank_report *reports)
 {
-    size_t limit = 0;
+    size_t mpi_rank_count = 0;
 
     for (int rank = 0; rank < summary->rank_count; rank++)
-        limit = arx_max(limit, (size_t)reports[rank].summary.server + 1);
-    /* For each MPI rank, its index in `servers` plus one, or zero if it is not listed yet. */
-    int *numbers = arx_new(limit, sizeof *numbers);
+        mpi_rank_count = arx_max(mpi_rank_count, (size_t)reports[rank].summary.server + 1);
+    /* numbers[r] is 1 plus the index in summary->servers of the server whose MPI rank is r, or 0 if
+     * that server has not been listed yet. */
+    int *numbers = arx_new(mpi_rank_count, sizeof *numbers);
     summary->servers = arx_new((size_t)summary->rank_count, sizeof *summary->servers);
     for (int rank = 0; rank < summary->rank_count; rank++) {
         const struct arx_rank_report *report = &reports[rank];

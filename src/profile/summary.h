@@ -1,5 +1,5 @@
-/* The profile of the whole job. Every rank's counts are summed on rank 0, which makes the table,
- * the JSON file and the advice from that summary. */
+/* This module builds the profile of the whole job. It sums the counts of all ranks into a summary
+ * on rank 0, which then produces the table, the JSON file and the advice from that summary. */
 #pragma once
 
 #include "procs/mode.h"
@@ -7,23 +7,24 @@
 
 #include <stdio.h>
 
-/* All times in a summary are in seconds. */
+/* This struct summarises the run of one rank. All its times are in seconds. */
 struct arx_rank_summary {
     int node;
-    int server;           /* an index into the summary's `servers`, if there are any */
-    double in_library;    /* in all the calls that the profile times */
+    int server;           /* the index of the rank's server in `servers`, if any */
+    double in_library;    /* the time in all the calls that the profile measures */
     double synchronising; /* the part of in_library spent in collectives and messages */
-    double waited;        /* inside MPI and the library's waiting loops; see base/waits.h */
+    double waited;        /* the time spent waiting, in MPI or in the library's loops */
     long peak_allocated_bytes, peak_held_bytes;
 };
 
 struct arx_server_summary {
-    int first_rank, ranks; /* the lowest rank that it serves, and how many it serves */
+    int first_rank, ranks; /* the lowest served rank, and the number of served ranks */
     long requests;
     double busy;
 };
 
-/* The table and the advice read nothing but this structure, so a test can describe any job. */
+/* This struct summarises the whole job. The table and the advice are computed from it alone, so a
+ * test can fill it in to simulate any job. */
 struct arx_profile_summary {
     int rank_count, node_count, server_count;
     double seconds;
@@ -33,28 +34,32 @@ struct arx_profile_summary {
     bool has_crowded_node; /* some node has more ranks than processors that they may use */
     struct arx_profile_totals totals;
     struct arx_rank_summary *ranks;
-    struct arx_traffic *targets; /* by target, summed over the callers */
+    struct arx_traffic *targets; /* indexed by target rank, and summed over all origins */
     struct arx_server_summary *servers;
 };
 
-/* Starts the profile's clock. The library's counters and the server's load may have been running
- * for longer, so this also saves their values, and the summary subtracts them. */
+/* Starts the profile's clock, and saves the current values of the library's counters and of the
+ * server's `load`. The summary subtracts the saved values, because the counting may have begun
+ * before the profile did. */
 void arx_profile_take_baseline(struct arx_server_load load);
 double arx_profile_elapsed(void);
 
-/* What each rank sends to rank 0. Nodes and servers are not numbered yet: in `summary`, `node` is
- * the lowest rank of the node, and `server` is the server's MPI rank. */
+/* Each rank sends this report to rank 0. Rank 0 numbers the nodes and servers later, so in a report
+ * `summary.node` is the lowest rank on the sender's node, and `summary.server` is the MPI rank of
+ * the sender's server. */
 struct arx_rank_report {
     struct arx_rank_summary summary;
     struct arx_server_load load;
 };
 
-/* Returns the calling rank's report, without the load, and copies the library's counters into
- * `totals`. `server` is the MPI rank of the caller's server, or -1 if there are no servers. */
+/* Returns the calling rank's report, in which the caller must still fill in `load`. The function
+ * also copies the library's counters into `totals`. `server` is the MPI rank of the caller's
+ * server, or -1 if there are no servers. */
 struct arx_rank_report arx_profile_describe_caller(struct arx_profile_totals *totals, int server);
 
-/* Collective. Completes a summary in which the caller has set the mode, the window kind and
- * is_final. The result is valid only on rank 0, but every rank must free its summary. */
+/* Gathers the counts of all ranks into `summary`, in which the caller has already set the mode, the
+ * window kind and `is_final`. This call is collective. The result is valid only on rank 0, but
+ * every rank must call arx_profile_summary_free. */
 void arx_profile_gather(const struct arx_profile_record *mine, struct arx_rank_report report,
                         struct arx_profile_summary *summary);
 void arx_profile_summary_free(struct arx_profile_summary *summary);
@@ -62,11 +67,13 @@ void arx_profile_summary_free(struct arx_profile_summary *summary);
 /* Returns the time that all ranks together spent in the library. */
 double arx_profile_library_seconds(const struct arx_profile_summary *summary);
 
-/* Returns an index into `servers`. The job must have servers. */
+/* Returns the index in `summary->servers` of the server that was busy for longest. The job must
+ * have servers. */
 int arx_profile_busiest_server(const struct arx_profile_summary *summary);
 
-/* At most one line about crowded nodes and one about slow service. The lines go into JSON as they
- * are, so they must not contain quotes or backslashes. */
+/* The advice has at most two lines: one about nodes with more ranks than processors, and one about
+ * targets that are slow to handle transfers. The lines are written into JSON without escaping, so
+ * they must not contain quotes or backslashes. */
 struct arx_advice {
     int count;
     char lines[2][256];
@@ -76,7 +83,8 @@ struct arx_advice arx_profile_advise(const struct arx_profile_summary *summary);
 
 void arx_profile_print_table(const struct arx_profile_summary *summary);
 
-/* Collective. Rank 0 writes to `file`. The other ranks pass NULL, and send it their `traffic`. */
+/* Writes the profile as JSON. This call is collective: rank 0 writes to `file`, and every other
+ * rank passes NULL as `file` and sends its `traffic` to rank 0. */
 void arx_profile_write_json(FILE *file, const struct arx_profile_summary *summary,
                             const struct arx_traffic *traffic);
 
@@ -89,19 +97,22 @@ static inline double arx_seconds(long nanoseconds)
     return (double)nanoseconds * 1e-9;
 }
 
-/* Returns the time in these transfers, including the waits and fences that completed them. */
+/* Returns the seconds spent on the transfers that `tally` counts, including the time in the waits
+ * and fences that completed them. */
 static inline double arx_transfer_seconds(const struct arx_tally *tally)
 {
     return arx_seconds(tally->nanoseconds + tally->charged);
 }
 
-/* Returns an activity's own time, without the part that was charged to transfers. */
+/* Returns the seconds spent in the calls that `tally` counts, such as fences, minus the time that
+ * they spent waiting for transfers. That waiting time is reported with the transfers. */
 static inline double arx_activity_seconds(const struct arx_tally *tally)
 {
     return arx_seconds(tally->nanoseconds - tally->charged);
 }
 
-/* Returns `seconds`, a sum over the ranks, as a fraction of the run time of all ranks together. */
+/* Converts `seconds`, which is a sum over all ranks, into a fraction of the total run time of all
+ * ranks. */
 static inline double arx_share_of_run(const struct arx_profile_summary *summary, double seconds)
 {
     return seconds / (summary->seconds * summary->rank_count);

@@ -1,7 +1,8 @@
-/* Prints the profile as the table that rank 0 shows at the end. doc/tools.md explains it. */
+/* This file prints the profile as the table that rank 0 shows at the end of the run. doc/tools.md
+ * explains the table. */
 #include "profile/summary.h"
 
-#define BUSIEST_TARGETS 3
+#define BUSIEST_TARGETS_SHOWN 3
 
 static double percent(double part, double whole)
 {
@@ -23,14 +24,16 @@ static void print_shares(const struct arx_profile_summary *summary)
         synchronising += summary->ranks[rank].synchronising;
         at_targets += arx_transfer_seconds(&summary->targets[rank].all);
     }
-    const double rest = in_library - at_targets - synchronising;
+    const double other_seconds = in_library - at_targets - synchronising;
     printf("  in the library: %.4f s, %.1f%% of the run; of that %.1f%% by operation and target, "
            "%.1f%% waiting for other ranks, %.1f%% other\n",
            in_library, percent_of_run(summary, in_library), percent(at_targets, in_library),
-           percent(synchronising, in_library), percent(rest > 0 ? rest : 0, in_library));
+           percent(synchronising, in_library),
+           percent(other_seconds > 0 ? other_seconds : 0, in_library));
 }
 
-/* Prints no newline, because the rows of transfers have one more column. */
+/* Prints one row of the table of calls. The caller ends the line, because the row of a transfer has
+ * one more column. */
 static void print_tally(const struct arx_profile_summary *summary, const char *name,
                         const char *path, const struct arx_tally *tally, double seconds)
 {
@@ -77,13 +80,15 @@ static void print_sizes(const struct arx_profile_totals *totals)
     }
 }
 
-/* Of two equally busy ranks the lower counts as busier, so that neither is left out of the list. */
+/* Returns whether more time was spent on transfers to rank `one` than to rank `other`. In a tie,
+ * the lower rank counts as busier, so that the order is strict and the list of busiest targets
+ * skips no rank. */
 static bool is_busier(const struct arx_traffic *targets, int one, int other)
 {
-    const double lead =
+    const double difference =
         arx_transfer_seconds(&targets[one].all) - arx_transfer_seconds(&targets[other].all);
 
-    return lead > 0 || (lead == 0 && one < other);
+    return difference > 0 || (difference == 0 && one < other);
 }
 
 static void print_busiest_targets(const struct arx_profile_summary *summary)
@@ -92,7 +97,7 @@ static void print_busiest_targets(const struct arx_profile_summary *summary)
 
     printf("  %-11s %-8s %13s %17s %11s %11s %8s %11s\n", "busiest", "node", "calls", "bytes",
            "seconds", "rmw calls", "of run", "s in stalls");
-    for (int shown = 0, previous = -1; shown < BUSIEST_TARGETS; shown++) {
+    for (int shown = 0, previous = -1; shown < BUSIEST_TARGETS_SHOWN; shown++) {
         int next = -1;
 
         for (int rank = 0; rank < summary->rank_count; rank++)

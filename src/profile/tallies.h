@@ -1,8 +1,9 @@
-/* The counts that each rank keeps for the profile.
+/* This header defines the counts that each rank keeps for the profile.
  *
- * A public call is either a transfer (put, get, accumulate or Rmw) or an activity (any other call
- * that takes time). Waits and fences spend their time on earlier transfers. That time is "charged"
- * to the operation and target of the transfer, so that the profile shows what was slow. */
+ * A public call is either a *transfer* (put, get, accumulate or Rmw) or an *activity* (any other
+ * call that takes time). Waits and fences spend their time completing earlier transfers. That time
+ * is *charged* to the operation and target of the awaited transfer, so that the profile shows which
+ * transfers were slow. */
 #pragma once
 
 #include "base/counters.h"
@@ -10,7 +11,9 @@
 
 enum arx_distance { ARX_SELF, ARX_NODE, ARX_NETWORK, ARX_DISTANCES };
 
-/* ARX_BARRIER and the activities after it cannot end until other ranks make a matching call. */
+/* An activity is a timed public call that is not a transfer. The order of the constants matters:
+ * ARX_BARRIER and all activities after it are calls that cannot return until other ranks make a
+ * matching call. */
 enum arx_activity {
     ARX_WAITING,
     ARX_FENCING,
@@ -26,20 +29,21 @@ enum arx_activity {
     ARX_ACTIVITIES
 };
 
-/* Size class k counts the transfers of more than 2^(k-1) bytes and at most 2^k. */
+/* The profile counts transfers by size. Size class k holds the transfers of more than 2^(k-1) bytes
+ * and at most 2^k bytes. */
 #define ARX_SIZE_CLASSES 64
 
-/* A transfer or wait that takes longer than this, which is many round trips on any network, counts
- * as a stall. */
+/* A transfer or a wait that takes longer than this many nanoseconds is counted as a stall. The
+ * threshold is many round trips on any network. */
 #define ARX_STALL_NANOSECONDS 200000
 
 /* arx_tally, arx_profile_totals and arx_traffic must hold only longs, because MPI_Reduce sums them
  * as arrays. */
 struct arx_tally {
     long calls, bytes;
-    long nanoseconds; /* inside the calls */
-    /* The nanoseconds that activities spent waiting for transfers. Each such wait is added both to
-     * the activity's tally and to the transfer's. */
+    long nanoseconds; /* the time spent inside the calls */
+    /* The nanoseconds that calls such as fences spent waiting for earlier transfers. Each such wait
+     * is added both to the tally of the waiting call and to the tally of the awaited transfer. */
     long charged;
 };
 
@@ -50,8 +54,9 @@ struct arx_profile_totals {
     long counters[ARX_COUNTER_COUNT];
 };
 
-/* The calls aimed at one target. `all.charged` includes the waits for mutexes that the target
- * hosts, and for notifications sent to it. */
+/* This struct counts the transfers to one target rank. `all.charged`, the time that later calls
+ * spent waiting for the target, also includes the waits for the target's mutexes and for
+ * notifications sent to the target. */
 struct arx_traffic {
     struct arx_tally all;
     long rmw_calls;
@@ -65,5 +70,5 @@ struct arx_server_load {
 
 struct arx_profile_record {
     struct arx_profile_totals totals;
-    struct arx_traffic *traffic; /* by target */
+    struct arx_traffic *traffic; /* indexed by target rank */
 };
