@@ -2,8 +2,9 @@
 
 #include <string.h>
 
-/* Returns the length of the key in words. Its first word holds the number of levels, so one key
- * can never be the beginning of another. */
+/* Writes the cache key for one side of a shape into `key`, and returns the key's length in words.
+ * The first word holds the number of levels, so that a key can never be a prefix of a longer
+ * key. */
 static size_t make_key(uint64_t *key, const struct arx_shape *shape, enum arx_side side,
                        unsigned element)
 {
@@ -27,7 +28,8 @@ static size_t bucket_of(const uint64_t *key, size_t words)
     return (hash >> 32) % (uint64_t)ARX_CACHE_BUCKETS;
 }
 
-/* A linear scan is cheap enough, compared with building the datatype that follows an eviction. */
+/* Removes the least recently used entry from its hash bucket, and returns the entry. The linear
+ * scan costs little compared with building the MPI datatype that will replace the evicted one. */
 static struct arx_cache_entry *evict_oldest(struct arx_cache *cache)
 {
     struct arx_cache_entry *oldest = cache->entries;

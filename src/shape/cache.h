@@ -1,6 +1,7 @@
-/* The index of the datatype cache. It maps one side of a strided shape to one of a fixed number
- * of slots, and when all are occupied it reuses the slot that was used least recently. It knows
- * nothing of MPI; the caller keeps a datatype for each slot. */
+/* This module is the index of the cache of MPI datatypes. It maps the source or destination layout
+ * of a strided transfer to one of a fixed number of slots. When all slots are occupied, it reuses
+ * the least recently used slot. The module does not call MPI; the caller keeps the datatype that
+ * belongs to each slot. */
 #pragma once
 
 #include "shape/shape.h"
@@ -16,7 +17,7 @@ struct arx_cache_entry {
     struct arx_cache_entry *next;
 };
 
-/* All zeros is an empty cache. Slots 0 to `used` - 1 are occupied. */
+/* A struct that is filled with zeros is an empty cache. Slots 0 to `used` - 1 are occupied. */
 struct arx_cache {
     int used;
     uint64_t uses;
@@ -26,7 +27,8 @@ struct arx_cache {
 
 enum arx_cache_outcome { ARX_CACHE_HIT, ARX_CACHE_ADDED, ARX_CACHE_EVICTED };
 
-/* Stores in `*slot` the slot for this side of the shape with elements of kind `element`. Unless
- * the result is a hit, the slot is new to this shape and the caller must fill it. */
+/* Finds or assigns the slot for one side (source or destination) of `shape` with the element type
+ * `element`, and stores the slot's number in `*slot`. Unless the result is ARX_CACHE_HIT, the slot
+ * has just been assigned, and the caller must build a datatype for it. */
 enum arx_cache_outcome arx_cache_find(struct arx_cache *cache, const struct arx_shape *shape,
                                       enum arx_side side, unsigned element, int *slot);

@@ -1,20 +1,23 @@
-/* One set of kernels. kernels.c includes this once for each instruction set, having defined
- * SET (a prefix), SET_NAME, WIDTH (the bytes in a vector register) and TARGET (an attribute). */
+/* This file defines the loops that copy, scale and add data (the kernels) for one instruction set.
+ * kernels.c includes the file once for each instruction set, after defining four macros. SET is the
+ * prefix of the function names, SET_NAME is the name that users see, WIDTH is the size of a vector
+ * register in bytes, and TARGET is the function attribute that enables the instruction set. */
 
 #define EACH_ROW(statement)                                                                 \
     for (size_t rows = plane->rows; rows > 0; rows--, dst += dst_stride, src += src_stride) \
     statement
 
-#define UNPACK_PLANE                                \
+#define DECLARE_PLANE_LOCALS                        \
     char *dst = plane->dst;                         \
     const char *src = plane->src;                   \
     const ptrdiff_t dst_stride = plane->dst_stride; \
     const ptrdiff_t src_stride = plane->src_stride; \
     const size_t bytes = plane->bytes
 
-/* Copies a row of between `size` and twice `size` bytes as two pieces, its first and its last
- * `size` bytes, which may overlap. Both are loaded before either is stored, so this is right
- * even if the source and the destination overlap. */
+/* Copies rows whose length is between `size` and 2 * `size` bytes. Each row is copied as two
+ * pieces, its first `size` bytes and its last `size` bytes, which may overlap each other. Both
+ * pieces are loaded before either is stored, so the copy is correct even if the source and the
+ * destination overlap. */
 #define COPY_ENDS(size)                                                         \
     EACH_ROW({                                                                  \
         const VECTOR(char, size) head = LOAD(char, size, src);                  \
@@ -25,7 +28,7 @@
 
 TARGET static void NAMED(SET, copy)(const struct arx_plane *plane, const void *factor)
 {
-    UNPACK_PLANE;
+    DECLARE_PLANE_LOCALS;
 
     (void)factor;
     if (bytes == 8) {
@@ -60,61 +63,64 @@ TARGET static void NAMED(SET, copy)(const struct arx_plane *plane, const void *f
     }
 }
 
-/* Scales, and perhaps adds, `size` bytes at offset `at`. For complex numbers (`parts` is 2),
- * each lane of the vector also gets the other part of its number times the imaginary part of the
- * factor, which is negated for the real lanes. */
-#define STEP(T, parts, adds, size, at)                                           \
-    do {                                                                         \
-        const VECTOR(T, size) term = LOAD(T, size, src + (at));                  \
-        VECTOR(T, size) result = term * by[0];                                   \
-        if ((parts) == 2) {                                                      \
-            enum { LANES = (size) / sizeof(T) };                                 \
-            VECTOR(T, size) partner = term, cross = term;                        \
-            _Pragma("GCC unroll 16") for (size_t lane = 0; lane < LANES; lane++) \
-            {                                                                    \
-                partner[lane] = term[(lane ^ 1) % LANES];                        \
-                cross[lane] = lane & 1 ? by[1] : -by[1];                         \
-            }                                                                    \
-            result += partner * cross;                                           \
-        }                                                                        \
-        if (adds)                                                                \
-            result += LOAD(T, size, dst + (at));                                 \
-        STORE(T, size, dst + (at), result);                                      \
+/* Multiplies the `size` source bytes at offset `at` by `multiplier`. If `adds` is true, the product
+ * is added to the destination; otherwise it replaces the destination.
+ *
+ * For complex numbers, `parts` is 2, and (a + bi)(c + di) is computed as (a, b) * c + (b, a) * (-d,
+ * d). `swapped` holds the pairs (b, a), and `signed_imaginary` holds the pairs (-d, d). */
+#define SCALE_VECTOR(T, parts, adds, size, at)                                      \
+    do {                                                                            \
+        const VECTOR(T, size) term = LOAD(T, size, src + (at));                     \
+        VECTOR(T, size) result = term * multiplier[0];                              \
+        if ((parts) == 2) {                                                         \
+            enum { LANES = (size) / sizeof(T) };                                    \
+            VECTOR(T, size) swapped = term, signed_imaginary = term;                \
+            _Pragma("GCC unroll 16") for (size_t lane = 0; lane < LANES; lane++)    \
+            {                                                                       \
+                swapped[lane] = term[(lane ^ 1) % LANES];                           \
+                signed_imaginary[lane] = lane & 1 ? multiplier[1] : -multiplier[1]; \
+            }                                                                       \
+            result += swapped * signed_imaginary;                                   \
+        }                                                                           \
+        if (adds)                                                                   \
+            result += LOAD(T, size, dst + (at));                                    \
+        STORE(T, size, dst + (at), result);                                         \
     } while (0)
 
-/* Repeats STEP, and advances `at`, for as long as another `size` bytes remain in the row. */
-#define STEPS(T, parts, adds, size)            \
+/* Repeats SCALE_VECTOR and advances `at`, for as long as at least `size` bytes remain in the
+ * row. */
+#define SCALE_VECTORS(T, parts, adds, size)    \
     for (; at + (size) <= bytes; at += (size)) \
-    STEP(T, parts, adds, size, at)
+    SCALE_VECTOR(T, parts, adds, size, at)
 
 #define KERNEL(name, T, parts, adds)                                                       \
     TARGET static void NAMED(SET, name)(const struct arx_plane *plane, const void *factor) \
     {                                                                                      \
         enum { ELEMENT = (parts) * sizeof(T) };                                            \
-        UNPACK_PLANE;                                                                      \
-        T by[2] = {0, 0};                                                                  \
+        DECLARE_PLANE_LOCALS;                                                              \
+        T multiplier[2] = {0, 0};                                                          \
                                                                                            \
-        memcpy(by, factor, ELEMENT);                                                       \
+        memcpy(multiplier, factor, ELEMENT);                                               \
         if (bytes == ELEMENT) {                                                            \
-            EACH_ROW(STEP(T, parts, adds, ELEMENT, 0));                                    \
+            EACH_ROW(SCALE_VECTOR(T, parts, adds, ELEMENT, 0));                            \
             return;                                                                        \
         }                                                                                  \
         if (bytes % (2 * WIDTH) == 0) {                                                    \
             EACH_ROW(for (size_t at = 0; at < bytes; at += 2 * WIDTH) {                    \
-                STEP(T, parts, adds, WIDTH, at);                                           \
-                STEP(T, parts, adds, WIDTH, at + WIDTH);                                   \
+                SCALE_VECTOR(T, parts, adds, WIDTH, at);                                   \
+                SCALE_VECTOR(T, parts, adds, WIDTH, at + WIDTH);                           \
             });                                                                            \
             return;                                                                        \
         }                                                                                  \
         EACH_ROW({                                                                         \
             size_t at = 0;                                                                 \
             for (; at + 2 * WIDTH <= bytes; at += 2 * WIDTH) {                             \
-                STEP(T, parts, adds, WIDTH, at);                                           \
-                STEP(T, parts, adds, WIDTH, at + WIDTH);                                   \
+                SCALE_VECTOR(T, parts, adds, WIDTH, at);                                   \
+                SCALE_VECTOR(T, parts, adds, WIDTH, at + WIDTH);                           \
             }                                                                              \
-            STEPS(T, parts, adds, WIDTH);                                                  \
-            STEPS(T, parts, adds, 16);                                                     \
-            STEPS(T, parts, adds, ELEMENT);                                                \
+            SCALE_VECTORS(T, parts, adds, WIDTH);                                          \
+            SCALE_VECTORS(T, parts, adds, 16);                                             \
+            SCALE_VECTORS(T, parts, adds, ELEMENT);                                        \
         });                                                                                \
     }
 

@@ -3,8 +3,8 @@
 #define PASTE(prefix, name) prefix##_##name
 #define NAMED(prefix, name) PASTE(prefix, name)
 
-/* With explicit vector types the loops use wide registers at any optimisation level, without
- * relying on the compiler's vectoriser. */
+/* The copy and add loops use explicit vector types, so that they get wide registers at any
+ * optimisation level, without relying on the compiler's vectoriser. */
 #define VECTOR(T, size) T __attribute__((vector_size(size)))
 #define LOAD(T, size, from)          \
     __extension__({                  \
@@ -83,45 +83,49 @@ void arx_pack_shape(arx_kernel *kernel, const void *factor, const struct arx_sha
     arx_kernel_run(kernel, factor, &packing, packed, src);
 }
 
-/* Prefetch for writing, because another core or the network card last read these cache lines. */
+/* This function prefetches the destination for writing while it copies, because another core or the
+ * network card last read the destination's cache lines. */
 void arx_pack_for_sending(const struct arx_plane *plane, const void *factor)
 {
-    enum { AHEAD = 2048, LONGEST_ROW = 8192 };
-    const size_t rows_at_a_time = arx_max(AHEAD / 2 / plane->bytes, 1);
-    const size_t total = plane->bytes <= LONGEST_ROW ? plane->rows * plane->bytes : 0;
-    struct arx_plane group = *plane;
+    enum { PREFETCH_BYTES = 2048, LONGEST_PREFETCHED_ROW = 8192 };
+    const size_t rows_at_a_time = arx_max(PREFETCH_BYTES / 2 / plane->bytes, 1);
+    const size_t bytes_to_prefetch =
+        plane->bytes <= LONGEST_PREFETCHED_ROW ? plane->rows * plane->bytes : 0;
+    struct arx_plane row_group = *plane;
     size_t prefetched = 0;
 
-    for (size_t done = 0; done < plane->rows; done += group.rows) {
-        group.dst = plane->dst + done * plane->bytes;
-        group.src = plane->src + (ptrdiff_t)done * plane->src_stride;
-        group.rows = arx_min(plane->rows - done, rows_at_a_time);
-        for (; prefetched < arx_min((done + group.rows) * plane->bytes + AHEAD, total);
+    for (size_t rows_done = 0; rows_done < plane->rows; rows_done += row_group.rows) {
+        row_group.dst = plane->dst + rows_done * plane->bytes;
+        row_group.src = plane->src + (ptrdiff_t)rows_done * plane->src_stride;
+        row_group.rows = arx_min(plane->rows - rows_done, rows_at_a_time);
+        for (; prefetched < arx_min((rows_done + row_group.rows) * plane->bytes + PREFETCH_BYTES,
+                                    bytes_to_prefetch);
              prefetched += ARX_CACHE_LINE)
             arx_prefetch_for_write(plane->dst + prefetched);
-        arx_kernels->copy(&group, factor);
+        arx_kernels->copy(&row_group, factor);
     }
 }
 
 #if defined(__x86_64__)
-/* All these rows fall into the same set of the first-level cache. If the processor loads more
- * rows ahead than the set has ways, it evicts lines before it has stored to them, and the loop
- * takes four times as long. A load fence after each group of rows prevents that, and prefetches
- * into the second-level cache keep the memory system busy meanwhile. */
+/* Adds short rows whose destinations all map to the same set of the first-level cache. If the
+ * processor loads ahead by more rows than the set has ways, it evicts cache lines before it has
+ * stored to them, and the loop takes four times as long. A load fence between groups of rows
+ * prevents the processor from loading that far ahead. Prefetches into the second-level cache keep
+ * the memory system busy in the meantime. */
 void arx_add_colliding_rows(const struct arx_plane *plane, struct arx_scale scale)
 {
     enum { PREFETCHED_ROWS = 40 };
-    struct arx_plane group = *plane;
+    struct arx_plane row_group = *plane;
     size_t prefetched = 0;
 
-    for (size_t done = 0; done < plane->rows; done += ARX_CACHE_WAYS) {
-        for (; prefetched < arx_min(done + PREFETCHED_ROWS, plane->rows); prefetched++)
+    for (size_t rows_done = 0; rows_done < plane->rows; rows_done += ARX_CACHE_WAYS) {
+        for (; prefetched < arx_min(rows_done + PREFETCHED_ROWS, plane->rows); prefetched++)
             __builtin_prefetch(plane->dst + (ptrdiff_t)prefetched * plane->dst_stride, 1, 2);
-        group.dst = plane->dst + (ptrdiff_t)done * plane->dst_stride;
-        group.src = plane->src + (ptrdiff_t)done * plane->src_stride;
-        group.rows = arx_min(plane->rows - done, ARX_CACHE_WAYS);
+        row_group.dst = plane->dst + (ptrdiff_t)rows_done * plane->dst_stride;
+        row_group.src = plane->src + (ptrdiff_t)rows_done * plane->src_stride;
+        row_group.rows = arx_min(plane->rows - rows_done, ARX_CACHE_WAYS);
         __builtin_ia32_lfence();
-        arx_kernels->add[scale.type](&group, scale.factor);
+        arx_kernels->add[scale.type](&row_group, scale.factor);
     }
 }
 #endif

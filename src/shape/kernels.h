@@ -1,12 +1,13 @@
-/* The kernels are the loops that copy, scale and add data. They work on a plane, which is a
- * number of equally spaced rows, and they accept any alignment. Each instruction set has a set
- * of its own. */
+/* This module provides the *kernels*, which are the loops that copy, scale and add data. A kernel
+ * works on a *plane*, which is a series of equally spaced rows, and accepts data of any alignment.
+ * There is one set of kernels for each supported instruction set. */
 #pragma once
 
 #include "shape/scale.h"
 #include "shape/shape.h"
 
-/* `rows` rows of `bytes` each, handled in order. */
+/* A plane consists of `rows` rows of `bytes` bytes each. The strides are the distances in bytes
+ * from one row to the next. A kernel handles the rows in order. */
 struct arx_plane {
     char *dst;
     const char *src;
@@ -18,21 +19,23 @@ typedef void arx_kernel(const struct arx_plane *plane, const void *factor);
 
 struct arx_kernels {
     const char *name;
-    arx_kernel *copy;             /* a row may overlap its source */
+    arx_kernel *copy;             /* dst = src; a destination row may overlap its source */
     arx_kernel *add[ARX_TYPES];   /* dst += factor * src */
     arx_kernel *scale[ARX_TYPES]; /* dst = factor * src */
 };
 
-/* The kernels in use. They are the portable set until arx_kernels_choose has picked the best set
- * for this processor. */
+/* arx_kernels points to the kernels in use. It points to the portable set until arx_kernels_choose
+ * has picked the best set for this processor. */
 ARX_EXTERN const struct arx_kernels *arx_kernels;
 void arx_kernels_choose(void);
 
-/* Stores the sets that this processor can run, the best last, and returns their number. */
+/* arx_kernels_available stores the sets of kernels that this processor can run in `sets`, with the
+ * best set last, and returns how many there are. */
 #define ARX_MAX_KERNEL_SETS 3
 int arx_kernels_available(const struct arx_kernels *sets[ARX_MAX_KERNEL_SETS]);
 
-/* The lowest two levels of a shape. */
+/* Returns the first plane of a shape, which consists of the shape's row and its first level of
+ * repetition. */
 ARX_INLINE struct arx_plane arx_plane_of(const struct arx_shape *shape, char *dst, const char *src)
 {
     if (shape->levels == 0)
@@ -49,23 +52,24 @@ ARX_INLINE struct arx_plane arx_plane_of(const struct arx_shape *shape, char *ds
 void arx_kernel_run(arx_kernel *kernel, const void *factor, const struct arx_shape *shape,
                     char *dst, const char *src);
 
-/* Copies the source side of a shape into the contiguous buffer `packed`. The kernel may scale it.
- */
+/* Packs the data at `src`, laid out as the source side of `shape`, into the contiguous buffer
+ * `packed`. `kernel` does the copying, and may also multiply the data by `factor`. */
 void arx_pack_shape(arx_kernel *kernel, const void *factor, const struct arx_shape *shape,
                     char *packed, const char *src);
 
-/* In the first-level cache of x86-64, addresses that lie a multiple of this period apart compete
- * for one set, which holds only this many lines. */
+/* In the first-level cache of x86-64, addresses that are a multiple of ARX_CACHE_SET_PERIOD bytes
+ * apart compete for the same cache set. A set holds only ARX_CACHE_WAYS lines. */
 #define ARX_CACHE_SET_PERIOD 4096
 #define ARX_CACHE_WAYS 8
 
-/* A copy kernel for filling a send buffer, which another processor or the network card has read
- * since it was last filled. */
+/* This kernel copies rows into a contiguous send buffer. It is tuned for a buffer that another
+ * processor or the network card has read since the buffer was last filled. */
 arx_kernel arx_pack_for_sending;
 
 void arx_add_colliding_rows(const struct arx_plane *plane, struct arx_scale scale);
 
-/* One plane of an accumulate. */
+/* Multiplies the source rows of a plane by the scale's factor, and adds them to the destination
+ * rows. */
 ARX_INLINE void arx_add_plane(const struct arx_plane *plane, struct arx_scale scale)
 {
 #if defined(__x86_64__)
@@ -78,9 +82,9 @@ ARX_INLINE void arx_add_plane(const struct arx_plane *plane, struct arx_scale sc
     arx_kernels->add[scale.type](plane, scale.factor);
 }
 
-/* Like memmove, but a word is copied by exactly one load and one store. The word may be a flag
- * that its owner clears as soon as it sees it, and memmove may store it twice, which would set
- * it again. */
+/* Works like memmove, but copies 4 or 8 bytes with exactly one load and one store. A general
+ * memmove may store the same word twice. If the word is a flag that its owner clears as soon as it
+ * sees the flag set, the second store would set the flag again. */
 ARX_INLINE void arx_copy_row(char *dst, const char *src, size_t bytes)
 {
     if (bytes == 8)
@@ -91,8 +95,8 @@ ARX_INLINE void arx_copy_row(char *dst, const char *src, size_t bytes)
         memmove(dst, src, bytes);
 }
 
-/* Adds one row. A single double, which is the usual element of a scatter, is added without a
- * call. */
+/* Multiplies one row by the scale's factor, and adds it to `dst`. A row of a single double is
+ * handled inline, because it is the usual element of a scatter. */
 ARX_INLINE void arx_add_row(char *dst, const char *src, size_t bytes, struct arx_scale scale)
 {
     if (scale.type == ARX_DOUBLE && bytes == sizeof(double)) {
@@ -110,7 +114,7 @@ ARX_INLINE void arx_add_row(char *dst, const char *src, size_t bytes, struct arx
     }
 }
 
-/* One row of a scaled copy. */
+/* Multiplies one row by the scale's factor, and stores the result at `dst`. */
 ARX_INLINE void arx_scale_row(char *dst, const char *src, size_t bytes, struct arx_scale scale)
 {
     if (scale.type == ARX_DOUBLE && bytes == sizeof(double)) {

@@ -1,4 +1,5 @@
-/* The kinds of operation, independent of the channel that carries them. */
+/* This header defines the kinds of one-sided operation. The definitions are the same whether an
+ * operation goes through shared memory, MPI RMA or a server. */
 #pragma once
 
 #include "shape/shape.h"
@@ -26,21 +27,25 @@ enum arx_update {
     ARX_FETCH_ADD,
     ARX_FETCH_SWAP,
     ARX_COMPARE_SWAP,
-    /* A fetch-and-add on one of the library's own counters. That is an aligned long which nothing
-     * else touches, so it needs neither a stripe lock nor any ordering. Adding 0 just reads it. */
+    /* ARX_COUNT is a fetch-and-add on one of the library's own counters, such as the word of a
+     * mutex. The counter is an aligned long that no other kind of operation touches. So the update
+     * needs neither the lock that accumulates take nor any ordering with other operations. Adding 0
+     * reads the counter. */
     ARX_COUNT,
     ARX_UPDATES
 };
 
-/* A read-modify-write of an int or a long. */
+/* This struct describes a read-modify-write operation on an int or a long. */
 struct arx_rmw {
     enum arx_update update;
     size_t bytes;
     long operand;
-    long comparand; /* a compare-and-swap stores the operand only if the word holds this */
+    /* A compare-and-swap stores `operand` only if the word equals `comparand`. */
+    long comparand;
 };
 
-/* These two load and store an int or a long, which need not be aligned. */
+/* arx_word_load and arx_word_store access an int or a long, depending on `bytes`. The word need not
+ * be aligned. */
 ARX_INLINE long arx_word_load(const void *word, size_t bytes)
 {
     int narrow;

@@ -1,14 +1,17 @@
-/* The element types of accumulates. A scale is such a type together with the factor that the
- * source is multiplied by. */
+/* This header defines the element types of accumulates. A *scale* is an element type together with
+ * the factor by which an accumulate multiplies its source data. */
 #pragma once
 
 #include "base/compiler.h"
 
 #include <string.h>
 
-/* One row for each type, in the order of the constants in armci.h. The columns are: its name;
- * the C type of one part, which is unsigned for integers so that sums wrap round; the number of
- * parts; the name of one part's type; MPI's datatype for one part; and legacy ARMCI's constant. */
+/* This table has one row for each element type, in the order of the ARMCI_ACC_* constants in
+ * armci.h. An element consists of *parts*: two for a complex number, and otherwise one.
+ *
+ * The columns are the type's name, the C type of a part, the number of parts, the name of a part's
+ * type, the MPI datatype of a part, and the value of the type's constant in the original ARMCI
+ * library. Integer parts have unsigned C types, so that sums wrap round on overflow. */
 #define ARX_EACH_TYPE(X)                          \
     X(INT, unsigned, 1, INT, MPI_INT, 37)         \
     X(LONG, unsigned long, 1, LONG, MPI_LONG, 42) \
@@ -20,12 +23,12 @@
 #define ARX_TYPE_NAME(name, ...) ARX_##name,
 enum arx_type { ARX_EACH_TYPE(ARX_TYPE_NAME) ARX_TYPES };
 
-/* Every type's size is a power of two, up to this. */
+/* The size of every element type is a power of two, and is at most this many bytes. */
 #define ARX_LARGEST_ELEMENT 16
 
 struct arx_scale {
     enum arx_type type;
-    const void *factor; /* one element, of any alignment */
+    const void *factor; /* points to one element of that type, which need not be aligned */
 };
 
 ARX_INLINE size_t arx_type_size(enum arx_type type)
@@ -36,7 +39,8 @@ ARX_INLINE size_t arx_type_size(enum arx_type type)
     return sizes[type];
 }
 
-/* Sums of integers come out the same in any order, and sums of floating-point numbers do not. */
+/* Returns whether the type is an integer type. Integer accumulates give the same sum in any order,
+ * whereas floating-point accumulates do not. */
 static inline bool arx_type_is_integer(enum arx_type type)
 {
 #define ARX_TYPE_IS_INTEGER(name, T, ...) (T)0.5 == 0,
@@ -45,7 +49,8 @@ static inline bool arx_type_is_integer(enum arx_type type)
     return answers[type];
 }
 
-/* A copy of a scale, for an operation that is carried out after its call has returned. */
+/* This struct holds a copy of an accumulate's type and factor. An operation needs the copy if it is
+ * carried out after its call has returned, when the program's factor may no longer exist. */
 struct arx_saved_scale {
     enum arx_type type;
     char factor[ARX_LARGEST_ELEMENT];
@@ -65,8 +70,10 @@ static inline struct arx_scale arx_scale_restore(const struct arx_saved_scale *s
     return (struct arx_scale){saved->type, saved->factor};
 }
 
-/* Treats complex numbers with a real factor as twice as many real numbers. That is faster, and
- * it keeps an infinite part from turning the other part into a NaN. */
+/* If the type is complex and the factor has no imaginary part, returns the scale with the matching
+ * real type; otherwise returns the scale unchanged. Treating each complex number as two real
+ * numbers is faster, and it keeps an infinite real or imaginary part from turning the other part
+ * into a NaN. */
 ARX_INLINE struct arx_scale arx_scale_simplify(struct arx_scale scale)
 {
 #define ARX_SIMPLIFY(name, T, parts, part, ...)      \
@@ -81,7 +88,7 @@ ARX_INLINE struct arx_scale arx_scale_simplify(struct arx_scale scale)
     return scale;
 }
 
-/* The factor 1 for the type, or for its parts if it is complex. */
+/* Returns a scale whose factor is 1. For a complex type, the result has the matching real type. */
 static inline struct arx_scale arx_scale_one(enum arx_type type)
 {
 #define ARX_ONE(name, T, ...) static const T one_##name = 1;
@@ -92,7 +99,7 @@ static inline struct arx_scale arx_scale_one(enum arx_type type)
     return ones[type];
 }
 
-/* The scale must have been through arx_scale_simplify. */
+/* Returns whether the factor is 1. `scale` must be a result of arx_scale_simplify. */
 static inline bool arx_scale_is_one(struct arx_scale scale)
 {
     const struct arx_scale one = arx_scale_one(scale.type);

@@ -1,5 +1,6 @@
-/* A shape describes a strided transfer. This module checks the caller's counts and strides,
- * reduces them to as few levels as possible, and walks through the result in pieces. */
+/* A *shape* describes the layout of a strided transfer on its two *sides*, the source and the
+ * destination. This module checks the program's counts and strides, reduces them to as few levels
+ * as possible, and iterates over the resulting shape in pieces. */
 #pragma once
 
 #include "base/fail.h"
@@ -8,8 +9,9 @@
 
 enum arx_side { ARX_SRC, ARX_DST };
 
-/* A row has count[0] bytes. Level i repeats everything below it count[i] times, stride[side][i]
- * bytes apart. stride[side][0] is always 1, and the entries above `levels` are undefined. */
+/* Level 0 of a shape is a contiguous row of count[0] bytes. Each level i from 1 to `levels` repeats
+ * the level below it count[i] times, at intervals of stride[side][i] bytes. stride[side][0] is
+ * always 1, and the entries above `levels` are undefined. `bytes` is the total size of the data. */
 struct arx_shape {
     int levels;
     size_t bytes;
@@ -17,8 +19,9 @@ struct arx_shape {
     ptrdiff_t stride[2][ARX_MAX_LEVELS + 1];
 };
 
-/* The range of bytes that one side of a transfer touches, from `low` up to but not including
- * `high`, counted from its first byte. `low` is negative if a stride is. */
+/* A *reach* is the range of bytes that a transfer touches at its source or its destination. The
+ * range runs from offset `low` up to, but not including, offset `high`, relative to the start of
+ * the first row. `low` is negative if a stride is negative. */
 struct arx_reach {
     ptrdiff_t low, high;
 };
@@ -35,13 +38,14 @@ ARX_INLINE void arx_shape_set_row(struct arx_shape *shape, size_t bytes)
     shape->stride[ARX_SRC][0] = shape->stride[ARX_DST][0] = 1;
 }
 
-/* Adds a level on top. A level of one element is dropped, and a level that continues the one
- * below it without a gap is merged into that one. */
+/* Adds an outermost level that repeats the whole shape `count` times. No new level is needed in two
+ * cases: if `count` is 1, or if the repetitions continue the current outermost level without a gap
+ * on both sides. In the second case, the count of that level is multiplied instead. */
 ARX_INLINE void arx_shape_repeat(struct arx_shape *shape, size_t count, ptrdiff_t src_stride,
                                  ptrdiff_t dst_stride)
 {
     const int top = shape->levels;
-    const ptrdiff_t below = (ptrdiff_t)shape->count[top];
+    const ptrdiff_t top_count = (ptrdiff_t)shape->count[top];
     ptrdiff_t bytes;
 
     if (ARX_UNLIKELY(__builtin_mul_overflow(shape->bytes, count, &bytes)))
@@ -49,8 +53,8 @@ ARX_INLINE void arx_shape_repeat(struct arx_shape *shape, size_t count, ptrdiff_
     shape->bytes = (size_t)bytes;
     if (count == 1)
         return;
-    if (src_stride == shape->stride[ARX_SRC][top] * below &&
-        dst_stride == shape->stride[ARX_DST][top] * below) {
+    if (src_stride == shape->stride[ARX_SRC][top] * top_count &&
+        dst_stride == shape->stride[ARX_DST][top] * top_count) {
         shape->count[top] *= count;
         return;
     }
@@ -60,8 +64,8 @@ ARX_INLINE void arx_shape_repeat(struct arx_shape *shape, size_t count, ptrdiff_
     shape->stride[ARX_DST][top + 1] = dst_stride;
 }
 
-/* Makes a shape from the arguments of a strided call, and ends the job if they are wrong. If
- * they describe no data, `bytes` is 0. */
+/* Builds a shape from the arguments of a strided call, and ends the job if the arguments are not
+ * valid. If the arguments describe no data, `shape->bytes` is 0. */
 ARX_INLINE void arx_shape_describe(struct arx_shape *shape, const int *src_stride,
                                    const int *dst_stride, const int *count, int levels)
 {
@@ -98,22 +102,25 @@ ARX_INLINE struct arx_reach arx_shape_reach(const struct arx_shape *shape, enum 
     return reach;
 }
 
-/* Whether two rows on one side of the shape may overlap. A false result is certain, but a true
- * result may be too cautious. */
+/* Returns whether two rows on one side of the shape may overlap. The test is conservative: false
+ * means that no rows overlap, but true does not prove that any do. */
 bool arx_shape_may_overlap(const struct arx_shape *shape, enum arx_side side);
 
-/* Whether all strides of the side are positive and no two rows can overlap. */
+/* Returns whether, on the given side of the shape, all strides are positive and no two rows can
+ * overlap. */
 bool arx_shape_is_regular(const struct arx_shape *shape, enum arx_side side);
 
-/* Whether the side is one unbroken run of bytes, in order. */
+/* Returns whether the rows on the given side of the shape follow each other in order and without
+ * gaps. */
 bool arx_shape_is_dense(const struct arx_shape *shape, enum arx_side side);
 
 /* Changes the strides of one side so that its rows follow each other without gaps, as in a
  * packed buffer. */
 void arx_shape_pack_side(struct arx_shape *shape, enum arx_side side);
 
-/* A walk visits a shape in order, one piece at a time. A piece is up to `step` elements of level
- * `level`, and `offset` says where it begins on each side. */
+/* A *walk* iterates over a shape in order, one piece at a time. A piece consists of up to `step`
+ * elements of level `level`. An element of level 0 is a byte, an element of level 1 is a row, and
+ * so on. offset[side] is the byte offset of the current piece on each side. */
 struct arx_walk {
     const struct arx_shape *shape;
     int level;
@@ -131,24 +138,24 @@ static inline struct arx_walk arx_walk_start(const struct arx_shape *shape, int 
  * longer than that is cut at multiples of `limit`. */
 struct arx_walk arx_walk_start_bounded(const struct arx_shape *shape, size_t limit);
 
-/* Moves to the next piece; returns false after the last. */
+/* Advances the walk to its next piece. Returns false if there are no more pieces. */
 static inline bool arx_walk_next(struct arx_walk *walk)
 {
     const struct arx_shape *shape = walk->shape;
     size_t step = walk->step;
 
     for (int level = walk->level; level <= shape->levels; level++, step = 1) {
-        const bool more = walk->index[level] + step < shape->count[level];
-        const ptrdiff_t distance = more ? (ptrdiff_t)step : -(ptrdiff_t)walk->index[level];
+        const bool has_more = walk->index[level] + step < shape->count[level];
+        const ptrdiff_t distance = has_more ? (ptrdiff_t)step : -(ptrdiff_t)walk->index[level];
 
         walk->index[level] += (size_t)distance;
         walk->offset[ARX_SRC] += distance * shape->stride[ARX_SRC][level];
         walk->offset[ARX_DST] += distance * shape->stride[ARX_DST][level];
-        if (more)
+        if (has_more)
             return true;
     }
     return false;
 }
 
-/* The current piece as a shape of its own. */
+/* Stores the shape of the walk's current piece in `*piece`. */
 void arx_walk_piece(const struct arx_walk *walk, struct arx_shape *piece);
