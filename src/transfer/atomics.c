@@ -5,8 +5,8 @@
 
 const struct arx_role arx_word_role = {"prem", true};
 
-ARX_INLINE void describe(struct arx_transfer *transfer, const struct arx_region *region,
-                         size_t offset, struct arx_rmw rmw, void *old)
+ARX_INLINE void init_rmw_transfer(struct arx_transfer *transfer, const struct arx_region *region,
+                                  size_t offset, struct arx_rmw rmw, void *old)
 {
     arx_transfer_init(transfer, ARX_RMW, region, offset, old);
     transfer->reach = arx_reach_of_row(rmw.bytes);
@@ -14,7 +14,7 @@ ARX_INLINE void describe(struct arx_transfer *transfer, const struct arx_region 
     transfer->is_blocking = true;
 }
 
-ARX_INLINE void route(struct arx_transfer *transfer, armci_hdl_t *handle)
+ARX_INLINE void poll_and_route(struct arx_transfer *transfer, armci_hdl_t *handle)
 {
     arx_progress_before_routing(arx_route_is_direct(transfer->region, ARX_RMW),
                                 transfer->region->proc);
@@ -26,8 +26,8 @@ long arx_atomic_send(const struct arx_region *region, size_t offset, struct arx_
     struct arx_transfer transfer;
     long old = 0;
 
-    describe(&transfer, region, offset, rmw, &old);
-    route(&transfer, NULL);
+    init_rmw_transfer(&transfer, region, offset, rmw, &old);
+    poll_and_route(&transfer, NULL);
     return arx_word_load(&old, rmw.bytes);
 }
 
@@ -48,9 +48,9 @@ void arx_atomic_start(int proc, void *remote, struct arx_rmw rmw, void *old, arm
         arx_region_find(proc, remote, arx_reach_of_row(rmw.bytes), &arx_word_role);
     struct arx_transfer transfer;
 
-    describe(&transfer, region, arx_region_offset(region, remote), rmw, old);
+    init_rmw_transfer(&transfer, region, arx_region_offset(region, remote), rmw, old);
     transfer.is_blocking = false;
-    route(&transfer, handle);
+    poll_and_route(&transfer, handle);
     arx_profile_end_transfer(ARX_RMW, proc, rmw.bytes, began);
 }
 
@@ -59,10 +59,10 @@ long arx_atomic_draw_ticket(const struct arx_region *region, size_t offset)
     struct arx_transfer transfer;
     long old = 0;
 
-    describe(&transfer, region, offset, (struct arx_rmw){ARX_COUNT, sizeof(long), ARX_QUEUED, 0},
-             &old);
+    init_rmw_transfer(&transfer, region, offset,
+                      (struct arx_rmw){ARX_COUNT, sizeof(long), ARX_QUEUED, 0}, &old);
     transfer.awaits_turn = true;
-    route(&transfer, NULL);
+    poll_and_route(&transfer, NULL);
     return old;
 }
 
@@ -71,7 +71,8 @@ void arx_atomic_post(const struct arx_region *region, size_t offset, long amount
     struct arx_transfer transfer;
     long old = 0;
 
-    describe(&transfer, region, offset, (struct arx_rmw){ARX_COUNT, sizeof(long), amount, 0}, &old);
+    init_rmw_transfer(&transfer, region, offset,
+                      (struct arx_rmw){ARX_COUNT, sizeof(long), amount, 0}, &old);
     transfer.ignores_result = true;
-    route(&transfer, NULL);
+    poll_and_route(&transfer, NULL);
 }

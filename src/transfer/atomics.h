@@ -1,4 +1,6 @@
-/* Read-modify-write operations, on the program's words and on the library's own counters. */
+/* This module carries out atomic read-modify-write operations, both on words in the program's
+ * memory and on the library's own counters, such as the words of mutexes. A word is given by its
+ * offset in a *region*, which is one rank's part of one allocation. */
 #pragma once
 
 #include "channel/shm/shm.h"
@@ -7,11 +9,12 @@
 
 ARX_EXTERN const struct arx_role arx_word_role;
 
-/* Sends a read-modify-write through the router, waits for it, and returns the old value. This is
- * for an operation that cannot take the fast path. */
+/* Passes a read-modify-write to the router, waits for it to complete, and returns the word's old
+ * value. Use this function when the operation cannot take the fast path of direct loads and
+ * stores. */
 long arx_atomic_send(const struct arx_region *region, size_t offset, struct arx_rmw rmw);
-/* Like arx_atomic_send, but also counts the operation in the profile, unless it is on one of the
- * library's own counters. */
+/* Works like arx_atomic_send, but also counts the operation in the profile. Operations on the
+ * library's own counters are not counted. */
 long arx_atomic_route(const struct arx_region *region, size_t offset, struct arx_rmw rmw);
 
 /* Carries out a read-modify-write at `offset` in the region, and returns the old value. */
@@ -19,12 +22,14 @@ ARX_INLINE long arx_atomic_at(const struct arx_region *region, size_t offset, st
 {
     if (!arx_takes_fast_path(region, ARX_RMW))
         return arx_atomic_route(region, offset, rmw);
-    /* A counter takes no stripe lock, so its mapping can be the simpler one of a get. */
+    /* An update of one of the library's counters takes no lock. So ask for the mapping as a get
+     * would, which skips the work of finding the region's locks. */
     return arx_shm_rmw(arx_mapping_of(region, rmw.update == ARX_COUNT ? ARX_GET : ARX_RMW), offset,
                        rmw);
 }
 
-/* Like arx_atomic_at, for an address on `proc` that the program has given. */
+/* Works like arx_atomic_at, but takes the address `remote` on rank `proc`, as the program gave it,
+ * and looks up the region that holds the address. */
 ARX_INLINE long arx_atomic_update(int proc, void *remote, struct arx_rmw rmw)
 {
     const struct arx_region *region =
@@ -33,19 +38,23 @@ ARX_INLINE long arx_atomic_update(int proc, void *remote, struct arx_rmw rmw)
     return arx_atomic_at(region, arx_region_offset(region, remote), rmw);
 }
 
-/* The non-blocking form of arx_atomic_update. The old value is in `*old` once the handle has been
- * completed. */
+/* Starts the same operation as arx_atomic_update without waiting for it. The word's old value is in
+ * `*old` once `handle` has been completed. */
 void arx_atomic_start(int proc, void *remote, struct arx_rmw rmw, void *old, armci_hdl_t *handle);
 
-/* Adds to one of the library's counters (see ARX_COUNT), and returns the old value. */
+/* Atomically adds `amount` to one of the library's own counters, an aligned long at `offset` in the
+ * region, and returns the counter's old value. */
 ARX_INLINE long arx_atomic_add(const struct arx_region *region, size_t offset, long amount)
 {
     return arx_atomic_at(region, offset, (struct arx_rmw){ARX_COUNT, sizeof(long), amount, 0});
 }
 
-/* Like arx_atomic_add, but does not wait for a server's answer. The addition is sure to arrive, and
- * a fence completes it. */
+/* Works like arx_atomic_add, but does not wait for a server to reply with the old value. The
+ * addition reaches the target without any further call, and a fence waits until it has been
+ * applied. */
 void arx_atomic_post(const struct arx_region *region, size_t offset, long amount);
 
-/* Adds ARX_QUEUED to a mutex's word. A server may delay its reply until the caller's turn. */
+/* Draws a ticket for a mutex, which is a ticket lock, by adding ARX_QUEUED to the mutex's word.
+ * Returns the word's old value. If a server handles the request, it may delay its reply until the
+ * caller's turn to hold the mutex has come. */
 long arx_atomic_draw_ticket(const struct arx_region *region, size_t offset);

@@ -1,10 +1,13 @@
-/* Waits and fences. A memory barrier is all that a write by load and store needs, so these cost
- * next to nothing unless the router has operations pending. */
+/* This header implements waits, which complete operations locally, and fences, which complete
+ * operations at their targets. A write through shared memory needs only a memory barrier to
+ * complete. So these functions cost almost nothing, unless operations that went through MPI are
+ * still pending in the router. */
 #pragma once
 
 #include "transfer/progress.h"
 
-/* See arx_router_complete_handle. */
+/* Completes the operations of `handle` locally, and returns true. If `may_wait` is false and a
+ * target has not answered yet, the function returns false instead of waiting. */
 ARX_INLINE bool arx_complete_handle(armci_hdl_t *handle, bool may_wait)
 {
     arx_progress_periodically();

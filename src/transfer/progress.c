@@ -3,19 +3,22 @@
 #include "base/clock.h"
 #include "procs/polling.h"
 
-/* A poll takes up to a microsecond, so at this rate polling adds less than a nanosecond to each
- * call. */
+/* A thread polls MPI at least once in this many calls. A poll takes up to a microsecond, so on
+ * average the polling adds less than a nanosecond to each call. */
 #define MAX_CALLS_BETWEEN_POLLS 4096
 
-/* In pure RMA, other ranks' operations wait until this rank polls, so it polls more often. */
+/* In pure RMA, which is the mode without servers, a thread polls at least once in this many calls.
+ * It polls more often because other ranks' operations on this rank make no progress until it
+ * polls. */
 #define MAX_CALLS_WITH_PURE_RMA 256
 
-/* A loop that sleeps or computes between its calls polls after fewer calls, so that no more than
- * this many seconds pass between polls. */
-#define LONGEST_GAP 200e-6
-/* This longer gap applies when only the program's own messages could need a poll. Polls are kept
- * rare then, because MPI may give the processor away in one. */
-#define LONGEST_GAP_WITH_NOTHING_PENDING 20e-3
+/* If the program sleeps or computes between its calls, the number of calls between polls is
+ * reduced, so that about this many seconds at most pass between polls. */
+#define MAX_POLL_INTERVAL 200e-6
+/* This longer interval applies outside pure RMA while the library has no operations pending. Only
+ * the program's own MPI messages can then need a poll. Polls are kept rare in that case, because
+ * MPI may yield the processor during a poll. */
+#define MAX_POLL_INTERVAL_WITH_NOTHING_PENDING 20e-3
 
 ARX_THREAD_LOCAL int arx_calls_until_poll, arx_remote_calls_until_poll;
 
@@ -26,37 +29,39 @@ void arx_progress(void)
         arx_router_advance();
 }
 
-struct poll_rhythm {
+struct poll_schedule {
     double last_poll;
     int calls;
 };
 
-static int calls_until_next_poll(struct poll_rhythm *rhythm)
+static int calls_until_next_poll(struct poll_schedule *schedule)
 {
-    const int most = arx_fast_path.is_pure_rma ? MAX_CALLS_WITH_PURE_RMA : MAX_CALLS_BETWEEN_POLLS;
-    const double longest = arx_fast_path.is_pure_rma || arx_router_has_pending()
-                               ? LONGEST_GAP
-                               : LONGEST_GAP_WITH_NOTHING_PENDING;
+    const int max_calls =
+        arx_fast_path.is_pure_rma ? MAX_CALLS_WITH_PURE_RMA : MAX_CALLS_BETWEEN_POLLS;
+    const double max_interval = arx_fast_path.is_pure_rma || arx_router_has_pending()
+                                    ? MAX_POLL_INTERVAL
+                                    : MAX_POLL_INTERVAL_WITH_NOTHING_PENDING;
     const double now = arx_clock_now();
-    const double gap = now - rhythm->last_poll;
-    const int calls = gap > longest ? (int)(rhythm->calls * longest / gap) : 2 * rhythm->calls + 1;
+    const double interval = now - schedule->last_poll;
+    const int calls = interval > max_interval ? (int)(schedule->calls * max_interval / interval)
+                                              : 2 * schedule->calls + 1;
 
-    *rhythm = (struct poll_rhythm){now, calls < most ? calls : most};
-    return rhythm->calls;
+    *schedule = (struct poll_schedule){now, calls < max_calls ? calls : max_calls};
+    return schedule->calls;
 }
 
 void arx_progress_when_due(void)
 {
-    static ARX_THREAD_LOCAL struct poll_rhythm rhythm;
+    static ARX_THREAD_LOCAL struct poll_schedule schedule;
 
-    arx_calls_until_poll = calls_until_next_poll(&rhythm);
+    arx_calls_until_poll = calls_until_next_poll(&schedule);
     arx_progress();
 }
 
 void arx_poll_for_remote_call(void)
 {
-    static ARX_THREAD_LOCAL struct poll_rhythm rhythm;
+    static ARX_THREAD_LOCAL struct poll_schedule schedule;
 
-    arx_remote_calls_until_poll = calls_until_next_poll(&rhythm);
+    arx_remote_calls_until_poll = calls_until_next_poll(&schedule);
     arx_poll();
 }

@@ -1,6 +1,10 @@
-/* The path of every contiguous and strided put, get and accumulate: check the arguments, find
- * the target region, and then either copy or call the router. Each public call inlines all this
- * with a constant operation, so that within a node only a lookup, a branch and the copy remain. */
+/* This header implements every contiguous and strided put, get and accumulate. A call checks its
+ * arguments and finds the target *region*, which is one rank's part of one allocation. It then
+ * either copies the data through shared memory (the fast path) or passes the transfer to the router
+ * (the slow path).
+ *
+ * Each public call inlines this code with a constant kind of operation, so that a transfer within a
+ * node costs only a lookup, a branch and the copy. */
 #pragma once
 
 #include "armci.h"
@@ -14,17 +18,19 @@ struct arx_transfer_args {
     void *src, *dst;
     struct arx_scale scale;
     bool is_nonblocking;
-    bool is_by_value;    /* `src` is valid only during the call */
-    armci_hdl_t *handle; /* may be NULL */
+    bool is_by_value;    /* true if `src` is valid only until the call returns */
+    armci_hdl_t *handle; /* the handle of a non-blocking call; may be NULL */
 };
 
 ARX_EXTERN const struct arx_role arx_src_role, arx_dst_role;
 
-/* Hands a call to the router. Its bounds have been checked, but it cannot take the fast path. */
+/* Passes a transfer that cannot use direct loads and stores to the router, which chooses how to
+ * carry it out. The caller must have checked that the transfer lies within `region`. */
 void arx_transfer_route(const struct arx_transfer_args *args, const struct arx_region *region,
                         const struct arx_shape *shape);
 
-/* Handles a call that transfers no bytes. `proc` must still be a valid rank. */
+/* Handles a call that transfers no bytes. The function still checks that `proc` is a valid rank,
+ * polls MPI if a poll is due, and counts the call in the profile. */
 void arx_transfer_nothing(enum arx_op op, int proc);
 
 /* Carries out a vector call. The fields `src` and `dst` of `args` are not used. */
@@ -41,8 +47,9 @@ ARX_INLINE char *arx_transfer_local(const struct arx_transfer_args *args)
     return args->op == ARX_GET ? args->dst : args->src;
 }
 
-/* For an accumulate, checks that each row holds whole elements. Returns the scale to compute
- * with. */
+/* Returns the element type and the factor to use for the transfer. For an accumulate, the function
+ * first checks that `row_bytes` is a whole number of elements; `name` is the argument's name for
+ * the error message. */
 ARX_INLINE struct arx_scale arx_transfer_scale(const struct arx_transfer_args *args, int row_bytes,
                                                const char *name)
 {
@@ -66,8 +73,9 @@ ARX_INLINE const struct arx_region *arx_transfer_locate(const struct arx_transfe
                            is_get ? &arx_src_role : &arx_dst_role);
 }
 
-/* The slow path gets the address of a copy of the arguments. The fast path can then keep the
- * originals in registers. */
+/* Calls arx_transfer_route with the address of a copy of the arguments. Because the address of the
+ * caller's own struct is never taken for this call, the compiler can keep the arguments in
+ * registers on the fast path. */
 ARX_INLINE void arx_transfer_slow_path(struct arx_transfer_args args,
                                        const struct arx_region *region,
                                        const struct arx_shape *shape)

@@ -1,5 +1,7 @@
-/* Vector calls. All segments are checked before any data moves. The call is then routed in runs: a
- * run is consecutive segments of one descriptor that lie in one region. */
+/* This file implements the vector calls, such as ARMCI_PutV. All segments are checked before any
+ * data moves. The segments are then passed to the router in *runs*. A run is a series of
+ * consecutive segments of one descriptor (armci_giov_t) that lie in the same region, which is one
+ * rank's part of one allocation. */
 #include "transfer/transfer.h"
 
 #include "base/alloc.h"
@@ -11,22 +13,26 @@
 static const struct arx_role read_role = {"an entry of src_ptr_array", false};
 static const struct arx_role write_role = {"an entry of dst_ptr_array", true};
 
-/* How far a call has got. */
+/* This struct holds the state of one vector call while its segments are checked and passed to the
+ * router. */
 struct vector_call {
     struct arx_routed_call call;
     const armci_giov_t *vector, *end;
     struct arx_segment_list
-        rest; /* the segments of the current descriptor that have not been routed yet */
+        /* The segments of the current descriptor that have not been passed to the router yet. */
+        unrouted;
     bool is_in_one_region;
     size_t segments_taken;
-    bool *overlaps; /* by segment: whether it overlaps another; NULL if that does not matter */
+    /* overlaps[i] is true if the destination of the call's segment i overlaps the destination of
+     * another segment. The pointer is NULL if the call needs no check for overlaps. */
+    bool *overlaps;
 
     struct arx_region region;
     struct arx_segment_list list;
     struct arx_transfer transfer;
 };
 
-static struct arx_segment_list list_of(const armci_giov_t *vector, enum arx_op op)
+static struct arx_segment_list segments_of(const armci_giov_t *vector, enum arx_op op)
 {
     const size_t bytes = arx_require_size(vector->bytes, "bytes");
     const size_t count = arx_require_size(vector->ptr_array_len, "ptr_array_len");
@@ -48,8 +54,9 @@ static struct arx_region find_region(const struct vector_call *state, const void
                             state->transfer.op == ARX_GET ? &read_role : &write_role);
 }
 
-/* Checks every address of one descriptor. Returns how many times it had to look up a region. */
-static size_t check_list(struct vector_call *state, struct arx_segment_list list)
+/* Checks the local and remote address of every segment in `list`, and ends the job if one is not
+ * valid. Returns the number of region lookups that were needed. */
+static size_t check_segments(struct vector_call *state, struct arx_segment_list list)
 {
     const struct arx_reach reach = arx_reach_of_row(list.bytes);
     struct arx_region region = state->region;
@@ -69,30 +76,34 @@ static size_t check_list(struct vector_call *state, struct arx_segment_list list
     return lookups;
 }
 
-/* Takes the next run: the leading segments of `rest` that lie in one region. */
+/* Moves the leading segments of `state->unrouted` that lie in one region into `state->list`. At
+ * most ARX_MAX_SEGMENTS segments are moved. */
 static void take_run(struct vector_call *state)
 {
-    struct arx_segment_list *rest = &state->rest;
-    size_t count = arx_min(rest->count, ARX_MAX_SEGMENTS);
+    struct arx_segment_list *unrouted = &state->unrouted;
+    size_t count = arx_min(unrouted->count, ARX_MAX_SEGMENTS);
 
     if (!state->is_in_one_region) {
-        const size_t most = count;
+        const size_t max_count = count;
 
-        state->region = find_region(state, rest->remote[0], rest->bytes);
+        state->region = find_region(state, unrouted->remote[0], unrouted->bytes);
         count = 1;
-        while (count < most && arx_region_covers(&state->region, rest->remote[count],
-                                                 arx_reach_of_row(rest->bytes)))
+        while (count < max_count && arx_region_covers(&state->region, unrouted->remote[count],
+                                                      arx_reach_of_row(unrouted->bytes)))
             count++;
     }
-    state->list = (struct arx_segment_list){rest->remote, rest->local, count, rest->bytes};
-    rest->remote += count;
-    rest->local += count;
-    rest->count -= count;
+    state->list =
+        (struct arx_segment_list){unrouted->remote, unrouted->local, count, unrouted->bytes};
+    unrouted->remote += count;
+    unrouted->local += count;
+    unrouted->count -= count;
 }
 
-/* In pure RMA, a run that may overwrite an earlier run of the call has to follow a flush. Sorting
- * the destinations of all `total` segments shows which ones overlap, so that only their runs pay
- * for it. */
+/* Returns an array with one flag for each of the call's `total` segments, which says whether the
+ * segment's destination overlaps the destination of another segment. The caller frees the array.
+ *
+ * MPI does not order RMA operations, so segments that may overwrite earlier segments of the same
+ * call must wait for a flush. The flags let all other segments avoid that flush. */
 static bool *find_overlaps(const struct vector_call *state, size_t total)
 {
     struct arx_segment *buffer = arx_new(2 * total, sizeof *buffer);
@@ -102,7 +113,7 @@ static bool *find_overlaps(const struct vector_call *state, size_t total)
     size_t end = 0;
 
     for (const armci_giov_t *vector = state->vector; vector < state->end; vector++)
-        for (size_t i = 0, count = list_of(vector, ARX_PUT).count; i < count; i++, number++) {
+        for (size_t i = 0, count = segments_of(vector, ARX_PUT).count; i < count; i++, number++) {
             buffer[number] = (struct arx_segment){(uintptr_t)vector->dst_ptr_array[i],
                                                   (char *)&overlaps[number]};
             lengths[number] = (size_t)vector->bytes;
@@ -123,9 +134,9 @@ static bool *find_overlaps(const struct vector_call *state, size_t total)
 
 static struct arx_transfer *next_run(struct vector_call *state)
 {
-    while (state->rest.count == 0 && state->vector < state->end)
-        state->rest = list_of(state->vector++, state->transfer.op);
-    if (state->rest.count == 0)
+    while (state->unrouted.count == 0 && state->vector < state->end)
+        state->unrouted = segments_of(state->vector++, state->transfer.op);
+    if (state->unrouted.count == 0)
         return NULL;
     take_run(state);
     state->transfer.reach = arx_reach_of_row(state->region.size);
@@ -149,7 +160,7 @@ void arx_transfer_vectors(const struct arx_transfer_args *args, const armci_giov
                      .is_blocking = is_blocking}};
     size_t lookups = 0;
     size_t segments = 0;
-    size_t total = 0;
+    size_t total_bytes = 0;
 
     arx_world_require_rank(args->proc, "proc");
     if (arx_require_size(count, "nv") > 0) {
@@ -158,12 +169,12 @@ void arx_transfer_vectors(const struct arx_transfer_args *args, const armci_giov
         state.end = vectors + count;
     }
     for (int v = 0; v < count; v++) {
-        const struct arx_segment_list list = list_of(&vectors[v], args->op);
+        const struct arx_segment_list list = segments_of(&vectors[v], args->op);
 
         state.transfer.scale = arx_transfer_scale(args, (int)list.bytes, "bytes");
-        lookups += check_list(&state, list);
+        lookups += check_segments(&state, list);
         segments += list.count;
-        total += list.count * list.bytes;
+        total_bytes += list.count * list.bytes;
     }
     state.is_in_one_region = lookups == 1;
     arx_progress_before_routing(state.call.is_direct, args->proc);
@@ -176,5 +187,5 @@ void arx_transfer_vectors(const struct arx_transfer_args *args, const armci_giov
         arx_route_next(&state.call, transfer);
     arx_route_end(&state.call, &state.transfer);
     free(state.overlaps);
-    arx_profile_end_transfer(args->op, args->proc, total, began);
+    arx_profile_end_transfer(args->op, args->proc, total_bytes, began);
 }
