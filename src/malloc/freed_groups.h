@@ -1,16 +1,19 @@
-/* Decides when a group that the program has freed is really destroyed.
+/* This module decides when a group that the program has freed is really destroyed.
  *
- * Global Arrays frees the group of a read-only array first, then the array's memory, and then
- * passes a barrier on the group. So a freed group lives on while it owns memory, and for a short
- * while afterwards. Only a bounded number of such groups is kept, because each holds communicators.
- * Both functions are local. */
+ * A freed group stays usable while it owns memory, and for a short while afterwards. Global Arrays
+ * needs this: for a read-only array it frees the group first, then frees the array's memory, and
+ * then calls a barrier on the group. The number of freed groups that are kept without owning memory
+ * is bounded, because each group holds MPI communicators. Neither function of this module is
+ * collective. */
 #pragma once
 
 #include "procs/group.h"
 
-/* Frees a group for the program. Returns true if it was destroyed at once, because it owned no
- * allocation. */
+/* Handles the program's request to free a group. If the group owns no allocation, the function
+ * destroys it and returns true. Otherwise it marks the group as freed and returns false. */
 bool arx_group_free_when_unused(struct arx_group *group);
 
-/* Call this after a Free in a group that has been freed. It may destroy other freed groups. */
+/* Records a use of a group that the program has already freed. Call this function after freeing an
+ * allocation of such a group. The call may destroy other freed groups that have not been used
+ * recently. */
 void arx_freed_group_was_used(struct arx_group *group);

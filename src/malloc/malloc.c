@@ -18,7 +18,7 @@ static void connect_new_windows(void)
     }
 }
 
-static bool create(struct arx_group *group, size_t bytes, struct arx_allocation **result)
+static bool create_allocation(struct arx_group *group, size_t bytes, struct arx_allocation **result)
 {
     struct arx_reason why;
 
@@ -34,7 +34,7 @@ static bool create(struct arx_group *group, size_t bytes, struct arx_allocation 
 bool arx_memory_allocate(struct arx_group *group, size_t bytes, void **bases)
 {
     struct arx_allocation *allocation;
-    const bool created = create(group, bytes, &allocation);
+    const bool created = create_allocation(group, bytes, &allocation);
 
     for (int member = 0; member < group->size; member++)
         bases[member] = allocation != NULL ? arx_allocation_base(allocation, member) : NULL;
@@ -45,22 +45,23 @@ bool arx_memory_allocate(struct arx_group *group, size_t bytes, void **bases)
 
 void arx_memory_free(struct arx_group *group, void *base)
 {
-    struct arx_allocation *mine = base != NULL ? arx_region_owned_at(base) : NULL;
+    struct arx_allocation *allocation = base != NULL ? arx_region_owned_at(base) : NULL;
 
-    if (base != NULL && mine == NULL)
+    if (base != NULL && allocation == NULL)
         arx_refuse(
             "ptr is %p, where none of this rank's allocations starts; it may have been freed",
             base);
-    if (mine != NULL && mine->group != group)
+    if (allocation != NULL && allocation->group != group)
         arx_refuse("ptr is %p, which was allocated by another group", base);
-    if (mine != NULL)
-        arx_counter_subtract(ARX_ALLOCATED_BYTES, arx_allocation_size(mine, (size_t)group->rank));
-    arx_memory_release(group, mine);
+    if (allocation != NULL)
+        arx_counter_subtract(ARX_ALLOCATED_BYTES,
+                             arx_allocation_size(allocation, (size_t)group->rank));
+    arx_memory_release(group, allocation);
 }
 
 bool arx_memory_reserve(struct arx_group *group, size_t bytes, struct arx_allocation **result)
 {
-    if (!create(group, bytes, result))
+    if (!create_allocation(group, bytes, result))
         return false;
     if (*result != NULL && bytes > 0)
         memset(arx_allocation_base(*result, group->rank), 0, bytes);
@@ -80,8 +81,9 @@ struct arx_allocation *arx_memory_require(size_t bytes, const char *purpose)
 
 void arx_memory_release(struct arx_group *group, struct arx_allocation *allocation)
 {
-    /* Complete all operations, because a rank that passes NULL does not yet know what is being
-     * freed. */
+    /* Complete the caller's operations on all targets and allocations. Completing only the
+     * operations on this allocation is not possible, because a rank that passes NULL does not yet
+     * know which allocation is being freed. */
     ARX_CHARGED(arx_fence_all());
     arx_allocation_destroy(group, allocation);
     if (group->is_freed)

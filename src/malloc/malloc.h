@@ -1,24 +1,30 @@
-/* Malloc and Free for the program, and for the library's own shared data. On top of the allocator,
- * this layer completes the caller's operations before memory goes, and tells the router about new
- * windows. Every function is collective, and succeeds on all members or fails on all. */
+/* This module allocates and frees remotely accessible memory, both for the program and for the
+ * library's own shared data. It calls the allocator (memory/allocator.h), and adds two steps: it
+ * tells the router about new windows, and it completes the caller's operations before memory is
+ * freed. Every function is collective over a group, and either succeeds on all members or fails on
+ * all. */
 #pragma once
 
 #include "memory/region.h"
 
-/* Fills in `bases` by group rank. If memory is short, it prints why and returns false. */
+/* Allocates `bytes` bytes on the caller, and stores the address of each member's memory in `bases`,
+ * indexed by rank in the group. If the allocation fails, the function prints the reason and returns
+ * false. */
 bool arx_memory_allocate(struct arx_group *group, size_t bytes, void **bases);
 
 /* Frees the allocation in which the caller's own memory starts at `base`. A member that asked for 0
  * bytes passes NULL. */
 void arx_memory_free(struct arx_group *group, void *base);
 
-/* Allocates memory for the library itself. On return, every member has zeroed its slice, which is
- * its own share of the allocation. `*result` is NULL if every member asks for 0 bytes. */
+/* Allocates `bytes` bytes on the caller for the library's own use, and returns false on failure.
+ * When the function returns true, the memory of every member has been filled with zeros. `*result`
+ * is NULL if every member asks for 0 bytes. */
 bool arx_memory_reserve(struct arx_group *group, size_t bytes, struct arx_allocation **result);
 
-/* Like arx_memory_reserve on the world group, for memory that the library cannot start without. A
- * failure ends the job. */
+/* Works like arx_memory_reserve on the world group, but ends the job on failure, with a message
+ * that names `purpose`. Use this function for memory that the library needs in order to start. */
 struct arx_allocation *arx_memory_require(size_t bytes, const char *purpose);
 
-/* Frees an allocation. A member that asked for 0 bytes of it may pass NULL. */
+/* Completes the caller's operations, and frees `allocation`. A member that asked for 0 bytes may
+ * pass NULL. */
 void arx_memory_release(struct arx_group *group, struct arx_allocation *allocation);

@@ -53,8 +53,9 @@ void arx_heap_alloc(size_t bytes, armci_meminfo_t *info)
         .armci_addr = address, .addr = address, .size = bytes, .cpid = arx_world.rank};
 }
 
-/* Returns how far into its owner's heap a segment lies, and ends the job if it is not in there. */
-static size_t offset_of(const armci_meminfo_t *info)
+/* Returns the offset of a segment within the heap of the rank that owns it. Ends the job if the
+ * segment's address is outside that heap. */
+static size_t checked_heap_offset(const armci_meminfo_t *info)
 {
     arx_world_require_rank(info->cpid, "cpid");
     const size_t offset =
@@ -68,7 +69,7 @@ static size_t offset_of(const armci_meminfo_t *info)
 
 void arx_heap_free(const armci_meminfo_t *info)
 {
-    const size_t offset = offset_of(info);
+    const size_t offset = checked_heap_offset(info);
 
     if (info->cpid != arx_world.rank)
         return;
@@ -82,6 +83,6 @@ void arx_heap_free(const armci_meminfo_t *info)
 
 void *arx_heap_translate(const armci_meminfo_t *info)
 {
-    offset_of(info);
+    checked_heap_offset(info);
     return info->addr;
 }

@@ -1,17 +1,19 @@
-/* The heap behind ARMCI_Memget. It is one allocation of the world, made at start-up, and each rank
- * cuts segments from its own slice without communicating. Any thread may do so. */
+/* This module manages the heap from which ARMCI_Memget allocates. The heap is a single allocation
+ * of the world group, which is made at start-up. Each rank allocates segments from its own part of
+ * the heap, without communicating. Any thread may allocate and free segments. */
 #pragma once
 
 #include "armci.h"
 
 /* Allocates the heap. This call is collective. */
 void arx_heap_start(void);
-/* This call is local. It leaves the heap's allocation for arx_arenas_stop to free. */
+/* Discards the records of the caller's segments. This call is not collective. The heap's memory is
+ * freed later, by arx_arenas_stop. */
 void arx_heap_stop(void);
 
 void arx_heap_alloc(size_t bytes, armci_meminfo_t *info);
 void arx_heap_free(const armci_meminfo_t *info);
 
-/* Checks that `info` describes a segment, and returns its address, which is the same on all ranks.
- */
+/* Checks that the address in `info` lies in its owner's heap, and returns that address. Every rank
+ * uses the same address for the segment. */
 void *arx_heap_translate(const armci_meminfo_t *info);
