@@ -9,26 +9,30 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* How long a group waits for other groups when memory is tight. Going on without the lock is safe,
- * because arx_pages_commit checks the limits as it goes, but then both groups may be refused. */
-#define PATIENCE_SECONDS 30.0
+/* When memory is tight, a group waits at most this long for the lock that lets only one group
+ * allocate at a time. Continuing without the lock is safe, because arx_pages_commit checks the
+ * memory limits as it takes pages. However, two groups that allocate at once may then both run out
+ * of memory. */
+#define LOCK_TIMEOUT_SECONDS 30.0
 
 static bool has_only_small_pages;
 
-/* What a rank needs, and which limits bind it. */
-struct demand {
+/* The number of bytes that a rank needs, and the ids of the memory limits that apply to the
+ * rank. */
+struct memory_demand {
     size_t bytes;
     uint32_t limit_ids[ARX_MAX_LIMITS];
 };
 
-/* Checks each of the caller's limits against the total need of the neighbours that share it.
- * Returns whether memory is tight, which means that other groups could exhaust it by asking for as
- * much at this moment. This call is collective over `node`. */
+/* Checks each of the caller's memory limits against the total need of the ranks in `node` that
+ * share the limit, and fills in `why` if a limit is exceeded. Returns whether memory is tight,
+ * which means that a limit would be exceeded if every rank of the node asked for `bytes` at the
+ * same time. This call is collective over `node`. */
 static bool check_limits(const struct arx_group *node, size_t bytes, struct arx_reason *why)
 {
     const struct arx_limits limits = arx_limits_read();
-    struct demand *demands = arx_new((size_t)node->size, sizeof *demands);
-    struct demand *mine = &demands[node->rank];
+    struct memory_demand *demands = arx_new((size_t)node->size, sizeof *demands);
+    struct memory_demand *mine = &demands[node->rank];
     bool is_tight = false;
 
     mine->bytes = bytes;
@@ -52,29 +56,31 @@ void arx_admission_start(void)
     has_only_small_pages = arx_read_number("/proc/self", "smaps_rollup", "ShmemPmdMapped:", 0) == 0;
 }
 
-/* How much the caller's page tables would grow if it touched every shared page that it maps. With
- * small pages, that adds a quarter to the arrays of a node of 128 ranks. */
-static size_t page_tables_to_come(size_t of_neighbours)
+/* Returns how many bytes the caller's page tables would grow by if the caller touched every shared
+ * page, including the `neighbour_bytes` that it is about to map. The growth matters only without
+ * huge pages: on a node of 128 ranks, the page tables of all ranks then take a quarter as much
+ * memory as the arrays do. */
+static size_t future_page_table_bytes(size_t neighbour_bytes)
 {
-    if (!has_only_small_pages || of_neighbours == 0)
+    if (!has_only_small_pages || neighbour_bytes == 0)
         return 0;
     const size_t all =
-        (arx_shared_bytes_mapped() + of_neighbours) / arx_page_size() * sizeof(void *);
+        (arx_shared_bytes_mapped() + neighbour_bytes) / arx_page_size() * sizeof(void *);
 
     return all - arx_min(arx_read_number("/proc/self", "status", "VmPTE:", 0) * ARX_KIB, all);
 }
 
-bool arx_admit_memory(struct arx_group *group, size_t bytes, size_t of_neighbours,
+bool arx_admit_memory(struct arx_group *group, size_t bytes, size_t neighbour_bytes,
                       struct arx_host_lock *lock, struct arx_reason *why)
 {
-    const size_t needed = bytes + page_tables_to_come(of_neighbours);
+    const size_t needed = bytes + future_page_table_bytes(neighbour_bytes);
     const bool is_tight = check_limits(arx_group_on_node(group), needed, why);
 
     if (arx_mpi_all(!is_tight && !arx_reason_is_set(why), group->comm))
         return true;
     if (!arx_all_succeeded(group, why))
         return false;
-    *lock = arx_hosts_lock(group, "memory", PATIENCE_SECONDS);
+    *lock = arx_hosts_lock(group, "memory", LOCK_TIMEOUT_SECONDS);
     check_limits(arx_group_on_node(group), needed, why);
     return arx_all_succeeded(group, why);
 }

@@ -8,7 +8,7 @@
 
 /* == The lists of live allocations == */
 
-static struct arx_group_memory *memory_of(struct arx_group *group)
+static struct arx_group_memory *group_memory_of(struct arx_group *group)
 {
     if (group->memory == NULL) {
         group->memory = arx_table_new(1, sizeof *group->memory);
@@ -22,7 +22,7 @@ static struct arx_allocation_list *list_of(const struct arx_allocation *allocati
     return kind == ARX_OF_GROUP ? &allocation->group->memory->live : &arx_live_allocations;
 }
 
-/* Needs the tables lock for writing. */
+/* The caller must hold arx_tables_lock for writing. */
 static void add_to_lists(struct arx_allocation *allocation)
 {
     for (int kind = 0; kind < ARX_LIST_KINDS; kind++) {
@@ -39,7 +39,7 @@ static void add_to_lists(struct arx_allocation *allocation)
     allocation->group->allocations_alive++;
 }
 
-/* Needs the tables lock for writing. */
+/* The caller must hold arx_tables_lock for writing. */
 static void remove_from_lists(const struct arx_allocation *allocation)
 {
     for (int kind = 0; kind < ARX_LIST_KINDS; kind++) {
@@ -52,23 +52,23 @@ static void remove_from_lists(const struct arx_allocation *allocation)
     allocation->group->allocations_alive--;
 }
 
-/* Adds `change` to an arena's count for each slice of the allocation in it. Returns whether that
- * leaves some arena empty. */
-static bool count_slices(const struct arx_allocation *allocation, long change)
+/* Adds `change` to the slice count of each arena that holds a slice of the allocation. Returns
+ * whether any of those arenas is empty afterwards. */
+static bool adjust_slice_counts(const struct arx_allocation *allocation, long change)
 {
     const size_t members = allocation->reports != NULL ? (size_t)allocation->group->size : 1;
-    bool leaves_one_empty = false;
+    bool leaves_arena_empty = false;
 
     for (size_t member = 0; member < members; member++) {
         struct arx_arena *arena = arx_allocation_location(allocation, member).arena;
 
         arx_arena_set_slice_count(arena, arena->slice_count + (size_t)change);
-        leaves_one_empty |= arena->slice_count == 0;
+        leaves_arena_empty |= arena->slice_count == 0;
     }
-    return leaves_one_empty;
+    return leaves_arena_empty;
 }
 
-/* == The caller's own slice == */
+/* == Placing and removing the caller's own slice == */
 
 static void remove_own_slice(struct arx_allocation *allocation)
 {
@@ -81,10 +81,11 @@ static void remove_own_slice(struct arx_allocation *allocation)
     allocation->own_arena = NULL;
 }
 
-/* Cuts the caller's slice from an arena that has room for it, and commits its pages. */
-static enum arx_slice_state cut_own_slice(struct arx_allocation *allocation,
-                                          struct arx_arena *arena, size_t bytes,
-                                          struct arx_reason *why)
+/* Places the caller's slice of the allocation in `arena`, which must have room for it, and puts
+ * memory behind the slice's pages. */
+static enum arx_slice_state place_own_slice(struct arx_allocation *allocation,
+                                            struct arx_arena *arena, size_t bytes,
+                                            struct arx_reason *why)
 {
     allocation->own_arena = arena;
     arx_tables_write_lock();
@@ -99,7 +100,7 @@ static enum arx_slice_state cut_own_slice(struct arx_allocation *allocation,
     return ARX_NO_MEMORY;
 }
 
-static void discard(struct arx_allocation *allocation)
+static void discard_allocation(struct arx_allocation *allocation)
 {
     remove_own_slice(allocation);
     arx_table_free(allocation->reports);
@@ -108,17 +109,18 @@ static void discard(struct arx_allocation *allocation)
 
 /* == Malloc == */
 
-/* One attempt at an allocation. */
+/* The state of one attempt to make an allocation. Malloc makes at most two attempts. */
 struct attempt {
     struct arx_allocation *allocation;
     struct arx_pools *pools;
-    size_t bytes; /* the size that the caller asks for */
+    size_t bytes; /* the number of bytes that the caller asks for */
     struct arx_reason *why;
 
-    /* The fields below sum up the members' reports, and so are the same on all members. */
-    size_t largest;
+    /* The fields below summarise the reports that all members have exchanged, and so have the same
+     * values on every member. */
+    size_t largest_size;
     enum arx_slice_state worst_state;
-    bool all_are_alike;
+    bool slices_are_identical;
     bool windows_are_scarce;
 };
 
@@ -136,7 +138,7 @@ static struct arx_slice_report try_pools(const struct attempt *attempt)
 
     if (pool != NULL) {
         report.state =
-            (uint8_t)cut_own_slice(attempt->allocation, pool, attempt->bytes, attempt->why);
+            (uint8_t)place_own_slice(attempt->allocation, pool, attempt->bytes, attempt->why);
         report.start = (uint32_t)attempt->allocation->own_slice.start;
         report.pool_id = pool->pool_id;
     }
@@ -151,16 +153,17 @@ static void exchange_reports(struct attempt *attempt, struct arx_slice_report mi
     ARX_MPI_COLLECTIVE(MPI_Allgather, &mine, sizeof mine, MPI_BYTE, reports, sizeof mine, MPI_BYTE,
                        group->comm);
     attempt->allocation->reports = reports;
-    attempt->all_are_alike = true;
+    attempt->slices_are_identical = true;
     for (int member = 0; member < group->size; member++) {
         const struct arx_slice_report *report = &reports[member];
 
-        attempt->largest = arx_max(attempt->largest, report->size);
+        attempt->largest_size = arx_max(attempt->largest_size, report->size);
         attempt->worst_state = (enum arx_slice_state)arx_max(attempt->worst_state, report->state);
         attempt->windows_are_scarce |= report->windows_are_scarce;
-        attempt->all_are_alike &= report->size == mine.size && report->start == mine.start &&
-                                  report->pool_id == mine.pool_id &&
-                                  (report->state == ARX_NO_ROOM) == (mine.state == ARX_NO_ROOM);
+        attempt->slices_are_identical &=
+            report->size == mine.size && report->start == mine.start &&
+            report->pool_id == mine.pool_id &&
+            (report->state == ARX_NO_ROOM) == (mine.state == ARX_NO_ROOM);
         if (report->state != ARX_PLACED_RECOMMITTED || member == group->rank ||
             arx_world.is_alone_on_one_node)
             continue;
@@ -171,13 +174,15 @@ static void exchange_reports(struct attempt *attempt, struct arx_slice_report mi
     }
 }
 
-/* Adds a pool, and puts each slice that found no room at the start of its owner's part of it. */
+/* Adds a new pool to the group. Each slice that found no room in the older pools is placed at the
+ * start of its owner's part of the new pool. This call is collective. */
 static bool place_in_new_pool(const struct attempt *attempt)
 {
     struct arx_allocation *allocation = attempt->allocation;
     const struct arx_group *group = allocation->group;
     const bool needs_room = allocation->reports[group->rank].state == ARX_NO_ROOM;
-    const size_t length = arx_slice_length(attempt->bytes > 0 ? attempt->bytes : attempt->largest);
+    const size_t length =
+        arx_slice_length(attempt->bytes > 0 ? attempt->bytes : attempt->largest_size);
     struct arx_arena *pool =
         arx_pools_grow(attempt->pools, needs_room ? length : 0, length, attempt->why);
 
@@ -188,28 +193,29 @@ static bool place_in_new_pool(const struct attempt *attempt)
         if (allocation->reports[member].state == ARX_NO_ROOM)
             allocation->reports[member].pool_id = pool->pool_id;
     if (needs_room)
-        cut_own_slice(allocation, pool, attempt->bytes, attempt->why);
+        place_own_slice(allocation, pool, attempt->bytes, attempt->why);
     return !pool->window.is_sparse || arx_all_succeeded(group, attempt->why);
 }
 
-/* Makes an allocation whose slices are all in place visible to lookups. The reports are dropped if
- * `common` says all there is to know. */
-static void publish(const struct attempt *attempt, struct arx_location common)
+/* Makes the allocation visible to address lookups, once all its slices have been placed. If every
+ * member's slice has the location `common`, the table of the members' reports is not needed and is
+ * freed. */
+static void publish_allocation(const struct attempt *attempt, struct arx_location common)
 {
     struct arx_allocation *allocation = attempt->allocation;
 
-    if (attempt->all_are_alike || common.arena->is_dedicated) {
+    if (attempt->slices_are_identical || common.arena->is_dedicated) {
         arx_table_free(allocation->reports);
         allocation->reports = NULL;
     }
-    allocation->common_size = attempt->largest;
+    allocation->common_size = attempt->largest_size;
     allocation->serial = ++allocation->group->allocations_made;
-    allocation->stripe_shift = arx_stripe_shift(attempt->largest);
+    allocation->stripe_shift = arx_stripe_shift(attempt->largest_size);
     arx_tables_write_lock();
     allocation->common = common;
     add_to_lists(allocation);
     arx_tables_unlock();
-    count_slices(allocation, 1);
+    adjust_slice_counts(allocation, 1);
 }
 
 static bool finish_in_pools(const struct attempt *attempt)
@@ -221,7 +227,8 @@ static bool finish_in_pools(const struct attempt *attempt)
 
     while (first->size == 0)
         first++;
-    publish(attempt, (struct arx_location){attempt->pools->by_id[first->pool_id], first->start});
+    publish_allocation(attempt,
+                       (struct arx_location){attempt->pools->by_id[first->pool_id], first->start});
     return true;
 }
 
@@ -234,8 +241,8 @@ static bool finish_in_own_window(const struct attempt *attempt)
     if (arena == NULL)
         return false;
     if (attempt->bytes > 0)
-        cut_own_slice(attempt->allocation, arena, attempt->bytes, attempt->why);
-    publish(attempt, (struct arx_location){arena, 0});
+        place_own_slice(attempt->allocation, arena, attempt->bytes, attempt->why);
+    publish_allocation(attempt, (struct arx_location){arena, 0});
     return true;
 }
 
@@ -243,18 +250,21 @@ static bool wants_own_window(const struct attempt *attempt)
 {
     const bool windows_are_scarce = attempt->pools->windows_are_scarce;
 
-    return arx_needs_own_window(attempt->largest, windows_are_scarce) ||
-           (!attempt->all_are_alike && !windows_are_scarce &&
+    return arx_needs_own_window(attempt->largest_size, windows_are_scarce) ||
+           (!attempt->slices_are_identical && !windows_are_scarce &&
             attempt->allocation->group->size > ARX_MAX_UNEVENLY_POOLED_MEMBERS);
 }
 
-/* The last attempt adds no pool, because a window of just the requested size may fit where a whole
- * pool does not. Only the last attempt is sure to give all members a reason for a failure. */
+/* Makes one attempt at an allocation. If the existing pools are not enough, the first attempt adds
+ * a pool, but the last attempt makes a window of just the requested size, which may fit where a
+ * whole pool does not. After a failure, only the last attempt is sure to fill in `why` on all
+ * members. */
 static bool try_to_create(struct arx_group *group, size_t bytes, bool is_last_attempt,
                           struct arx_allocation **result, struct arx_reason *why)
 {
-    struct arx_pools *pools = &memory_of(group)->pools;
-    /* The table of pools has one entry more than the group's, for a new pool. */
+    struct arx_pools *pools = &group_memory_of(group)->pools;
+    /* The allocation's copy of the table of pools has one spare entry, in case this attempt adds a
+     * pool. */
     struct arx_allocation *allocation =
         arx_table_new(1, sizeof *allocation + (pools->id_count + 1) * sizeof(struct arx_arena *));
     struct attempt attempt = {.allocation = allocation, .pools = pools, .bytes = bytes, .why = why};
@@ -265,7 +275,7 @@ static bool try_to_create(struct arx_group *group, size_t bytes, bool is_last_at
         allocation->pools[id] = pools->by_id[id];
     arx_reason_clear(why);
     exchange_reports(&attempt, try_pools(&attempt));
-    if (attempt.largest == 0)
+    if (attempt.largest_size == 0)
         group->empty_allocations++;
     else if (wants_own_window(&attempt) || (is_last_attempt && attempt.worst_state >= ARX_NO_ROOM))
         is_made = finish_in_own_window(&attempt);
@@ -273,13 +283,14 @@ static bool try_to_create(struct arx_group *group, size_t bytes, bool is_last_at
         is_made = finish_in_pools(&attempt);
     pools->windows_are_scarce = attempt.windows_are_scarce;
     if (!is_made)
-        discard(allocation);
+        discard_allocation(allocation);
     *result = is_made ? allocation : NULL;
-    return is_made || attempt.largest == 0;
+    return is_made || attempt.largest_size == 0;
 }
 
-/* Destroys every idle window, and not only those that have outlived their group, because another
- * member may have destroyed a group that the caller still has. This call is collective over the
+/* Destroys all idle windows, which are the empty MPI windows of subgroups. A window whose group
+ * still exists on the caller is destroyed too, because another member may have destroyed that group
+ * already, and all members must call MPI_Win_free together. This call is collective over the
  * world. */
 static void destroy_idle_windows(void)
 {
@@ -293,18 +304,20 @@ static void destroy_idle_windows(void)
     arx_arenas.has_outlived_group = false;
 }
 
-/* Releases idle pages and empty pools, to make room for a Malloc. This call is collective. */
+/* Releases unused pages and empty pools, to make room for a second attempt at a Malloc. This call
+ * is collective. */
 static void give_back_unused_memory(struct arx_group *group)
 {
     arx_sparse_trim_all();
     arx_pools_shrink(&group->memory->pools, false);
     if (group == arx_world.group)
         destroy_idle_windows();
-    /* Wait until the neighbours have done the same, before anybody reads the limits again. */
+    /* Wait until all members have released their unused memory, so that the second attempt sees
+     * that memory as free when it reads the limits. */
     ARX_MPI_COLLECTIVE(MPI_Barrier, group->comm);
 }
 
-static void trim_if_due(void)
+static void release_idle_pages_if_due(void)
 {
     if (arx_should_trim(arx_arenas.sparse_committed, arx_arenas.sparse_needed))
         arx_sparse_trim_all();
@@ -319,16 +332,21 @@ bool arx_allocation_create(struct arx_group *group, size_t bytes, struct arx_all
         give_back_unused_memory(group);
         succeeded = try_to_create(group, bytes, true, result, why);
     }
-    trim_if_due();
+    release_idle_pages_if_due();
     return succeeded;
 }
 
 /* == Free == */
 
-/* What the members tell each other in Free. Each receives the maximum of every field. */
+/* The values that each member contributes to the all-reduce in Free, which takes the maximum of
+ * every field. */
 struct free_report {
-    long position;         /* in the group's list, counting from 1; 0 for a NULL pointer */
-    long negated_position; /* its maximum gives the lowest position, to detect disagreement */
+    /* The position, counting from 1, of the allocation to free in the group's list. It is 0 if the
+     * member passed a NULL pointer. */
+    long position;
+    /* Minus `position`. The maximum of this field gives the lowest position that any member named,
+     * which shows whether the members disagree about the allocation. */
+    long negated_position;
     long drops_idle_windows;
 };
 
@@ -348,12 +366,13 @@ static struct arx_allocation *agreed_allocation(const struct arx_group *group,
     return agreed;
 }
 
-/* This call is collective if it leaves an arena empty. */
-static void release(struct arx_allocation *allocation, bool may_keep_empty_pools)
+/* Frees an allocation on the caller. This call is collective if freeing the allocation leaves an
+ * arena empty, because the arena's window may then be destroyed. */
+static void free_allocation(struct arx_allocation *allocation, bool may_keep_empty_pools)
 {
     struct arx_pools *pools = &allocation->group->memory->pools;
     struct arx_arena *arena = allocation->common.arena;
-    const bool leaves_one_empty = count_slices(allocation, -1);
+    const bool leaves_arena_empty = adjust_slice_counts(allocation, -1);
 
     arx_tables_write_lock();
     remove_from_lists(allocation);
@@ -361,14 +380,16 @@ static void release(struct arx_allocation *allocation, bool may_keep_empty_pools
     arx_arenas_start_generation();
     arx_lookup_shrink();
     arx_tables_unlock();
-    discard(allocation);
+    discard_allocation(allocation);
     if (arena->is_dedicated)
         arx_arena_destroy(arena);
-    else if (leaves_one_empty)
+    else if (leaves_arena_empty)
         arx_pools_shrink(pools, may_keep_empty_pools);
 }
 
-/* A Free in the world drops all idle windows, and a Free in a subgroup drops that group's own. */
+/* Returns whether this Free should destroy idle windows, which are the empty MPI windows of
+ * subgroups. A Free on the world group then destroys all idle windows, and a Free on a subgroup
+ * destroys only the windows of that subgroup. */
 static bool should_drop_idle_windows(const struct arx_group *group)
 {
     if (group == arx_world.group && arx_arenas.has_outlived_group)
@@ -384,20 +405,21 @@ void arx_allocation_destroy(struct arx_group *group, struct arx_allocation *mine
     struct free_report all = {position, mine != NULL ? -position : LONG_MIN,
                               should_drop_idle_windows(group)};
 
-    /* Loads and stores in the slice must not drift past the point where it may be reused. */
+    /* Complete the caller's loads and stores in the allocation before the all-reduce, because other
+     * ranks may reuse the memory as soon as the all-reduce is over. */
     atomic_thread_fence(memory_order_seq_cst);
     ARX_MPI_COLLECTIVE(MPI_Allreduce, MPI_IN_PLACE, &all, sizeof all / sizeof(long), MPI_LONG,
                        MPI_MAX, group->comm);
     if (all.position > 0)
-        release(agreed_allocation(group, &all, mine), is_world || !all.drops_idle_windows);
+        free_allocation(agreed_allocation(group, &all, mine), is_world || !all.drops_idle_windows);
     else if (group->empty_allocations > 0)
         group->empty_allocations--;
     if (is_world && all.drops_idle_windows)
         destroy_idle_windows();
-    trim_if_due();
+    release_idle_pages_if_due();
 }
 
-/* == The end of a group, and of the library == */
+/* == Cleaning up when a group is destroyed or the library stops == */
 
 void arx_group_memory_forget(struct arx_group *group)
 {
@@ -411,20 +433,21 @@ void arx_group_memory_forget(struct arx_group *group)
 
 void arx_arenas_stop(void)
 {
-    /* Destroying an arena zeroes the caller's part, where a neighbour may still be polling a flag.
-     */
+    /* Wait for all ranks before destroying anything. Destroying an arena zeroes the caller's memory
+     * in it, and another rank of the node may still be polling a flag there. */
     ARX_MPI_COLLECTIVE(MPI_Barrier, arx_world.comm);
     arx_arenas_start_generation();
     while (arx_live_allocations.count > 0) {
         struct arx_allocation *allocation = arx_live_allocations.items[0];
 
         remove_from_lists(allocation);
-        discard(allocation);
+        discard_allocation(allocation);
     }
     arx_lookup_shrink();
     arx_table_free(arx_live_allocations.items);
     arx_live_allocations = (struct arx_allocation_list){.items = NULL};
-    /* Members create the arenas that they share in the same order, so this cannot deadlock. */
+    /* Destroy the arenas oldest first. Any two ranks have created their common arenas in the same
+     * order, so the collective calls of MPI_Win_free cannot deadlock. */
     for (struct arx_arena *arena; (arena = arx_arenas.oldest) != NULL;) {
         if (arena->is_dedicated || arena->window.group == NULL)
             arx_arena_destroy(arena);

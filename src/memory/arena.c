@@ -6,10 +6,12 @@
 
 struct arx_arenas arx_arenas;
 
-/* The caller's own part of each arena, as a tree of arx_member. The tables lock guards it. */
+/* A search tree, ordered by address, that holds the caller's `window.own` entry of every arena.
+ * arx_tables_lock guards the tree. */
 static void *own_parts;
 
-/* Parts count as equal if they overlap, so that a search finds the part that holds an address. */
+/* Orders two address ranges. Ranges that overlap compare as equal, so that searching the tree for a
+ * single address finds the range that holds the address. */
 static int compare_parts(const void *first, const void *second)
 {
     const struct arx_member *a = first;
@@ -62,8 +64,9 @@ struct arx_arena *arx_arena_create(struct arx_group *group, enum arx_arena_use u
     arena->is_dedicated = use == ARX_DEDICATED;
     for (int member = 0; member < group->size; member++)
         arena->capacity = arx_max(arena->capacity, window->members[member].size);
-    /* The guard of a dedicated arena's slice may lie in the tail, since nothing touches it. Slices
-     * of a sparse pool are placed so that each touches no more pages than its size needs. */
+    /* Every slice is followed by unused guard bytes. In a dedicated arena the guard may extend past
+     * the end of the caller's part, which is safe because nothing touches a guard. In a sparse
+     * pool, slices are aligned so that each occupies no more pages than its size requires. */
     arx_extents_init(&arena->slices, window->own.size + (arena->is_dedicated ? ARX_GUARD_BYTES : 0),
                      window->is_sparse ? arx_page_size() : 1);
     if (window->is_sparse)

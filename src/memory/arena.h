@@ -1,9 +1,10 @@
-/* An arena is a window that allocations are cut from. A pool is an arena for many small
- * allocations, and a dedicated arena is made to fit a single one. The range that an allocation
- * takes in one member's part is called a slice.
+/* This module makes and destroys arenas. An arena is a window whose memory is handed out to
+ * allocations. A pool is an arena that holds many small allocations, and a dedicated arena holds a
+ * single allocation. Each member of the group owns one part of the arena, and the range that an
+ * allocation takes in one member's part is called a slice.
  *
- * Each member manages only the slices in its own part. All members know how many slices an arena
- * has in all, so they agree without communicating on when it is empty. */
+ * Each member manages only the slices in its own part. But all members keep the same count of the
+ * arena's slices, so they agree without communicating on when the arena is empty. */
 #pragma once
 
 #include "memory/extents.h"
@@ -13,47 +14,57 @@
 enum arx_arena_use { ARX_DEDICATED, ARX_POOL, ARX_SPARSE_POOL };
 
 struct arx_arena {
-    struct arx_window window; /* its group is NULL once that has been destroyed */
+    struct arx_window window; /* `window.group` is NULL once the group has been destroyed */
     bool is_dedicated;
-    bool is_connected;  /* the router has been told about the window */
-    size_t capacity;    /* the size of the largest member's part */
-    size_t slice_count; /* on all members together */
+    bool is_connected; /* arx_router_connect has been called for the window */
+    size_t capacity;   /* the size of the largest member's part */
+    /* The number of slices in use, counted in the same way on every member. An allocation whose
+     * slices all have the same location counts only once. */
+    size_t slice_count;
 
-    /* These describe the caller's own part. */
+    /* The next four fields describe only the caller's own part of the arena. */
     struct arx_extents slices;
-    size_t held;         /* the bytes that have memory behind them */
-    uint64_t *committed; /* in a sparse pool, a bit for each page that has memory behind it */
+    size_t held; /* the number of bytes that have physical memory behind them */
+    /* In a sparse pool, this bitmap has a set bit for each page that has physical memory behind
+     * it. */
+    uint64_t *committed;
     bool has_released_pages;
 
-    struct arx_arena *older, *newer; /* among all arenas of the process */
+    struct arx_arena *older, *newer; /* links in the list of all arenas of the process */
     struct arx_arena *next_pool;     /* the next newer pool of the same group */
-    uint16_t pool_id;                /* the same on all members; unique within the group */
+    /* The pool's id, which is the same on all members and unique within the group. */
+    uint16_t pool_id;
 };
 
-/* All arenas of this process. Only collective calls change this, and only one thread at a time
- * makes those. */
+/* The list of all arenas of this process, and totals over them. Only collective calls change this
+ * struct, and only one thread at a time makes collective calls. */
 struct arx_arenas {
-    /* Every Free starts a new generation, which outdates the regions that threads have cached. */
+    /* A counter that every Free advances. A thread's cached lookup results are valid only while the
+     * counter has the value that it had when they were cached. */
     _Atomic uint64_t generation;
 
-    struct arx_window_kind kind;            /* of any group that spans nodes or shares no memory */
+    /* The kind of window to use for a group that spans nodes, or whose ranks share no memory. */
+    struct arx_window_kind kind;
     const struct arx_window_server *server; /* NULL if the job has no servers */
     struct arx_arena *oldest, *newest;
     size_t count;
 
-    /* MPI_Win_free waits for all of a window's members, but ARMCI_Group_free must not wait. So the
-     * empty windows of a subgroup, which are counted here, outlive their group. They are destroyed
-     * during the next ARMCI_Free on the world group, in which every rank takes part. */
+    /* The number of idle windows. An idle window is an arena that is empty, belongs to a subgroup,
+     * and has an MPI window. MPI_Win_free waits for all of a window's members, but ARMCI_Group_free
+     * must not wait, so an idle window can outlive its group. The window is then destroyed during
+     * the next ARMCI_Free on the world group, in which every rank takes part. */
     size_t idle_windows;
-    bool has_outlived_group; /* some idle window has no group any more */
+    bool has_outlived_group; /* the group of some idle window has been destroyed */
 
-    /* For the caller's parts of all sparse pools: the bytes that have memory behind them, and the
-     * bytes of the pages that slices need. */
+    /* Totals over the caller's parts of all sparse pools. `sparse_committed` is the size in bytes
+     * of the pages that have memory behind them, and `sparse_needed` is the size of the pages that
+     * hold the data of live slices. */
     size_t sparse_committed, sparse_needed;
 };
 ARX_EXTERN struct arx_arenas arx_arenas;
 
-/* The generation lies in the upper half of the word, so that a rank fits into the lower. */
+/* Invalidates every thread's cached lookup results. The generation is counted in the upper 32 bits
+ * of the word, so that arx_region_key can put a rank into the lower 32 bits. */
 static inline void arx_arenas_start_generation(void)
 {
     atomic_fetch_add_explicit(&arx_arenas.generation, UINT64_C(1) << 32, memory_order_relaxed);
@@ -68,16 +79,18 @@ struct arx_window_kind arx_arena_kind_for(const struct arx_group *group);
 struct arx_arena *arx_arena_create(struct arx_group *group, enum arx_arena_use use, size_t bytes,
                                    struct arx_reason *why);
 
-/* This call is collective if the window has RMA, and local otherwise. */
+/* Closes the arena's window and frees the arena. This call is collective if the arena has an MPI
+ * window, and local otherwise. */
 void arx_arena_destroy(struct arx_arena *arena);
 
-/* Returns the arena whose part on the caller holds `address`, or NULL. Needs the tables lock. */
+/* Returns the arena in which the caller's own part holds `address`, or NULL if there is no such
+ * arena. The caller must hold arx_tables_lock. */
 struct arx_arena *arx_arena_at(const void *address);
 
-/* Sets `held`, and the totals that include it. */
+/* Sets `arena->held`, and updates the process's totals of memory held to match. */
 void arx_arena_set_held(struct arx_arena *arena, size_t bytes);
 
-/* Sets `slice_count`, and the count of idle windows with it. */
+/* Sets `arena->slice_count`, and updates `arx_arenas.idle_windows` to match. */
 void arx_arena_set_slice_count(struct arx_arena *arena, size_t count);
 
 static inline bool arx_arena_is_idle_window(const struct arx_arena *arena)

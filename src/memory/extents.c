@@ -1,6 +1,7 @@
-/* The extents form a treap: a binary search tree by start that is also a heap by priority. The
- * priority is a hash of the start, which keeps the tree balanced. Each extent owns the gap behind
- * it, and knows the largest gap in its subtree, so first fit is a single descent. */
+/* The extents form a treap: a binary search tree ordered by `start` that is also a heap ordered by
+ * priority. An extent's priority is a hash of its start, which keeps the tree balanced. Each extent
+ * records the free gap that follows it, and the longest extent that fits into any gap of its
+ * subtree. A single descent from the root therefore finds the first gap that is large enough. */
 #include "memory/extents.h"
 
 #include <assert.h>
@@ -22,9 +23,10 @@ static size_t first_boundary_in_gap(const struct arx_extents *set, const struct 
     return arx_min(arx_round_up(end_of(extent), set->boundary), extent->gap_end);
 }
 
-/* The longest extent that fits in the gap behind this one: before the first boundary, or from it
- * on. */
-static size_t fit_behind(const struct arx_extents *set, const struct arx_extent *extent)
+/* Returns the length of the longest new extent that fits in the free gap after `extent`. The new
+ * extent must either end by the gap's first multiple of `set->boundary`, or start at that
+ * multiple. */
+static size_t largest_fit_after(const struct arx_extents *set, const struct arx_extent *extent)
 {
     const size_t boundary = first_boundary_in_gap(set, extent);
 
@@ -36,34 +38,35 @@ static size_t largest_fit_in(const struct arx_extent *subtree)
     return subtree != NULL ? subtree->largest_fit : 0;
 }
 
-static void update(const struct arx_extents *set, struct arx_extent *extent)
+static void update_largest_fit(const struct arx_extents *set, struct arx_extent *extent)
 {
     extent->largest_fit =
-        arx_max(fit_behind(set, extent), arx_max(largest_fit_in(extent->children[LEFT]),
-                                                 largest_fit_in(extent->children[RIGHT])));
+        arx_max(largest_fit_after(set, extent), arx_max(largest_fit_in(extent->children[LEFT]),
+                                                        largest_fit_in(extent->children[RIGHT])));
 }
 
-/* Updates an extent and its ancestors. It stops at the first that does not change, which avoids
- * cache misses nearer the root. */
+/* Recomputes `largest_fit` for an extent and its ancestors. The loop stops at the first extent
+ * whose value does not change, which avoids cache misses on the extents nearer the root. */
 static void update_upwards(const struct arx_extents *set, struct arx_extent *extent)
 {
     for (; extent != NULL; extent = extent->parent) {
         const size_t before = extent->largest_fit;
 
-        update(set, extent);
+        update_largest_fit(set, extent);
         if (extent->largest_fit == before)
             return;
     }
 }
 
-static int side_of(const struct arx_extent *extent)
+static int side_in_parent(const struct arx_extent *extent)
 {
     return extent->parent->children[RIGHT] == extent;
 }
 
-static void replace(struct arx_extents *set, const struct arx_extent *old, struct arx_extent *new)
+static void replace_in_parent(struct arx_extents *set, const struct arx_extent *old,
+                              struct arx_extent *new)
 {
-    *(old->parent != NULL ? &old->parent->children[side_of(old)] : &set->root) = new;
+    *(old->parent != NULL ? &old->parent->children[side_in_parent(old)] : &set->root) = new;
     if (new != NULL)
         new->parent = old->parent;
 }
@@ -71,20 +74,20 @@ static void replace(struct arx_extents *set, const struct arx_extent *old, struc
 static void rotate_up(struct arx_extents *set, struct arx_extent *extent)
 {
     struct arx_extent *parent = extent->parent;
-    const int side = side_of(extent);
+    const int side = side_in_parent(extent);
     struct arx_extent *inner = extent->children[!side];
 
-    replace(set, parent, extent);
+    replace_in_parent(set, parent, extent);
     parent->children[side] = inner;
     if (inner != NULL)
         inner->parent = parent;
     extent->children[!side] = parent;
     parent->parent = extent;
-    update(set, parent);
-    update(set, extent);
+    update_largest_fit(set, parent);
+    update_largest_fit(set, extent);
 }
 
-static struct arx_extent *outermost(struct arx_extent *extent, int side)
+static struct arx_extent *outermost_descendant(struct arx_extent *extent, int side)
 {
     while (extent->children[side] != NULL)
         extent = extent->children[side];
@@ -94,8 +97,8 @@ static struct arx_extent *outermost(struct arx_extent *extent, int side)
 static struct arx_extent *neighbour_of(const struct arx_extent *extent, int side)
 {
     if (extent->children[side] != NULL)
-        return outermost(extent->children[side], !side);
-    while (extent->parent != NULL && side_of(extent) == side)
+        return outermost_descendant(extent->children[side], !side);
+    while (extent->parent != NULL && side_in_parent(extent) == side)
         extent = extent->parent;
     return extent->parent;
 }
@@ -104,7 +107,7 @@ void arx_extents_init(struct arx_extents *set, size_t capacity, size_t boundary)
 {
     *set = (struct arx_extents){
         .head = {.gap_end = capacity}, .root = &set->head, .boundary = boundary};
-    update(set, &set->head);
+    update_largest_fit(set, &set->head);
 }
 
 static struct arx_extent *first_with_gap_for(const struct arx_extents *set, size_t length)
@@ -115,7 +118,7 @@ static struct arx_extent *first_with_gap_for(const struct arx_extents *set, size
         assert(extent != NULL);
         if (largest_fit_in(extent->children[LEFT]) >= length)
             extent = extent->children[LEFT];
-        else if (fit_behind(set, extent) >= length)
+        else if (largest_fit_after(set, extent) >= length)
             return extent;
         else
             extent = extent->children[RIGHT];
@@ -129,7 +132,7 @@ void arx_extents_insert(struct arx_extents *set, struct arx_extent *extent, size
     const size_t start = end_of(previous) + length <= boundary ? end_of(previous) : boundary;
     const int side = previous->children[RIGHT] == NULL ? RIGHT : LEFT;
     struct arx_extent *parent =
-        side == RIGHT ? previous : outermost(previous->children[RIGHT], LEFT);
+        side == RIGHT ? previous : outermost_descendant(previous->children[RIGHT], LEFT);
 
     *extent = (struct arx_extent){
         .start = start, .length = length, .gap_end = previous->gap_end, .parent = parent};
@@ -152,7 +155,7 @@ void arx_extents_remove(struct arx_extents *set, struct arx_extent *extent)
     update_upwards(set, previous);
     while (children[LEFT] != NULL && children[RIGHT] != NULL)
         rotate_up(set, children[priority_of(children[RIGHT]) > priority_of(children[LEFT])]);
-    replace(set, extent, children[children[LEFT] == NULL]);
+    replace_in_parent(set, extent, children[children[LEFT] == NULL]);
     update_upwards(set, extent->parent);
     set->used -= extent->length;
 }

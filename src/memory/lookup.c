@@ -7,37 +7,41 @@
 ARX_THREAD_LOCAL struct arx_region arx_last_region;
 struct arx_allocation_list arx_live_allocations;
 
-/* Up to this many allocations are simply tried in turn. */
-#define FEW_ALLOCATIONS 128
+/* While there are at most this many allocations, a lookup searches them linearly and uses no sorted
+ * index. */
+#define LINEAR_SEARCH_LIMIT 128
 
-/* A rank's index is rebuilt once searches that it could not answer have cost about as much as
- * sorting does, which is this many passes through the allocations. */
+/* Sorting a rank's index costs about as much as this many linear passes through the allocations. An
+ * outdated index is rebuilt once the linear searches that it has caused add up to that cost. */
 #define PASSES_PER_SORT 16
 
-/* A loop works on a few arrays at a time, so a search first tries the thread's last few results. */
+/* Each thread remembers this many of the allocations that it found last, and a search tries them
+ * first, because a program's loop usually works on only a few arrays. */
 #define RECENT_HITS 8
 
 #define NOT_FOUND SIZE_MAX
 
-/* The slices of one rank, sorted by address. Malloc and Free do not update an index, so it only
- * suggests a position in arx_live_allocations, which the search then checks. */
+/* An index of the allocations, sorted by their base addresses on one rank. Malloc and Free do not
+ * update the index, so it may be out of date. A search must therefore check the position in
+ * arx_live_allocations that the index gives. */
 struct rank_index {
     struct index_entry {
         uintptr_t base;
         size_t position;
     } * entries;
     size_t count;
-    size_t steps_since_sort;
+    size_t linear_steps_since_sort;
 };
 
-/* By world rank; NULL while there are few allocations. */
+/* An array with one index for each world rank. It is NULL while there are so few allocations that a
+ * linear search is enough. */
 static struct rank_index *indexes;
 static pthread_mutex_t index_lock = PTHREAD_MUTEX_INITIALIZER;
 
-/* Whether the allocation at `position` in arx_live_allocations has a slice on `proc` that holds the
- * address. The unused guard bytes that follow a slice count as part of it, so that an address just
- * past the end is reported as an overrun. */
-static bool holds(size_t position, int proc, uintptr_t address)
+/* Returns whether the allocation at `position` in arx_live_allocations contains `address` on rank
+ * `proc`. The unused guard bytes that follow the rank's memory count as part of the allocation, so
+ * that an address just past the end is reported as an overrun. */
+static bool allocation_holds(size_t position, int proc, uintptr_t address)
 {
     if (position >= arx_live_allocations.count)
         return false;
@@ -49,10 +53,10 @@ static bool holds(size_t position, int proc, uintptr_t address)
                                arx_slice_length(arx_allocation_size(allocation, (size_t)member));
 }
 
-static size_t search_in_turn(int proc, uintptr_t address)
+static size_t search_linearly(int proc, uintptr_t address)
 {
     for (size_t position = arx_live_allocations.count; position-- > 0;)
-        if (holds(position, proc, address))
+        if (allocation_holds(position, proc, address))
             return position;
     return NOT_FOUND;
 }
@@ -63,7 +67,7 @@ static int compare_entries(const void *first, const void *second)
                        ((const struct index_entry *)second)->base);
 }
 
-static void rebuild(struct rank_index *index, int proc)
+static void rebuild_index(struct rank_index *index, int proc)
 {
     const struct arx_allocation_list *live = &arx_live_allocations;
 
@@ -79,9 +83,9 @@ static void rebuild(struct rank_index *index, int proc)
     qsort(index->entries, index->count, sizeof *index->entries, compare_entries);
 }
 
-/* Finds the last slice that starts at or below the address, and returns the position that its
- * allocation had in arx_live_allocations when the index was built. */
-static size_t suggestion_of(const struct rank_index *index, uintptr_t address)
+/* Finds, by binary search, the last entry whose base is at or below `address`. Returns the position
+ * that the entry's allocation had in arx_live_allocations when the index was built. */
+static size_t position_from_index(const struct rank_index *index, uintptr_t address)
 {
     const struct index_entry *entry = index->entries;
 
@@ -96,13 +100,13 @@ static size_t search_with_index(int proc, uintptr_t address)
     if (indexes == NULL)
         indexes = arx_table_new((size_t)arx_world.size, sizeof *indexes);
     struct rank_index *index = &indexes[proc];
-    size_t position = suggestion_of(index, address);
+    size_t position = position_from_index(index, address);
 
-    if (!holds(position, proc, address)) {
-        position = search_in_turn(proc, address);
-        index->steps_since_sort += arx_live_allocations.count - position;
-        if (index->steps_since_sort > PASSES_PER_SORT * arx_live_allocations.count)
-            rebuild(index, proc);
+    if (!allocation_holds(position, proc, address)) {
+        position = search_linearly(proc, address);
+        index->linear_steps_since_sort += arx_live_allocations.count - position;
+        if (index->linear_steps_since_sort > PASSES_PER_SORT * arx_live_allocations.count)
+            rebuild_index(index, proc);
     }
     arx_thread_unlock(&index_lock);
     return position;
@@ -110,7 +114,7 @@ static size_t search_with_index(int proc, uintptr_t address)
 
 void arx_lookup_shrink(void)
 {
-    if (indexes == NULL || arx_live_allocations.count > FEW_ALLOCATIONS / 2)
+    if (indexes == NULL || arx_live_allocations.count > LINEAR_SEARCH_LIMIT / 2)
         return;
     for (int rank = 0; rank < arx_world.size; rank++)
         arx_table_free(indexes[rank].entries);
@@ -118,18 +122,19 @@ void arx_lookup_shrink(void)
     indexes = NULL;
 }
 
-/* Needs the tables lock. */
+/* Returns the allocation that contains `address` on rank `proc`, or NULL. The caller must hold
+ * arx_tables_lock. */
 static struct arx_allocation *allocation_on_other_rank(int proc, uintptr_t address)
 {
     static ARX_THREAD_LOCAL uint32_t recent[RECENT_HITS];
     static ARX_THREAD_LOCAL unsigned oldest;
 
     for (int i = 0; i < RECENT_HITS; i++)
-        if (holds(recent[i], proc, address))
+        if (allocation_holds(recent[i], proc, address))
             return arx_live_allocations.items[recent[i]];
-    const size_t position = arx_live_allocations.count > FEW_ALLOCATIONS
+    const size_t position = arx_live_allocations.count > LINEAR_SEARCH_LIMIT
                                 ? search_with_index(proc, address)
-                                : search_in_turn(proc, address);
+                                : search_linearly(proc, address);
 
     if (position == NOT_FOUND)
         return NULL;
@@ -137,8 +142,8 @@ static struct arx_allocation *allocation_on_other_rank(int proc, uintptr_t addre
     return arx_live_allocations.items[position];
 }
 
-/* `arena` is NULL, or the arena whose part on the caller holds the address. Needs the tables lock.
- */
+/* Returns the allocation that contains `address` in the caller's own memory, or NULL. `arena` is
+ * the result of arx_arena_at(address), and may be NULL. The caller must hold arx_tables_lock. */
 static struct arx_allocation *allocation_in_own_part(const struct arx_arena *arena,
                                                      const void *address)
 {
@@ -163,8 +168,9 @@ ARX_COLD static _Noreturn void fail_overrun(const struct arx_region *region, con
                (ptrdiff_t)arx_region_offset(region, address) + reach.low, role->name, address);
 }
 
-/* The caller's private memory is a region that spans all addresses, those of allocations included.
- * Its key is therefore out of date from the start, so that no later lookup can find it. */
+/* Returns the region that stands for the caller's private memory, which is any memory outside the
+ * allocations. This region spans all addresses, including the addresses of allocations, so a later
+ * lookup must never reuse it. Its key is therefore made one generation out of date. */
 static struct arx_region private_region(void)
 {
     return (struct arx_region){.key = arx_region_key(arx_world.rank) - (UINT64_C(1) << 32),
@@ -204,8 +210,9 @@ static void search_allocations(int proc, const void *address, struct arx_reach r
         fail_overrun(region, address, reach, role);
 }
 
-ARX_NOINLINE static void search_further(int proc, const void *address, struct arx_reach reach,
-                                        const struct arx_role *role)
+ARX_NOINLINE static void search_cache_then_allocations(int proc, const void *address,
+                                                       struct arx_reach reach,
+                                                       const struct arx_role *role)
 {
     const struct arx_region *cached = arx_region_cache_find(proc, address, reach);
 
@@ -215,7 +222,8 @@ ARX_NOINLINE static void search_further(int proc, const void *address, struct ar
         search_allocations(proc, address, reach, role);
 }
 
-/* Most programs use arrays of similar sizes, so the block size of the last hit is tried first. */
+/* The region cache files regions under several block sizes. This function first tries only the
+ * block size of the last hit, because most programs use arrays of similar sizes. */
 void arx_region_search(int proc, const void *address, struct arx_reach reach,
                        const struct arx_role *role)
 {
@@ -227,7 +235,7 @@ void arx_region_search(int proc, const void *address, struct arx_reach reach,
     if (ARX_LIKELY(cached != NULL))
         arx_last_region = *cached;
     else
-        search_further(proc, address, reach, role);
+        search_cache_then_allocations(proc, address, reach, role);
 }
 
 struct arx_allocation *arx_region_owned_at(const void *address)

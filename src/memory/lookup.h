@@ -1,12 +1,15 @@
-/* Finds the region that holds an address on a rank, and checks that a transfer stays inside it.
+/* This module finds the region (one rank's memory in one allocation) that holds an address, and
+ * checks that a transfer stays inside the region.
  *
- * A lookup tries the thread's last region, then the thread's cache of regions, and then the live
- * allocations. Only that last step takes a lock. Any thread may look up at any time. */
+ * A lookup tries the region that the thread found last, then the thread's cache of regions, and
+ * then the list of live allocations. Only the search of that list takes a lock. Any thread may make
+ * a lookup at any time. */
 #pragma once
 
 #include "memory/region.h"
 
-/* How an error message names an argument, and whether the call writes there. */
+/* Describes a pointer argument for error messages: the argument's name, and whether the call writes
+ * to the memory that the argument points to. */
 struct arx_role {
     const char *name;
     bool is_written;
@@ -15,16 +18,18 @@ struct arx_role {
 /* The allocations of all groups. The allocator keeps this list up to date. */
 ARX_EXTERN struct arx_allocation_list arx_live_allocations;
 
-/* The region of this thread's last lookup. If its key is current, then the library is running, the
- * rank exists, and the allocation is alive. */
+/* The region that this thread's last lookup found. If its key equals arx_region_key(proc), then the
+ * library is running, rank `proc` exists, and the region's allocation has not been freed. */
 ARX_EXTERN ARX_THREAD_LOCAL struct arx_region arx_last_region;
 
-/* The part of arx_region_find that is not inlined. It leaves its result in arx_last_region. */
+/* The slow path of arx_region_find, which is not inlined. It stores the region that it finds in
+ * arx_last_region. */
 void arx_region_search(int proc, const void *address, struct arx_reach reach,
                        const struct arx_role *role);
 
-/* Ends the job unless all that the transfer reaches lies within one region. The result is valid
- * until this thread's next lookup. */
+/* Returns the region on rank `proc` that holds `address`. `reach` is the range of bytes, relative
+ * to `address`, that the transfer touches. The job ends with an error unless that whole range lies
+ * within the region. The result is valid until this thread's next lookup. */
 ARX_INLINE const struct arx_region *
 arx_region_find(int proc, const void *address, struct arx_reach reach, const struct arx_role *role)
 {
@@ -34,9 +39,10 @@ arx_region_find(int proc, const void *address, struct arx_reach reach, const str
     return &arx_last_region;
 }
 
-/* Returns the allocation whose slice on the caller starts at `address`, or NULL. */
+/* Returns the allocation in which the caller's own memory starts exactly at `address`, or NULL if
+ * there is no such allocation. */
 struct arx_allocation *arx_region_owned_at(const void *address);
 
-/* Frees the tables that speed up searches, if few allocations are left. Needs the tables lock for
- * writing. */
+/* Frees the sorted indexes that speed up lookups, if so few allocations are left that a linear
+ * search is enough. The caller must hold arx_tables_lock for writing. */
 void arx_lookup_shrink(void);

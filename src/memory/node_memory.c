@@ -1,6 +1,7 @@
-/* Shared memory is an anonymous file (memfd), which leaves no name behind and is not limited by the
- * size of /dev/shm. The first member on the node makes it, and passes the descriptor to the others.
- * Nothing here communicates with another node. */
+/* The ranks of a node share memory through anonymous files (memfd), which leave no name behind and
+ * are not limited by the size of /dev/shm. The group's first member on the node creates each file,
+ * and passes its descriptor to the other members on the node. Nothing here communicates with
+ * another node. */
 #include "memory/node_memory.h"
 
 #include "os/descriptors.h"
@@ -21,10 +22,11 @@
 #define MFD_CLOEXEC 1U
 #endif
 
-/* Linux lets only one process at a time release pages of a file. A large range is therefore divided
- * into several files, so that the owners can release their parts in parallel. Each file costs the
- * first member a message to every other, so each but the last holds at least this much. */
-#define SMALLEST_FILE (256 * ARX_MIB)
+/* Linux lets only one process at a time release pages of a file. A node's memory is therefore
+ * divided into several files if it is large, so that the ranks can release their parts in parallel.
+ * For each file, the node's first member must send a message to every other member, so every file
+ * except the last has at least this size. */
+#define MIN_FILE_BYTES (256 * ARX_MIB)
 
 #define MAX_ADDRESS_ATTEMPTS 64
 
@@ -51,7 +53,7 @@ static bool explain_mapping_error(size_t length, bool is_shared, struct arx_reas
         is_shared ? ", or set ARMCI_SHM=0 so that it maps only its own part" : "");
 }
 
-static bool set_length(int descriptor, size_t length, struct arx_reason *why)
+static bool set_file_length(int descriptor, size_t length, struct arx_reason *why)
 {
     if (length > arx_largest_file())
         return arx_explain_shortage(why,
@@ -71,22 +73,23 @@ bool arx_node_memory_open_alone(struct arx_node_memory *memory, size_t length, b
                                        .file_length = length};
     if (needs_file && memory->descriptor < 0)
         return explain_file_error("create", why);
-    if (needs_file && !set_length(memory->descriptor, length, why))
+    if (needs_file && !set_file_length(memory->descriptor, length, why))
         return false;
     memory->start = memory->own_part = arx_mapping_open(memory->descriptor, length);
     return memory->start != NULL || explain_mapping_error(length, false, why);
 }
 
-/* Divides the range into files, and returns where the caller's part begins. Each file starts at a
- * multiple of the huge page size, or it could not have huge pages. */
-static size_t lay_out(struct arx_node_memory *memory, const struct arx_group *node,
-                      const size_t *lengths, size_t smallest_file)
+/* Lays the members' parts out one after the other, divides the resulting range into files, and
+ * returns the offset of the caller's part. Each file starts at a multiple of the huge page size,
+ * because the kernel could not give the file huge pages otherwise. */
+static size_t divide_into_files(struct arx_node_memory *memory, const struct arx_group *node,
+                                const size_t *lengths, size_t min_file_bytes)
 {
     size_t file_start = 0;
     size_t own_offset = 0;
 
     for (int member = 0; member < node->size; member++) {
-        if (memory->length - file_start >= smallest_file) {
+        if (memory->length - file_start >= min_file_bytes) {
             file_start = memory->length = arx_round_up(memory->length, arx_huge_page_size());
             memory->file_ends[memory->file_count++] = file_start;
         }
@@ -98,23 +101,26 @@ static size_t lay_out(struct arx_node_memory *memory, const struct arx_group *no
     return own_offset;
 }
 
-/* The first proposal is `free_address`, a range that the kernel found free in the caller. A
- * neighbour may be using that range, most likely when address randomisation is off. Linux fills the
- * address space in one direction, so little is mapped far below such a range. Later proposals are
- * therefore drawn at random from an ever wider stretch below it. */
+/* Proposes an address at which all ranks of the node should try to reserve `length` bytes. The
+ * first proposal is `free_address`, where the kernel found a free range in the caller. Another rank
+ * may be using that range, most likely when address randomisation is off. Later proposals are drawn
+ * at random from an ever wider span below `free_address`, because Linux fills the address space in
+ * one direction and little is mapped far below a free range. */
 static char *propose_address(char *free_address, size_t length, int attempt)
 {
     static uint64_t random;
-    const size_t stretch = arx_min((length + 1024 * ARX_MIB) << arx_min((size_t)attempt + 3, 12),
-                                   (uintptr_t)free_address / 2);
+    const size_t search_span = arx_min(
+        (length + 1024 * ARX_MIB) << arx_min((size_t)attempt + 3, 12), (uintptr_t)free_address / 2);
 
     if (attempt == 0 || free_address == NULL)
         return free_address;
     random = arx_hash_step(random, 1);
-    return free_address - ((random >> 8) % stretch & ~(arx_huge_page_size() - 1));
+    return free_address - ((random >> 8) % search_span & ~(arx_huge_page_size() - 1));
 }
 
-/* In each round the members say how the last proposal went, and the first member makes the next. */
+/* Reserves a range of addresses that starts at the same address on all members of `node`. In each
+ * round, every member reports whether it could reserve the range that was proposed last, and the
+ * first member proposes another address in case some member could not. */
 static bool reserve_agreed_range(struct arx_node_memory *memory, const struct arx_group *node,
                                  struct arx_reason *why)
 {
@@ -161,7 +167,8 @@ static bool reserve_agreed_range(struct arx_node_memory *memory, const struct ar
     return memory->start != NULL;
 }
 
-/* Gives the members one empty file over Unix sockets. All return false if sockets do not work. */
+/* The first member of `node` creates an empty file, and sends its descriptor to the other members
+ * over Unix sockets. All members return false if the file cannot be created or sent. */
 static bool share_by_socket(const struct arx_group *node, int *descriptor, struct arx_reason *why)
 {
     struct arx_descriptor_socket_address *addresses =
@@ -182,8 +189,9 @@ static bool share_by_socket(const struct arx_group *node, int *descriptor, struc
     return works;
 }
 
-/* Ranks in different network namespaces cannot reach each other's sockets. They share a file in
- * /dev/shm, which has a name only until all have opened it. */
+/* Creates a file in /dev/shm, opens it on all members of `node`, and returns the descriptor. This
+ * is the fallback for ranks in different network namespaces, which cannot reach each other's
+ * sockets. The file's name is removed as soon as all members have opened the file. */
 static int share_by_name(const struct arx_group *node, struct arx_reason *why)
 {
     struct path {
@@ -203,7 +211,8 @@ static int share_by_name(const struct arx_group *node, struct arx_reason *why)
     return descriptor;
 }
 
-/* Makes the file for the bytes of the range from `start` up to `end`, and maps it there. */
+/* Creates the shared file that backs the bytes from offset `start` up to offset `end` of the
+ * reserved range, and maps the file over those bytes. */
 static bool map_new_file(struct arx_node_memory *memory, const struct arx_group *node, size_t start,
                          size_t end, struct arx_reason *why)
 {
@@ -214,15 +223,17 @@ static bool map_new_file(struct arx_node_memory *memory, const struct arx_group 
         if (descriptor >= 0)
             close(descriptor);
         descriptor = share_by_name(node, why);
-        /* A full /dev/shm, even for a moment, gives MPI a SIGBUS at its next new page. */
+        /* Check for space before using any. MPI keeps its own files in /dev/shm, and gets a SIGBUS
+         * if it touches a new page while /dev/shm is full, even for a moment. */
         if (!arx_folder_can_hold("/dev/shm", memory->length))
             arx_explain_shortage(why,
                                  "rank %d needs %zu bytes of shared memory, and /dev/shm is full; "
                                  "enlarge it, or let a node's ranks share a network namespace",
                                  arx_world.rank, memory->length);
     }
-    /* Every member sets the same length, so that none has to wait for another to do it. */
-    if (!arx_reason_is_set(why) && set_length(descriptor, end - start, why) &&
+    /* Every member sets the file to the same length, so that no member has to wait for another
+     * before it maps the file. */
+    if (!arx_reason_is_set(why) && set_file_length(descriptor, end - start, why) &&
         !arx_mapping_open_at(memory->start + start, descriptor, end - start))
         explain_mapping_error(end - start, true, why);
     if (start <= own_offset && own_offset < end) {
@@ -232,8 +243,8 @@ static bool map_new_file(struct arx_node_memory *memory, const struct arx_group 
     } else if (descriptor >= 0) {
         close(descriptor);
     }
-    /* Waiting for the whole node also keeps a server thread from mapping the file before its host
-     * rank has. */
+    /* arx_node_all is also a barrier of the node. The barrier ensures that a rank has mapped the
+     * file before the server thread in that rank's process is asked to map it. */
     return arx_node_all(node, !arx_reason_is_set(why));
 }
 
@@ -243,8 +254,9 @@ static bool alias_parts(const struct arx_node_memory *memory, const struct arx_g
     char *part = memory->start;
 
     for (int member = 0; member < node->size; part += lengths[member++]) {
-        /* Leave the part out of core dumps, or every dump would hold the node's arrays. The second
-         * mapping inherits this advice. */
+        /* Exclude this member's memory from core dumps, because otherwise every rank's dump would
+         * hold the arrays of the whole node. The second mapping, made below, inherits the
+         * advice. */
         madvise(existing[member], lengths[member], MADV_DONTDUMP);
         if (!arx_mapping_alias(part, existing[member], lengths[member]))
             arx_explain(why, "rank %d cannot map MPI's shared memory a second time (%s)",
@@ -262,9 +274,9 @@ bool arx_node_memory_open_shared(struct arx_node_memory *memory, const struct ar
     for (int member = 0; member < node->size; member++)
         total += lengths[member];
     *memory = ARX_NO_NODE_MEMORY;
-    const size_t own_offset = lay_out(
+    const size_t own_offset = divide_into_files(
         memory, node, lengths,
-        existing != NULL ? SIZE_MAX : arx_max(SMALLEST_FILE, total / ARX_MAX_NODE_FILES + 1));
+        existing != NULL ? SIZE_MAX : arx_max(MIN_FILE_BYTES, total / ARX_MAX_NODE_FILES + 1));
 
     if (!reserve_agreed_range(memory, node, why))
         return false;

@@ -13,10 +13,11 @@ struct arx_arena *arx_pools_find(const struct arx_pools *pools, size_t length)
     return pool;
 }
 
-/* A sparse pool gives its pages memory only while slices need them. A pool can be sparse only if no
- * network card pins its pages. MPI must also notice when we release a page, because the program may
- * have used that page as a buffer. The world's first pool is never sparse, so that a program's
- * first small allocations are packed tightly and need no system call. */
+/* Returns whether the group's next pool should be sparse, which means that its pages have memory
+ * behind them only while allocations need them. A pool can be sparse only if no network card pins
+ * its pages. MPI's registration cache must also notice when the library releases a page, because
+ * the program may have passed that page to MPI as a buffer. The world's first pool is never sparse,
+ * so that a program's first small allocations are packed tightly and need no system call. */
 static bool next_pool_is_sparse(const struct arx_pools *pools)
 {
     return (!arx_arena_kind_for(pools->group).has_rma || !arx_world.has_network_card) &&
@@ -24,13 +25,18 @@ static bool next_pool_is_sparse(const struct arx_pools *pools)
            (pools->oldest != NULL || pools->group != arx_world.group);
 }
 
-/* The caller's part of a new pool holds the needed slice, and as many typical slices as the budget
- * allows. Room that is left over in older pools counts against the budget, unless it is too small
- * for the needed slice and either costs no memory or would cost a scarce window. */
+/* Returns the size of the caller's part of a new pool. The part holds the slice of `needed` bytes,
+ * if there is one, plus as many slices of `typical` bytes as the growth budget allows.
+ *
+ * Free room in older pools is normally subtracted from the budget. The free room is ignored if it
+ * was too small for the needed slice and one of two things holds: the pool is sparse, so that free
+ * room costs no memory, or windows are scarce, so that small pools would use up too many
+ * windows. */
 static size_t new_part_size(const struct arx_pools *pools, size_t needed, size_t typical,
                             bool is_sparse)
 {
-    const size_t unit = is_sparse && typical > arx_page_size() ? arx_whole_pages(typical) : typical;
+    const size_t slice_bytes =
+        is_sparse && typical > arx_page_size() ? arx_whole_pages(typical) : typical;
     size_t used = needed;
     size_t left_over = 0;
 
@@ -42,7 +48,7 @@ static size_t new_part_size(const struct arx_pools *pools, size_t needed, size_t
         left_over = 0;
     const size_t budget = arx_growth_budget(used, pools->group == arx_world.group);
 
-    return ((budget - arx_min(left_over, budget)) / unit + (needed > 0)) * unit;
+    return ((budget - arx_min(left_over, budget)) / slice_bytes + (needed > 0)) * slice_bytes;
 }
 
 static void assign_id(struct arx_pools *pools, struct arx_arena *pool)
@@ -91,8 +97,9 @@ static struct arx_arena *newest_empty_before(const struct arx_pools *pools,
     return found;
 }
 
-/* Newer pools are kept first, because they were made for requests that the older ones could not
- * serve. */
+/* The loop visits the empty pools from newest to oldest, and keeps each pool that still fits the
+ * budget. Newer pools are preferred because they were made for requests that the older pools could
+ * not serve. */
 void arx_pools_shrink(struct arx_pools *pools, bool may_keep_some)
 {
     const bool is_world = pools->group == arx_world.group;

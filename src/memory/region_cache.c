@@ -3,7 +3,7 @@
 #include <pthread.h>
 #include <stdlib.h>
 
-/* Blocks are of 64 bytes, 512 bytes, 4 KiB, and so on. */
+/* The cache's blocks of addresses have 2^6 bytes, 2^9 bytes, 2^12 bytes, and so on. */
 #define SMALLEST_SHIFT 6
 #define SHIFT_STEP 3
 
@@ -11,18 +11,20 @@ ARX_THREAD_LOCAL struct arx_region_cache *arx_region_cache;
 
 /* This key's destructor frees a thread's cache when the thread ends. The cache is on the heap
  * because a library that is loaded by dlopen gets very little thread-local storage. */
-static pthread_key_t cleanup;
+static pthread_key_t cleanup_key;
 
-/* The destructor of another key may still call the library afterwards. It then gets a new cache. */
+/* Frees the cache of a thread that is ending. The pointer is cleared because the destructor of
+ * another pthread key may still call the library afterwards, and the thread must then get a new
+ * cache. */
 static void free_cache(void *block)
 {
     arx_region_cache = NULL;
     free(block);
 }
 
-static void create_cleanup(void)
+static void create_cleanup_key(void)
 {
-    if (pthread_key_create(&cleanup, free_cache) != 0)
+    if (pthread_key_create(&cleanup_key, free_cache) != 0)
         arx_fail("the process has no thread-specific keys left");
 }
 
@@ -31,8 +33,8 @@ static struct arx_region_cache *new_cache(void)
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     char *block = arx_new(1, sizeof(struct arx_region_cache) + ARX_CACHE_LINE);
 
-    pthread_once(&once, create_cleanup);
-    pthread_setspecific(cleanup, block);
+    pthread_once(&once, create_cleanup_key);
+    pthread_setspecific(cleanup_key, block);
     return (struct arx_region_cache *)arx_round_up((uintptr_t)block, ARX_CACHE_LINE);
 }
 
@@ -41,8 +43,9 @@ const struct arx_region *arx_region_cache_find(int proc, const void *address,
 {
     struct arx_region_cache *cache = arx_region_cache;
 
-    for (uint64_t left = cache != NULL ? cache->shifts_in_use : 0; left != 0; left &= left - 1) {
-        const int shift = __builtin_ctzl(left);
+    for (uint64_t untried_shifts = cache != NULL ? cache->shifts_in_use : 0; untried_shifts != 0;
+         untried_shifts &= untried_shifts - 1) {
+        const int shift = __builtin_ctzl(untried_shifts);
         const struct arx_region *region =
             arx_region_cache_find_at(cache, shift, proc, address, reach);
 

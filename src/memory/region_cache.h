@@ -1,11 +1,13 @@
-/* Each thread's cache of the regions that it has looked up, by rank and address. It takes no lock,
- * and every Free outdates all its entries.
+/* This module gives each thread a cache of the regions that the thread has looked up. (A region is
+ * one rank's memory in one allocation.) The cache takes no lock, and every Free invalidates all its
+ * entries.
  *
- * The cache is a hash table whose key is the rank and the aligned block of addresses that was
- * accessed. Blocks come in a few sizes, and a region uses the largest that is no larger than
- * itself. A region therefore spans few blocks, and a block meets at most two regions that use its
- * size: one that covers its start, and one that starts inside it. A set has an entry for each of
- * the two. */
+ * The cache is a hash table. Its key is the rank and the aligned block of addresses that was
+ * accessed. Blocks come in a few sizes, and a region is filed under the largest block size that
+ * does not exceed the region's own size. A region therefore spans only a few blocks. Also, a block
+ * overlaps at most two regions that are filed under its size: a region that covers the block's
+ * first byte, and a region that starts inside the block. Each set of the table has two entries, one
+ * for each of these cases. */
 #pragma once
 
 #include "memory/region.h"
@@ -15,10 +17,10 @@
 struct arx_region_cache {
     _Alignas(ARX_CACHE_LINE) struct arx_region sets[ARX_REGION_CACHE_SETS][2];
     uint64_t shifts_in_use; /* bit i is set if there may be entries for blocks of 2^i bytes */
-    int last_shift;         /* the block size of the last hit or insertion */
+    int last_shift;         /* log2 of the block size of the last hit or insertion */
 };
 
-/* NULL until the thread's first insertion. */
+/* This thread's cache. The pointer is NULL until the thread first inserts a region. */
 ARX_EXTERN ARX_THREAD_LOCAL struct arx_region_cache *arx_region_cache;
 
 ARX_INLINE struct arx_region *arx_region_cache_set(struct arx_region_cache *cache, int shift,
@@ -28,8 +30,8 @@ ARX_INLINE struct arx_region *arx_region_cache_set(struct arx_region_cache *cach
                        ARX_REGION_CACHE_SETS];
 }
 
-/* Returns the region that holds all of the transfer, or NULL. It tries only blocks of 2^shift
- * bytes. */
+/* Returns the cached region on rank `proc` that holds all the bytes of a transfer, or NULL. Only
+ * entries that are filed under blocks of 2^shift bytes are tried. */
 ARX_INLINE const struct arx_region *arx_region_cache_find_at(struct arx_region_cache *cache,
                                                              int shift, int proc,
                                                              const void *address,
@@ -47,5 +49,6 @@ ARX_INLINE const struct arx_region *arx_region_cache_find_at(struct arx_region_c
 const struct arx_region *arx_region_cache_find(int proc, const void *address,
                                                struct arx_reach reach);
 
-/* Files a region under the block of `address`, which must lie in the region. */
+/* Adds a region to the cache, under the block that contains `address`. The address must lie in the
+ * region. */
 void arx_region_cache_insert(const struct arx_region *region, const void *address);

@@ -1,14 +1,15 @@
-/* The rules for the sizes of slices and pools.
+/* This header holds the rules for the sizes of allocations and of the pools that hold them.
  *
- * The library promises to hold at most 1.25 times the memory that is allocated, plus 16 MiB a rank.
- * These rules keep that promise. A new pool adds at most an eighth of what is in use, plus 4 MiB.
- * Sparse pools keep idle pages of at most an eighth of what is in use, plus 8 MiB. The world's
- * first pool takes 4 MiB. */
+ * The library promises to hold at most 1.25 times the memory that the program has allocated, plus
+ * 16 MiB for each rank. These rules keep that promise. A new pool adds at most an eighth of the
+ * memory in use, plus 4 MiB. The unused pages that sparse pools keep add at most an eighth of the
+ * memory in use, plus 8 MiB. The world's first pool takes 4 MiB. */
 #pragma once
 
 #include "base/compiler.h"
 
-/* A guard follows each slice, so that an address just past its end is not taken for the next. */
+/* This many unused bytes follow each rank's memory in an allocation, so that an address just past
+ * the end is reported as an overrun and is not mistaken for the next allocation. */
 #define ARX_GUARD_BYTES ARX_CACHE_LINE
 
 static inline size_t arx_slice_length(size_t bytes)
@@ -16,48 +17,55 @@ static inline size_t arx_slice_length(size_t bytes)
     return arx_round_up(bytes, ARX_CACHE_LINE) + ARX_GUARD_BYTES;
 }
 
-/* Windows count as scarce once a process has this many. MPICH has about 2,000 contexts for
- * communicators and windows together. */
+/* Once a process has this many windows, windows count as scarce, and the allocator makes fewer new
+ * ones. The reason is that MPICH allows only about 2,000 communicators and windows together. */
 #define ARX_PLENTIFUL_WINDOWS 768
 
-/* A large allocation gets a window of its own, since only then can Free give pinned memory back. */
+/* Returns whether an allocation is large enough to get a window of its own. Free can give pinned
+ * memory back to the system only by destroying the whole window. */
 static inline bool arx_needs_own_window(size_t bytes, bool windows_are_scarce)
 {
     return bytes >= (windows_are_scarce ? 1024 : 8) * ARX_MIB;
 }
 
-/* For a pooled allocation of unequal sizes, every member keeps a table with an entry for each
- * member. In a group larger than this, the table would take about 100 KB on each rank. Such an
- * allocation gets a window of its own instead, because a node has only one copy of a window's
- * table.
- */
+/* If an allocation lies in pools and its size or location differs between members, every member
+ * keeps a table with an entry for each member. In a group with more members than this limit, the
+ * table would take about 100 KB or more on each rank. The allocation then gets a window of its own
+ * instead, because the ranks of a node share a single copy of a window's table. */
 #define ARX_MAX_UNEVENLY_POOLED_MEMBERS 8192
 
-/* How much of a member's pools may be unused once a new pool has been added. Subgroups come and go,
- * so their pools start small. A pool must stay below 4 GiB, because offsets in it have 32 bits. */
+/* Returns how many bytes of a member's pools may be free just after a new pool has been added, when
+ * `used` bytes are in use. The pools of a subgroup start small, because subgroups are often
+ * short-lived. The result is capped so that a pool stays below 4 GiB, because offsets in a pool
+ * have 32 bits. */
 static inline size_t arx_growth_budget(size_t used, bool is_world)
 {
     return arx_min(used / 8, 2048 * ARX_MIB) +
            (is_world ? 4 * ARX_MIB : arx_min(arx_max(used, 128 * ARX_KIB), 512 * ARX_KIB));
 }
 
-/* How large a group's empty pools may be in all. A sparse one holds address space, not memory. */
+/* Returns the total size of the empty pools that a group may keep for later allocations. Sparse
+ * pools get a larger budget, because an empty sparse pool needs address space but no memory. */
 static inline size_t arx_empty_pool_budget(size_t used, bool is_world, bool is_sparse)
 {
     return used / 4 + (is_sparse ? 16 : is_world ? 8 : 1) * ARX_MIB;
 }
 
-/* How many idle windows (see arena.h) a process keeps for all its subgroups together. */
+/* The number of empty MPI windows that a process keeps for reuse, over all its subgroups
+ * together. */
 #define ARX_MAX_IDLE_WINDOWS 8
 
-/* Whether a process's sparse pools hold so many idle pages that it should release them. */
+/* Returns whether a process should release the unused pages of its sparse pools. `committed` is the
+ * number of bytes that have memory behind them, and `needed` is the number that allocations use. */
 static inline bool arx_should_trim(size_t committed, size_t needed)
 {
     return committed > needed + needed / 8 + 8 * ARX_MIB;
 }
 
-/* An accumulate locks its target in stripes of 2^shift bytes. An allocation has about sixteen.
- * Shorter stripes would cost too much locking, and longer ones too much waiting. */
+/* An accumulate by loads and stores locks the target memory one stripe at a time. This function
+ * returns log2 of the stripe length for an allocation of `bytes`. It aims at sixteen stripes, of 64
+ * KiB to 1 MiB each. Shorter stripes would cost too much locking, and longer stripes too much
+ * waiting. */
 static inline int arx_stripe_shift(size_t bytes)
 {
     int shift = 16;

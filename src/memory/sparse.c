@@ -3,10 +3,11 @@
 #include "os/pages.h"
 #include "procs/registrations.h"
 
-/* A slice smaller than a page commits this much at once, so that many share one system call. */
-#define COMMIT_AHEAD (64 * ARX_KIB)
+/* When an allocation smaller than a page needs a new page, up to this many bytes get memory at
+ * once, so that the next small allocations need no system call. */
+#define COMMIT_AHEAD_BYTES (64 * ARX_KIB)
 
-/* The pages from `first` up to but not including `end`. */
+/* A run of consecutive pages, from page number `first` up to but not including `end`. */
 struct run {
     size_t first, end;
 };
@@ -31,7 +32,8 @@ static char *address_of(const struct arx_member *part, struct run run)
     return (char *)part->base + run.first * arx_page_size();
 }
 
-/* The pages that hold a slice's data. Its guard is never touched, and so needs no memory. */
+/* Returns the pages that hold a slice's data. The guard bytes at the end of the slice are left out,
+ * because they are never touched and so need no memory. */
 static struct run pages_of(const struct arx_extent *slice)
 {
     const size_t data = slice->length > 0 ? slice->length - ARX_GUARD_BYTES : 0;
@@ -39,7 +41,8 @@ static struct run pages_of(const struct arx_extent *slice)
     return (struct run){page_of(slice->start), pages_for(slice->start + data)};
 }
 
-/* Returns the first page of `within` whose bit is `value`, or the end of `within`. */
+/* Returns the first page in the run `within` whose bit in the bitmap `bits` equals `value`, or
+ * `within.end` if there is no such page. */
 static size_t find_bit(const uint64_t *bits, struct run within, bool value)
 {
     for (size_t page = within.first; page < within.end; page = (page | 63) + 1) {
@@ -51,8 +54,9 @@ static size_t find_bit(const uint64_t *bits, struct run within, bool value)
     return within.end;
 }
 
-/* Finds the first run of pages in `rest` whose bits are `value`, flips those bits, and moves the
- * start of `rest` behind the run. Returns false if there is no such run. */
+/* Finds the first run of pages in `rest` whose bits equal `value`, and stores it in `run`. The
+ * function flips those bits, and advances the start of `rest` to the end of the run. It returns
+ * false if there is no such run. */
 static bool flip_next_run(uint64_t *bits, struct run *rest, bool value, struct run *run)
 {
     run->first = find_bit(bits, *rest, value);
@@ -73,9 +77,10 @@ bool arx_sparse_add(struct arx_arena *arena, const struct arx_extent *slice, str
     if (find_bit(arena->committed, rest, false) == rest.end)
         return false;
     if (slice->length <= arx_page_size())
-        rest.end = pages_for(arx_min(slice->start + COMMIT_AHEAD, slice->gap_end));
+        rest.end = pages_for(arx_min(slice->start + COMMIT_AHEAD_BYTES, slice->gap_end));
     for (struct run run; flip_next_run(arena->committed, &rest, false, &run);) {
-        /* The pages are counted even after a failure, because the next trim subtracts them. */
+        /* Count the pages as held even if committing them fails. Their bits are already set, so the
+         * next arx_sparse_trim will subtract them from the count. */
         arx_arena_set_held(arena, arena->held + bytes_of(run));
         if (!arx_reason_is_set(why))
             arx_pages_commit(address_of(&arena->window.own, run), bytes_of(run),
@@ -91,7 +96,7 @@ void arx_sparse_remove(const struct arx_arena *arena, const struct arx_extent *s
 }
 
 /* Releases the committed pages between `slice` and the next slice, with one system call. */
-static void trim_gap_behind(struct arx_arena *arena, const struct arx_extent *slice)
+static void release_gap_after(struct arx_arena *arena, const struct arx_extent *slice)
 {
     struct run rest = {pages_of(slice).end, page_of(slice->gap_end)};
     struct run idle = {SIZE_MAX, 0};
@@ -114,7 +119,7 @@ void arx_sparse_trim(struct arx_arena *arena)
         return;
     for (const struct arx_extent *slice = &arena->slices.head; slice != NULL;
          slice = arx_extents_next(slice))
-        trim_gap_behind(arena, slice);
+        release_gap_after(arena, slice);
 }
 
 void arx_sparse_trim_all(void)
@@ -128,9 +133,10 @@ void arx_sparse_forget_old_pages(const struct arx_arena *arena, int member, size
                                  size_t bytes)
 {
     const struct arx_member *part = &arena->window.members[member];
-    const size_t end = arx_min(start + arx_max(bytes, COMMIT_AHEAD), part->size);
+    const size_t end = arx_min(start + arx_max(bytes, COMMIT_AHEAD_BYTES), part->size);
     const struct run run = {page_of(start), pages_for(end)};
 
-    /* MPI intercepts this call, and drops its registrations of the range. */
+    /* Drop the pages from the caller's page table; their contents stay. MPI intercepts the madvise
+     * call that does so, and removes the range from its registration cache. */
     arx_pages_unmap_shared(address_of(part, run), bytes_of(run));
 }

@@ -1,25 +1,29 @@
-/* Keeps track of which pages of the caller's sparse pools have memory behind them.
+/* This module commits and releases the pages of the caller's sparse pools. In a sparse pool, a page
+ * gets physical memory (is committed) only when an allocation needs the page.
  *
- * A new slice gets memory for all its pages at once. When the slice is freed its pages stay, idle,
- * for the next one. Trimming releases the idle pages. Every function here is local, and does
- * nothing in an arena that is not sparse. */
+ * All pages of a new slice (the caller's memory in one allocation) are committed at once. When the
+ * slice is freed, its pages stay committed for later slices, and are called idle. Trimming releases
+ * the idle pages. Every function here is local, and does nothing in an arena that is not sparse. */
 #pragma once
 
 #include "memory/arena.h"
 
-/* Commits the pages of a new slice, and returns whether any of them had no memory yet. If memory is
- * short it fills in `why`. The caller must then remove the slice and trim the arena. */
+/* Puts memory behind the pages of a new slice, and returns whether any page had no memory yet. If
+ * memory runs out, the function fills in `why`, and the caller must then remove the slice and call
+ * arx_sparse_trim. */
 bool arx_sparse_add(struct arx_arena *arena, const struct arx_extent *slice,
                     struct arx_reason *why);
 
 void arx_sparse_remove(const struct arx_arena *arena, const struct arx_extent *slice);
 
-/* Releases the idle pages of one arena, or of all. */
+/* These functions release the pages that no allocation uses, in one arena or in all arenas. */
 void arx_sparse_trim(struct arx_arena *arena);
 void arx_sparse_trim_all(void);
 
-/* Call this when a neighbour has committed pages for a slice in a pool that it has trimmed before.
- * The caller may have passed the old pages to MPI as a buffer. MPI's registration cache would then
- * still point to those pages, because it sees only what its own process does. */
+/* Makes the caller's MPI forget its registrations of a range in `member`'s part of the pool. Call
+ * this function when `member`, another rank of the node, has committed pages for a slice in a pool
+ * in which it has released pages before. The caller may have passed the old pages to MPI as a
+ * buffer. The caller's registration cache would still point to the old pages, because the cache
+ * does not see what other processes release. */
 void arx_sparse_forget_old_pages(const struct arx_arena *arena, int member, size_t start,
                                  size_t bytes);

@@ -12,7 +12,8 @@
 #include <string.h>
 #include <sys/mman.h>
 
-/* No machine has this much. Larger requests are cut down to it, so that sums cannot overflow. */
+/* No machine has this many bytes of memory. A larger request is reduced to this size, so that the
+ * request still fails but sums of sizes cannot overflow. */
 #define IMPOSSIBLE_SIZE ((size_t)1 << 50)
 
 const char *arx_window_kind_name(struct arx_window_kind kind)
@@ -28,14 +29,15 @@ const char *arx_window_kind_name(struct arx_window_kind kind)
 
 /* The state of one call of arx_window_open.
  *
- * Each member provides memory for its part and its tail. The last of the members that share memory
- * also provides the pages for their table of members, behind its tail. */
-struct opening {
+ * Each member provides the memory for its own part of the window, and for the tail of locks that
+ * follows the part. Members that share memory also share one table of the window's members. The
+ * last of those members provides the pages for the table, after its tail. */
+struct open_state {
     struct arx_window *window;
     struct arx_window_kind kind;
     struct arx_group *group;
     const struct arx_group *node; /* the members on the caller's node */
-    size_t *lengths;              /* the bytes that each member of `node` provides */
+    size_t *lengths;              /* the number of bytes that each member of `node` provides */
     size_t own_length, node_length, table_length;
     struct arx_host_lock memory_lock;
     struct arx_reason *why;
@@ -46,68 +48,74 @@ static char *own_part(const struct arx_window *window)
     return (char *)window->own.base;
 }
 
-static size_t part_and_tail(const struct arx_window *window)
+static size_t part_and_tail_bytes(const struct arx_window *window)
 {
     return window->own.size + arx_whole_pages(ARX_WINDOW_TAIL);
 }
 
-static void exchange_lengths(struct opening *opening)
+static void exchange_lengths(struct open_state *open_state)
 {
-    const struct arx_group *node = opening->node;
-    const bool holds_table = !opening->window->is_shared || node->rank == node->size - 1;
+    const struct arx_group *node = open_state->node;
+    const bool holds_table = !open_state->window->is_shared || node->rank == node->size - 1;
 
-    opening->table_length =
-        arx_whole_pages((size_t)opening->group->size * sizeof(struct arx_member));
-    opening->own_length =
-        part_and_tail(opening->window) + (holds_table ? opening->table_length : 0);
-    opening->lengths = arx_new((size_t)node->size, sizeof *opening->lengths);
-    arx_node_allgather(node, &opening->own_length, sizeof(size_t), opening->lengths);
+    open_state->table_length =
+        arx_whole_pages((size_t)open_state->group->size * sizeof(struct arx_member));
+    open_state->own_length =
+        part_and_tail_bytes(open_state->window) + (holds_table ? open_state->table_length : 0);
+    open_state->lengths = arx_new((size_t)node->size, sizeof *open_state->lengths);
+    arx_node_allgather(node, &open_state->own_length, sizeof(size_t), open_state->lengths);
     for (int member = 0; member < node->size; member++)
-        opening->node_length += opening->lengths[member];
+        open_state->node_length += open_state->lengths[member];
 }
 
-/* Checks that the window fits the limits. If the network card cannot pin it, the window does
- * without RMA where there are servers. This call is collective. */
-static bool admit(struct opening *opening)
+/* Checks that the window fits the limits on memory and on pinned memory. If the network card cannot
+ * pin the window and the job has servers, the window is opened without RMA, and the servers carry
+ * its operations. This call is collective. */
+static bool check_resource_limits(struct open_state *open_state)
 {
     static bool has_warned;
-    struct arx_group *group = opening->group;
-    const size_t bytes = opening->own_length;
+    struct arx_group *group = open_state->group;
+    const size_t bytes = open_state->own_length;
 
-    if (opening->kind.has_rma && !arx_admit_pinning(group, bytes, opening->why)) {
-        if (!opening->kind.is_served && !arx_quirks.survives_pin_limit)
+    if (open_state->kind.has_rma && !arx_admit_pinning(group, bytes, open_state->why)) {
+        if (!open_state->kind.is_served && !arx_quirks.survives_pin_limit)
             return false;
         if (group->rank == 0 && !has_warned)
             arx_warn("ulimit -l is too low for the network card to reach all arrays, so some go "
                      "%s; raise it to unlimited on every node",
-                     opening->kind.is_served ? "through the servers" : "by messages");
+                     open_state->kind.is_served ? "through the servers" : "by messages");
         has_warned = true;
-        arx_reason_clear(opening->why);
-        if (opening->kind.is_served)
-            opening->kind.has_rma = false;
+        arx_reason_clear(open_state->why);
+        if (open_state->kind.is_served)
+            open_state->kind.has_rma = false;
     }
-    const size_t of_neighbours = opening->window->is_shared ? opening->node_length - bytes : 0;
+    const size_t neighbour_bytes =
+        open_state->window->is_shared ? open_state->node_length - bytes : 0;
 
-    return opening->window->is_sparse ||
-           arx_admit_memory(group, bytes, of_neighbours, &opening->memory_lock, opening->why);
+    return open_state->window->is_sparse ||
+           arx_admit_memory(group, bytes, neighbour_bytes, &open_state->memory_lock,
+                            open_state->why);
 }
 
-/* Puts memory behind what the caller provides, except for the part itself if that is sparse. */
-static void commit_own_memory(const struct opening *opening)
+/* Puts physical memory behind the caller's part of the window, its tail, and any table of members
+ * that follows the tail. In a sparse window the part is skipped, because its pages get memory only
+ * when allocations need them. */
+static void commit_own_memory(const struct open_state *open_state)
 {
-    const struct arx_window *window = opening->window;
+    const struct arx_window *window = open_state->window;
     const size_t skipped = window->is_sparse ? window->own.size : 0;
 
     if (window->is_sparse && window->is_shared)
         arx_pages_keep_small(window->node_memory.start, window->node_memory.length);
     else if (window->is_sparse)
-        arx_pages_keep_small(own_part(window), opening->own_length);
-    madvise(own_part(window), opening->own_length, MADV_DODUMP);
-    /* If MPI has pinned the memory it is there already, and must not count against limits twice. */
+        arx_pages_keep_small(own_part(window), open_state->own_length);
+    madvise(own_part(window), open_state->own_length, MADV_DODUMP);
+    /* Skip the commit if the pages already have memory because MPI has pinned them. Committing them
+     * again would count them twice against the memory limits. */
     if ((window->rma != MPI_WIN_NULL &&
-         arx_pages_are_backed(own_part(window), opening->own_length)) ||
-        arx_pages_commit_huge(own_part(window) + skipped, opening->own_length - skipped,
-                              arx_world.node_size, opening->why))
+         arx_pages_are_backed(own_part(window), open_state->own_length)) ||
+        arx_pages_commit_huge(own_part(window) + skipped, open_state->own_length - skipped,
+                              arx_world.node_size, open_state->why))
         memset(own_part(window) + window->own.size, 0, ARX_WINDOW_TAIL);
 }
 
@@ -135,7 +143,8 @@ static void explain_mpi_failure(int code, const char *function, struct arx_reaso
                 (int)arx_min(strcspn(text, "\n"), 160), text);
 }
 
-/* Stores a new MPI window in ours, and begins the epoch that lasts for its life. */
+/* Stores the new MPI window `rma` in `window`, and begins the MPI_Win_lock_all epoch, which lasts
+ * until the window is closed. */
 static void adopt_mpi_window(struct arx_window *window, MPI_Win rma, const char *function,
                              struct arx_reason *why)
 {
@@ -156,49 +165,54 @@ static void adopt_mpi_window(struct arx_window *window, MPI_Win rma, const char 
                     function);
 }
 
-/* Makes the MPI window over the caller's part. If there is no part yet, MPI allocates one. This
- * call is collective, and all members return the same. */
-static bool make_mpi_window(const struct opening *opening)
+/* Creates the MPI window. If the caller's memory is already mapped, this function calls
+ * MPI_Win_create over that memory; otherwise it calls MPI_Win_allocate. This call is collective,
+ * and all members return the same result. */
+static bool make_mpi_window(const struct open_state *open_state)
 {
-    struct arx_window *window = opening->window;
+    struct arx_window *window = open_state->window;
     const bool allocates = own_part(window) == NULL;
     const char *function = allocates ? "MPI_Win_allocate" : "MPI_Win_create";
-    /* MPI promises no alignment, hence the extra page. The cache line keeps the size from being
-     * whole pages, for which MPICH would call msync on each page of the node's window. */
-    const size_t allocated_bytes = opening->own_length + arx_page_size() + ARX_CACHE_LINE;
+    /* Ask MPI_Win_allocate for an extra page, so that the base can be rounded up to a page
+     * boundary; MPI promises no alignment. Also ask for an extra cache line, because for a size in
+     * whole pages MPICH would call msync on each page of the node's window. */
+    const size_t allocated_bytes = open_state->own_length + arx_page_size() + ARX_CACHE_LINE;
     struct arx_host_lock lock = arx_quirks.windows_collide
-                                    ? arx_hosts_lock(opening->group, "window", INFINITY)
+                                    ? arx_hosts_lock(open_state->group, "window", INFINITY)
                                     : ARX_NO_HOST_LOCK;
     MPI_Info hints;
     MPI_Win rma = MPI_WIN_NULL;
     char *base = own_part(window);
 
-    /* We order operations by flushing, so MPI need not order accumulates. */
+    /* The library orders operations by flushing, so MPI need not order accumulates. */
     ARX_MPI(MPI_Info_create, &hints);
     ARX_MPI(MPI_Info_set, hints, "accumulate_ordering", "none");
     const int code =
-        allocates ? ARX_MPI_TRY(ARX_NO_PEER, MPI_Win_allocate, (MPI_Aint)allocated_bytes, 1, hints,
-                                opening->group->comm, &base, &rma)
-                  : ARX_MPI_TRY(ARX_NO_PEER, MPI_Win_create, base, (MPI_Aint)part_and_tail(window),
-                                1, hints, opening->group->comm, &rma);
+        allocates
+            ? ARX_MPI_TRY(ARX_NO_PEER, MPI_Win_allocate, (MPI_Aint)allocated_bytes, 1, hints,
+                          open_state->group->comm, &base, &rma)
+            : ARX_MPI_TRY(ARX_NO_PEER, MPI_Win_create, base, (MPI_Aint)part_and_tail_bytes(window),
+                          1, hints, open_state->group->comm, &rma);
 
     ARX_MPI(MPI_Info_free, &hints);
     arx_counter_add(ARX_COLLECTIVES, 1);
     if (code != MPI_SUCCESS)
-        explain_mpi_failure(code, function, opening->why);
-    /* A window that only some members have got is dropped, because it can never be freed. */
-    const bool all_have_it = arx_all_succeeded(opening->group, opening->why);
+        explain_mpi_failure(code, function, open_state->why);
+    /* If the call has failed on some members, the other members abandon their MPI window without
+     * freeing it, because MPI_Win_free needs all members. */
+    const bool all_have_window = arx_all_succeeded(open_state->group, open_state->why);
 
     arx_host_unlock(&lock);
-    if (!all_have_it)
+    if (!all_have_window)
         return false;
-    adopt_mpi_window(window, rma, function, opening->why);
+    adopt_mpi_window(window, rma, function, open_state->why);
     window->own.base = arx_whole_pages((uintptr_t)base);
     window->own.displacement = (uint16_t)(own_part(window) - base);
     return true;
 }
 
-/* Whether MPI has a communicator left. This call is collective. */
+/* Returns whether MPI can still create a communicator, by duplicating `comm` and freeing the copy.
+ * This call is collective. */
 static bool can_duplicate(MPI_Comm comm)
 {
     MPI_Comm copy;
@@ -210,69 +224,72 @@ static bool can_duplicate(MPI_Comm comm)
     return can;
 }
 
-/* MPI_Win_allocate puts the parts of a node's ranks in one file that all of them map. It adds its
- * own state to that file, and hangs or crashes if the file does not fit. This call is collective.
- */
-static bool can_use_win_allocate(const struct opening *opening)
+/* Returns whether MPI_Win_allocate can safely make this window. MPI_Win_allocate puts the memory of
+ * a node's ranks, and its own state, in one file that all those ranks map. MPI hangs or crashes if
+ * that file does not fit, so this function checks the limits first. This call is collective. */
+static bool can_use_win_allocate(const struct open_state *open_state)
 {
-    const size_t length = opening->node_length;
-    const bool needs_file = opening->node->size > 1;
+    const size_t length = open_state->node_length;
+    const bool needs_file = open_state->node->size > 1;
     bool fits = (!needs_file || length <= arx_largest_file() / 2) &&
-                arx_can_map(opening->window->is_shared ? 2 * length : length);
+                arx_can_map(open_state->window->is_shared ? 2 * length : length);
 
     for (int i = 0; needs_file && i < ARX_SHARED_FILE_FOLDERS; i++)
         fits = fits && arx_folder_can_hold(arx_shared_file_folder(i), length);
     if (arx_quirks.allocate_needs_communicator)
-        fits &= can_duplicate(opening->group->comm);
-    return arx_mpi_all(fits, opening->group->comm);
+        fits &= can_duplicate(open_state->group->comm);
+    return arx_mpi_all(fits, open_state->group->comm);
 }
 
-/* MPI maps the node's parts at a different address in each rank. So we map the same pages again, at
- * an address that the ranks agree on, and use only that mapping. */
-static bool map_allocated_parts_again(const struct opening *opening)
+/* Maps the node's memory from MPI_Win_allocate a second time, at an address that all ranks of the
+ * node agree on. The library uses only this second mapping, because MPI's own mapping has a
+ * different address in each rank. */
+static bool map_allocated_parts_again(const struct open_state *open_state)
 {
-    struct arx_window *window = opening->window;
-    const struct arx_group *node = opening->node;
+    struct arx_window *window = open_state->window;
+    const struct arx_group *node = open_state->node;
     char **parts = arx_new((size_t)node->size, sizeof *parts);
 
     for (int neighbour = 0; neighbour < node->size; neighbour++) {
-        const int member = arx_group_rank_of(opening->group, node->world_ranks[neighbour]);
+        const int member = arx_group_rank_of(open_state->group, node->world_ranks[neighbour]);
         MPI_Aint size = 0;
         int unit;
         void *base = NULL;
 
         if (MPI_Win_shared_query(window->rma, member, &size, &unit, &base) != MPI_SUCCESS ||
             size <= 0 || base == NULL)
-            arx_explain(opening->why,
+            arx_explain(open_state->why,
                         "MPI_Win_shared_query does not map a window from MPI_Win_allocate");
         parts[neighbour] = (char *)arx_whole_pages((uintptr_t)base);
     }
-    const bool is_mapped = arx_node_all(node, !arx_reason_is_set(opening->why)) &&
-                           arx_node_memory_open_shared(&window->node_memory, node, opening->lengths,
-                                                       parts, opening->why);
+    const bool is_mapped = arx_node_all(node, !arx_reason_is_set(open_state->why)) &&
+                           arx_node_memory_open_shared(&window->node_memory, node,
+                                                       open_state->lengths, parts, open_state->why);
 
     window->own.base = (uintptr_t)window->node_memory.own_part;
     free(parts);
     return is_mapped;
 }
 
-/* Opens a window whose memory comes from MPI. */
-static void open_allocated(const struct opening *opening)
+/* Opens a window whose memory comes from MPI_Win_allocate. */
+static void open_allocated(const struct open_state *open_state)
 {
-    struct arx_window *window = opening->window;
+    struct arx_window *window = open_state->window;
 
-    if (!make_mpi_window(opening) || (window->is_shared && !map_allocated_parts_again(opening)))
+    if (!make_mpi_window(open_state) ||
+        (window->is_shared && !map_allocated_parts_again(open_state)))
         return;
-    /* MPI might reuse this memory, and must then know that its pages have been replaced. */
-    window->releases_own_part = opening->node->size > 1 && arx_quirks.notices_madvise;
-    commit_own_memory(opening);
+    /* Release the pages at close only if MPI notices madvise. MPI might reuse this memory later,
+     * and must then know that the pages have been replaced. */
+    window->releases_own_part = open_state->node->size > 1 && arx_quirks.notices_madvise;
+    commit_own_memory(open_state);
 }
 
 static void attach_to_server(struct arx_window *window, struct arx_reason *why)
 {
     const struct arx_node_memory *memory = &window->node_memory;
     const struct arx_window_part part = {memory->descriptor, memory->offset_in_file,
-                                         part_and_tail(window), memory->file_length};
+                                         part_and_tail_bytes(window), memory->file_length};
 
     window->is_attached = window->server->attach(part, &window->own.key, why);
     if (!window->is_attached)
@@ -280,51 +297,53 @@ static void attach_to_server(struct arx_window *window, struct arx_reason *why)
 }
 
 /* Opens a window whose memory the library maps itself. */
-static void open_mapped(const struct opening *opening)
+static void open_mapped(const struct open_state *open_state)
 {
-    struct arx_window *window = opening->window;
+    struct arx_window *window = open_state->window;
     struct arx_node_memory *memory = &window->node_memory;
-    const bool is_mapped = window->is_shared
-                               ? arx_node_memory_open_shared(memory, opening->node,
-                                                             opening->lengths, NULL, opening->why)
-                               : arx_node_memory_open_alone(memory, opening->own_length,
-                                                            opening->kind.is_served, opening->why);
+    const bool is_mapped =
+        window->is_shared ? arx_node_memory_open_shared(memory, open_state->node,
+                                                        open_state->lengths, NULL, open_state->why)
+                          : arx_node_memory_open_alone(memory, open_state->own_length,
+                                                       open_state->kind.is_served, open_state->why);
 
     if (is_mapped) {
         window->own.base = (uintptr_t)memory->own_part;
         window->releases_own_part = memory->descriptor >= 0;
-        commit_own_memory(opening);
+        commit_own_memory(open_state);
     }
-    if (is_mapped && !arx_reason_is_set(opening->why) && opening->kind.is_served)
-        attach_to_server(window, opening->why);
+    if (is_mapped && !arx_reason_is_set(open_state->why) && open_state->kind.is_served)
+        attach_to_server(window, open_state->why);
     arx_node_memory_close_file(memory);
-    if (opening->kind.has_rma && arx_all_succeeded(opening->group, opening->why))
-        make_mpi_window(opening);
+    if (open_state->kind.has_rma && arx_all_succeeded(open_state->group, open_state->why))
+        make_mpi_window(open_state);
 }
 
-/* An MPI that pins a window puts memory behind all of it. Pinned pages must never be released, so
- * such a window cannot be sparse on any member. This call is collective. */
-static void fill_if_pinned(const struct opening *opening)
+/* If MPI has pinned a sparse window on any member, this function makes the window non-sparse on all
+ * members, because pinned pages must never be released. Pinning shows itself by putting memory
+ * behind all of a member's pages. This call is collective. */
+static void commit_all_if_pinned(const struct open_state *open_state)
 {
-    struct arx_window *window = opening->window;
+    struct arx_window *window = open_state->window;
     const bool is_pinned = own_part(window) != NULL && window->own.size > 0 &&
                            arx_pages_are_backed(own_part(window), window->own.size);
 
-    if (arx_mpi_all(!is_pinned, opening->group->comm))
+    if (arx_mpi_all(!is_pinned, open_state->group->comm))
         return;
     window->is_sparse = false;
-    if (own_part(window) != NULL && !arx_reason_is_set(opening->why))
-        commit_own_memory(opening);
+    if (own_part(window) != NULL && !arx_reason_is_set(open_state->why))
+        commit_own_memory(open_state);
 }
 
-/* Neighbours write the same bytes into their common table, so none has to wait for another.
- * Comparing first keeps them from fighting over its cache lines. */
-static void store_members(const struct opening *opening, const char *members, size_t bytes)
+/* Copies the gathered table of members into the window's memory. Ranks that share memory also share
+ * this table, and each of them writes the same bytes, so that no rank has to wait for another. A
+ * rank skips pages that are already correct, to avoid contention for their cache lines. */
+static void store_members(const struct open_state *open_state, const char *members, size_t bytes)
 {
-    struct arx_window *window = opening->window;
+    struct arx_window *window = open_state->window;
     char *end = window->is_shared ? window->node_memory.start + window->node_memory.length
-                                  : own_part(window) + opening->own_length;
-    char *table = end - opening->table_length;
+                                  : own_part(window) + open_state->own_length;
+    char *table = end - open_state->table_length;
 
     for (size_t at = 0; at < bytes; at += arx_page_size()) {
         const size_t length = arx_min(bytes - at, arx_page_size());
@@ -335,49 +354,51 @@ static void store_members(const struct opening *opening, const char *members, si
     window->members = (const struct arx_member *)table;
 }
 
-/* Gathers the table of members, in which a member that has failed has no base. The gather is also
- * the barrier after which every tail is zeroed and every part attached. */
-static bool exchange_members(const struct opening *opening)
+/* Gathers every member's entry into the window's table of members, and returns whether all members
+ * have opened the window. A member that has failed sends an entry whose base is 0. The all-gather
+ * is also a barrier: after it, every member has zeroed its tail and attached its part to its
+ * server. */
+static bool exchange_members(const struct open_state *open_state)
 {
-    const struct arx_group *group = opening->group;
+    const struct arx_group *group = open_state->group;
     struct arx_member *members = arx_new((size_t)group->size, sizeof *members);
     bool all_succeeded = true;
 
-    if (!arx_reason_is_set(opening->why))
-        members[group->rank] = opening->window->own;
+    if (!arx_reason_is_set(open_state->why))
+        members[group->rank] = open_state->window->own;
     atomic_thread_fence(memory_order_seq_cst);
     ARX_MPI_COLLECTIVE(MPI_Allgather, MPI_IN_PLACE, 0, MPI_BYTE, members, sizeof *members, MPI_BYTE,
                        group->comm);
     for (int member = 0; member < group->size; member++)
         all_succeeded &= members[member].base != 0;
     if (all_succeeded)
-        store_members(opening, (const char *)members, (size_t)group->size * sizeof *members);
+        store_members(open_state, (const char *)members, (size_t)group->size * sizeof *members);
     else
-        arx_all_succeeded(group, opening->why);
+        arx_all_succeeded(group, open_state->why);
     free(members);
     return all_succeeded;
 }
 
-static bool open_admitted(const struct opening *opening)
+static bool open_within_limits(const struct open_state *open_state)
 {
-    if (opening->kind.is_allocated && can_use_win_allocate(opening))
-        open_allocated(opening);
+    if (open_state->kind.is_allocated && can_use_win_allocate(open_state))
+        open_allocated(open_state);
     else
-        open_mapped(opening);
-    if (opening->window->is_sparse && opening->window->rma != MPI_WIN_NULL)
-        fill_if_pinned(opening);
-    return exchange_members(opening);
+        open_mapped(open_state);
+    if (open_state->window->is_sparse && open_state->window->rma != MPI_WIN_NULL)
+        commit_all_if_pinned(open_state);
+    return exchange_members(open_state);
 }
 
 bool arx_window_open(struct arx_window *window, struct arx_window_kind kind, size_t bytes,
                      struct arx_reason *why)
 {
-    struct opening opening = {.window = window,
-                              .kind = kind,
-                              .group = window->group,
-                              .node = arx_group_on_node(window->group),
-                              .memory_lock = ARX_NO_HOST_LOCK,
-                              .why = why};
+    struct open_state open_state = {.window = window,
+                                    .kind = kind,
+                                    .group = window->group,
+                                    .node = arx_group_on_node(window->group),
+                                    .memory_lock = ARX_NO_HOST_LOCK,
+                                    .why = why};
 
     bytes = arx_min(bytes, IMPOSSIBLE_SIZE);
     *window = (struct arx_window){.group = window->group,
@@ -385,17 +406,17 @@ bool arx_window_open(struct arx_window *window, struct arx_window_kind kind, siz
                                           .padding = (uint16_t)(arx_whole_pages(bytes) - bytes)},
                                   .server = window->server,
                                   .is_sparse = window->is_sparse,
-                                  .is_shared = kind.is_shared && opening.node->size > 1,
+                                  .is_shared = kind.is_shared && open_state.node->size > 1,
                                   .rma = MPI_WIN_NULL,
                                   .node_memory = ARX_NO_NODE_MEMORY};
     arx_reason_clear(why);
-    exchange_lengths(&opening);
-    const bool is_open = admit(&opening) && open_admitted(&opening);
+    exchange_lengths(&open_state);
+    const bool is_open = check_resource_limits(&open_state) && open_within_limits(&open_state);
 
     if (!is_open)
         arx_window_close(window);
-    arx_host_unlock(&opening.memory_lock);
-    free(opening.lengths);
+    arx_host_unlock(&open_state.memory_lock);
+    free(open_state.lengths);
     return is_open;
 }
 
