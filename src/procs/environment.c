@@ -12,10 +12,11 @@
 #include <stdlib.h>
 #include <string.h>
 
-static const char *our_variables[8];
-static size_t our_variable_count;
+static const char *variables_set_by_library[8];
+static size_t set_variable_count;
 
-/* Why the thread level was left alone, or NULL if it was raised. */
+/* The reason why the library did not raise MPI's default thread level, as a phrase for a message.
+ * It is NULL if the library did raise the level. */
 static const char *why_not_raised =
     "MPI was started before this library was loaded (start it at MPI_THREAD_MULTIPLE)";
 
@@ -27,13 +28,16 @@ static bool is_set(const char *name)
 static void set_unless_set(const char *name, const char *value)
 {
     if (!is_set(name) && setenv(name, value, 1) == 0)
-        our_variables[our_variable_count++] = name;
+        variables_set_by_library[set_variable_count++] = name;
 }
 
-/* Returns false where the launcher does not say. */
+/* Returns whether the launcher's environment variables show that the whole job runs on one node.
+ * The result is false if a launcher started the process but its variables do not give the job's
+ * layout. */
 static bool launcher_shows_one_node(void)
 {
-    /* Each pair holds the ranks on this node and the ranks of the job. */
+    /* In each pair, the first variable gives the number of ranks on this node, and the second gives
+     * the number of ranks in the job. */
     static const char *const sizes[][2] = {{"OMPI_COMM_WORLD_LOCAL_SIZE", "OMPI_COMM_WORLD_SIZE"},
                                            {"MPI_LOCALNRANKS", "PMI_SIZE"},
                                            {"MV2_COMM_WORLD_LOCAL_SIZE", "MV2_COMM_WORLD_SIZE"},
@@ -42,8 +46,9 @@ static bool launcher_shows_one_node(void)
     static const char *const ranks[] = {"PMI_RANK",    "PMI_ID",      "PMIX_RANK",
                                         "PALS_RANKID", "ALPS_APP_PE", "OMPI_COMM_WORLD_RANK"};
 
-    /* MPI's own launchers come first. Under Slurm they start their daemons with srun, and Slurm's
-     * variables then describe those daemons. */
+    /* Check the variables of MPI's own launchers before the variables of the batch system. Under
+     * Slurm, these launchers start their daemons with srun, so Slurm's variables describe the
+     * daemons and not the MPI job. */
     for (size_t i = 0; i < ARX_COUNT_OF(sizes); i++)
         if (is_set(sizes[i][0]))
             return strcmp(arx_settings_foreign(sizes[i][0]), arx_settings_foreign(sizes[i][1])) ==
@@ -51,20 +56,23 @@ static bool launcher_shows_one_node(void)
     for (size_t i = 0; i < ARX_COUNT_OF(node_counts); i++)
         if (is_set(node_counts[i]))
             return strcmp(arx_settings_foreign(node_counts[i]), "1") == 0;
-    /* A process that no launcher has given a rank is a job by itself. */
+    /* If no launcher has given this process a rank, the process is a job of one rank, and so runs
+     * on one node. */
     for (size_t i = 0; i < ARX_COUNT_OF(ranks); i++)
         if (is_set(ranks[i]))
             return false;
     return true;
 }
 
-/* Whether a list of Open MPI's components includes pt2pt. A list that has a caret excludes. */
+/* Returns whether a list of Open MPI's one-sided components selects pt2pt. A list that contains a
+ * caret (^) names the components to exclude. */
 static bool selects_pt2pt(const char *components)
 {
     return strstr(components, "pt2pt") != NULL && strchr(components, '^') == NULL;
 }
 
-/* mpiexec passes `--mca osc` on as the variable, which overrides the user's parameter file. */
+/* Returns whether the user has selected Open MPI's pt2pt component. mpiexec passes `--mca osc` on
+ * as the variable OMPI_MCA_osc, which overrides the user's parameter file. */
 static bool user_asks_for_pt2pt(void)
 {
     char line[1024];
@@ -84,14 +92,16 @@ static bool user_asks_for_pt2pt(void)
 
 struct ucx {
     bool supports_threads;
-    int release; /* 1.16 as 116 */
+    int release; /* 100 * major + minor, so 116 for UCX 1.16 */
 };
 
-/* Asks the UCX that Open MPI will use, which is either linked into MPI or into a plug-in beside it.
- * Gives zeros if there is no such UCX. Neither of the two calls needs UCX to be started. */
+/* Returns the release and thread support of the UCX library that Open MPI will use, or zeros if
+ * there is no such library. UCX is linked either into MPI itself or into one of MPI's plug-ins. The
+ * two UCX functions called here work before UCX has been initialised. */
 static struct ucx examine_ucx(void)
 {
-    /* These restate ucp_lib_attr_t and two constants of ucp.h, which MPI need not install. */
+    /* The enum and the struct below repeat two constants and ucp_lib_attr_t from UCX's ucp.h,
+     * because that header may not be installed. */
     enum { FIELD_MAX_THREAD_LEVEL = 1, THREAD_MODE_MULTI = 2 };
     struct {
         uint64_t field_mask;
@@ -122,7 +132,9 @@ static bool user_has_set_thread_level(void)
            is_set("I_MPI_THREAD_LEVEL_DEFAULT") || is_set("I_MPI_THREAD_LEVEL");
 }
 
-/* Threads that nobody asked for must do no harm, so each doubt leaves the level alone. */
+/* Returns the reason for not raising MPI's thread level, or NULL if the level should be raised.
+ * Unless the user has asked for server threads, the level is left alone whenever raising it might
+ * harm the job. */
 static const char *reason_to_leave_level(struct ucx ucx)
 {
     if (user_has_set_thread_level())
@@ -148,34 +160,37 @@ static const char *reason_to_leave_level(struct ucx ucx)
 static void raise_thread_level(void)
 {
     set_unless_set(arx_quirks.level_variable, arx_quirks.level_value);
-    /* Cray MPICH grants no level above this one. */
+    /* Cray MPICH grants no thread level higher than this variable allows. */
     set_unless_set("MPICH_MAX_THREAD_SAFETY", "multiple");
-    /* MVAPICH2 grants no threads while it binds the ranks itself. Losing that binding does harm, so
-     * it is given up only for threads that the user has asked for. */
+    /* MVAPICH2 does not grant MPI_THREAD_MULTIPLE while it binds ranks to processors itself.
+     * Unbound ranks can run more slowly, so turn the binding off only if the user has asked for
+     * server threads. */
     if (arx_settings_ask_for_threads())
         set_unless_set("MV2_ENABLE_AFFINITY", "0");
 }
 
 static void prepare_network_for_servers(void)
 {
-    /* Slingshot's card aborts when its lists of messages are full, unless software may take over.
-     */
+    /* A Slingshot card aborts the job when its hardware lists for message matching are full. In
+     * hybrid mode, software takes over the matching instead. */
     if (arx_has_slingshot())
         set_unless_set("FI_CXI_RX_MATCH_MODE", "hybrid");
-    /* This bounds the freed memory that stays pinned for messages. Open MPI keeps those
-     * registrations apart from the ones of windows, so the library cannot drop them itself. */
+    /* Limit the memory that UCX keeps pinned after message buffers have been freed. The library
+     * cannot drop those registrations itself, because Open MPI keeps them apart from the
+     * registrations of windows. */
     else if (arx_has_rdma_device())
         set_unless_set("UCX_RCACHE_MAX_UNRELEASED", "4M");
 }
 
-/* Any job may end up in pure RMA, so these are set whatever mode is expected. */
+/* Sets the variables that work around defects in MPI's atomic operations. They are set whichever
+ * mode the job is expected to run in, because any job may fall back to pure RMA. */
 static void prepare_network_for_atomics(struct ucx ucx)
 {
     if (arx_quirks.mixes_atomics)
         set_unless_set("MPIR_CVAR_CH4_OFI_ENABLE_ATOMICS", "0");
-    /* From 1.16, UCX's default fence reads with a key that only mlx5 cards provide
-     * (rc_verbs_ep.c). The weak fence needs no key, and keeps order as long as there is one port.
-     */
+    /* From release 1.16, UCX's default fence reads with a memory key that only mlx5 cards provide
+     * (see UCX's rc_verbs_ep.c), and so fails on other cards. Select the weak fence, which needs no
+     * key and keeps operations in order as long as the node has only one active port. */
     if (ucx.release >= 116 && arx_active_verbs_ports() == 1 && !arx_has_mlx5_card())
         set_unless_set("UCX_FENCE_MODE", "weak");
 }
@@ -184,7 +199,8 @@ void arx_environment_prepare(void)
 {
     int is_started;
 
-    /* With the wrong MPI linked, even the calls below could crash. */
+    /* Check first that the program uses the MPI that the library was built for, because with
+     * another MPI even the simple calls below could crash. */
     arx_mpi_require_same_family();
     ARX_MPI(MPI_Initialized, &is_started);
     if (is_started)
@@ -205,13 +221,14 @@ void arx_environment_prepare(void)
 
 void arx_environment_restore(void)
 {
-    while (our_variable_count > 0)
-        unsetenv(our_variables[--our_variable_count]);
+    while (set_variable_count > 0)
+        unsetenv(variables_set_by_library[--set_variable_count]);
 }
 
 bool arx_environment_wants_threads(void)
 {
-    /* The program may have changed the settings since main began. */
+    /* Read the settings again, because the program may have changed them since
+     * arx_environment_prepare ran before main. */
     return arx_settings_ask_for_threads() ||
            (why_not_raised == NULL && arx_settings_allow_default_threads());
 }

@@ -1,22 +1,24 @@
-/* The environment variables that the library sets for MPI and its network libraries.
+/* This module sets environment variables for MPI and its network libraries. It never overwrites a
+ * variable that the user has set, and it removes its own variables once the library has started.
  *
- * A program such as NWChem calls plain MPI_Init before it calls ARMCI, so the only way to get
- * MPI_THREAD_MULTIPLE, or to steer MPI clear of a defect, is to set a variable before main. This
- * module never overwrites a variable that the user has set, and it takes its own away again. */
+ * A program such as NWChem calls plain MPI_Init before it calls ARMCI. Setting a variable before
+ * main is therefore the only way to get MPI_THREAD_MULTIPLE, or to make MPI avoid one of its
+ * defects. */
 #pragma once
 
 #include <stdbool.h>
 
-/* Sets the variables that this job needs. It does nothing if MPI has already been started. */
+/* Sets the environment variables that this job needs, unless MPI has already been started. */
 void arx_environment_prepare(void);
 
-/* Removes those variables, so that child processes do not inherit them. Some MPIs read theirs only
- * when the first window is made, so call this after the library has started. */
+/* Removes the variables that arx_environment_prepare has set, so that child processes do not
+ * inherit them. Call this function only after the library has started, because some MPIs read their
+ * variables when the first window is made. */
 void arx_environment_restore(void);
 
-/* Whether MPI should be started at MPI_THREAD_MULTIPLE, for the sake of server threads. */
+/* Returns whether MPI should be started at MPI_THREAD_MULTIPLE, which server threads need. */
 bool arx_environment_wants_threads(void);
 
-/* Why a job that has no MPI_THREAD_MULTIPLE did not get it, with the cure, as a phrase for a
- * message. */
+/* Returns a phrase for a message that says why the job does not have MPI_THREAD_MULTIPLE, and what
+ * the user can do about it. */
 const char *arx_environment_why_no_threads(void);

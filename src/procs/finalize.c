@@ -1,12 +1,14 @@
-/* In MPI_Finalize, these releases of MPICH flush each connection and then wait in the launcher's
- * barrier, where they no longer answer messages. Over TCP, a rank that has sent on a connection
- * needs the peer's answer to flush it. So a rank hangs if its peer reaches the barrier first, which
- * can happen in two ways. The peer may never have sent to this rank, and so need no answer itself.
- * Or this rank may have answered the peer's flush from inside an earlier MPI call.
+/* In MPI_Finalize, MPICH before 4.2 on UCX flushes each connection and then waits in the launcher's
+ * barrier, where it no longer answers messages. Over TCP, a rank that has sent on a connection
+ * needs an answer from the peer to flush that connection. So a rank hangs if its peer reaches the
+ * barrier first, which can happen in two ways. The peer may never have sent to this rank, and so
+ * need no answer itself. Or this rank may have answered the peer's flush from inside an earlier MPI
+ * call.
  *
- * The guard rules out both. Every rank sends to every other, so that each needs an answer from all.
- * Then they stay out of MPI until the slowest has left it too, so that nobody answers a flush
- * before sending its own. */
+ * The workaround in this file prevents both cases. First, every rank sends to every other rank, so
+ * that each rank needs an answer from all ranks. Then each rank stays out of MPI until the slowest
+ * rank has finished that exchange too, so that no rank answers a flush before it has sent its
+ * own. */
 #include "procs/finalize.h"
 
 #include "base/alloc.h"
@@ -17,11 +19,13 @@
 
 #include <stdlib.h>
 
-/* This is longer than ranks take to leave one collective, even if they share cores. It has to be a
- * sleep, because waiting for a message would mean being inside MPI. */
+/* Each rank sleeps this long after the exchange of messages, which is longer than the slowest rank
+ * takes to leave the exchange, even if ranks share cores. A rank has to sleep and cannot wait for a
+ * message, because it must stay out of MPI. */
 #define QUIET_SECONDS 0.1
 
-/* MPI_Alltoall would forward such short messages through other ranks. */
+/* Sends one byte directly to every rank. The function uses MPI_Alltoallv, because MPI_Alltoall
+ * would forward such short messages through other ranks. */
 static void send_to_every_rank(MPI_Comm comm)
 {
     int size;
@@ -54,25 +58,28 @@ static int before_connections_close(MPI_Comm comm, int key, void *value, void *s
 
 void arx_finalize_guard(MPI_Comm comm)
 {
-    static bool guarded;
-    int likeness;
+    static bool is_installed;
+    int comparison;
     int size;
     int key;
 
-    if (guarded || !arx_quirks.finalize_hangs || !arx_mpi_is_running())
+    if (is_installed || !arx_quirks.finalize_hangs || !arx_mpi_is_running())
         return;
-    ARX_MPI(MPI_Comm_compare, comm, MPI_COMM_WORLD, &likeness);
+    ARX_MPI(MPI_Comm_compare, comm, MPI_COMM_WORLD, &comparison);
     ARX_MPI(MPI_Comm_size, comm, &size);
-    /* One node needs the guard too, since UCX may join its ranks by TCP. */
-    if (likeness == MPI_UNEQUAL || size == 1)
+    /* Skip the workaround only if `comm` lacks some ranks of the job, or has a single rank. A job
+     * on one node still needs the workaround, because UCX may connect its ranks by TCP. */
+    if (comparison == MPI_UNEQUAL || size == 1)
         return;
-    /* Where UCX has a network card, it does not use TCP. */
+    /* If every rank has pinned memory, UCX is using an RDMA network and not TCP, so MPI_Finalize
+     * does not hang. */
     if (arx_mpi_all(arx_pinned_bytes() > 0, comm))
         return;
-    /* The guard must run last. MPICH deletes the attributes of MPI_COMM_WORLD after those of
-     * MPI_COMM_SELF, in whose callbacks libraries may still communicate. */
+    /* Attach the callback to MPI_COMM_WORLD, so that it runs after all other communication. MPICH
+     * deletes the attributes of MPI_COMM_WORLD after the attributes of MPI_COMM_SELF, in whose
+     * callbacks other libraries may still communicate. */
     ARX_MPI(MPI_Comm_create_keyval, MPI_COMM_NULL_COPY_FN, before_connections_close, &key, NULL);
     ARX_MPI(MPI_Comm_set_attr, MPI_COMM_WORLD, key, NULL);
     ARX_MPI(MPI_Comm_free_keyval, &key);
-    guarded = true;
+    is_installed = true;
 }

@@ -1,9 +1,10 @@
-/* Keeping MPICH on UCX, before 4.2, from hanging in MPI_Finalize over TCP. On other MPIs, and on an
- * RDMA network, this module does nothing. */
+/* This module keeps MPICH before 4.2 from hanging in MPI_Finalize when it runs on UCX over TCP. On
+ * other MPIs, and on an RDMA network, the module does nothing. */
 #pragma once
 
 #include <mpi.h>
 
-/* Collective. The guard stays in force after ARMCI_Finalize. It needs every rank of the job, so it
- * does nothing unless `comm` has all the ranks of MPI_COMM_WORLD. */
+/* Installs a callback that MPI_Finalize runs to avoid the hang. The callback stays installed after
+ * ARMCI_Finalize. The workaround needs every rank of the job, so this function does nothing unless
+ * `comm` has all the ranks of MPI_COMM_WORLD. This call is collective over `comm`. */
 void arx_finalize_guard(MPI_Comm comm);

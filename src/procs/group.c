@@ -9,12 +9,13 @@
 
 #define WORLD_SERIAL 1
 
-/* The tag of arx_node_allgather's messages in arx_world.node. One tag serves all groups, because
- * two ranks pass the collectives that they have in common in the same order. */
+/* The tag of arx_node_allgather's messages on the communicator arx_world.node. One tag is enough
+ * for all groups, because any two ranks make their common collective calls in the same order. */
 #define NODE_GATHER_TAG 7
 
-/* A tree of the groups by serial number, under the tables lock. Scopes and the like belong to their
- * parent group, and are not in it. */
+/* A search tree of the groups, ordered by serial number and guarded by arx_tables_lock. The helper
+ * groups in a group's `scopes`, `on_node` and `node_leaders` belong to that group, and are not in
+ * the tree. */
 static void *groups;
 static uintptr_t last_serial = WORLD_SERIAL;
 
@@ -29,7 +30,7 @@ static int compare_members(const void *first, const void *second, void *world_ra
     return ((int *)world_ranks)[*(const int *)first] - ((int *)world_ranks)[*(const int *)second];
 }
 
-static int *list_ascending(int *world_ranks, int size)
+static int *sort_members_by_world_rank(int *world_ranks, int size)
 {
     int in_order = 1;
 
@@ -45,26 +46,28 @@ static int *list_ascending(int *world_ranks, int size)
     return members;
 }
 
-static struct arx_group *describe(int *world_ranks, int size)
+static struct arx_group *new_group_record(int *world_ranks, int size)
 {
     struct arx_group *group = arx_table_new(1, sizeof *group);
 
     *group = (struct arx_group){.size = size, .comm = MPI_COMM_NULL, .public_comm = MPI_COMM_NULL};
     group->world_ranks = world_ranks;
-    group->ascending = list_ascending(world_ranks, size);
+    group->ascending = sort_members_by_world_rank(world_ranks, size);
     group->rank = arx_group_rank_of(group, arx_world.rank);
     return group;
 }
 
-/* Gives a group its serial number, and the communicator that the program sees. */
-static struct arx_group *enlist(struct arx_group *group, uintptr_t serial, MPI_Comm like)
+/* Gives a group its serial number and adds it to the tree of groups. On members, this function also
+ * makes the communicator that the program sees, with the error handler of `errhandler_source`. */
+static struct arx_group *register_group(struct arx_group *group, uintptr_t serial,
+                                        MPI_Comm errhandler_source)
 {
     group->serial = serial;
     if (group->rank != ARX_NOT_A_MEMBER) {
         MPI_Errhandler handler;
 
         ARX_MPI_COLLECTIVE(MPI_Comm_dup, group->comm, &group->public_comm);
-        ARX_MPI(MPI_Comm_get_errhandler, like, &handler);
+        ARX_MPI(MPI_Comm_get_errhandler, errhandler_source, &handler);
         ARX_MPI(MPI_Comm_set_errhandler, group->public_comm, handler);
         ARX_MPI(MPI_Errhandler_free, &handler);
     }
@@ -80,18 +83,19 @@ void arx_groups_start(MPI_Comm comm)
 
     for (int rank = 0; rank < arx_world.size; rank++)
         ranks[rank] = rank;
-    struct arx_group *group = describe(ranks, arx_world.size);
+    struct arx_group *group = new_group_record(ranks, arx_world.size);
     group->comm = arx_world.comm;
     group->on_one_node = arx_world.node_count == 1;
-    arx_world.group = enlist(group, WORLD_SERIAL, comm);
+    arx_world.group = register_group(group, WORLD_SERIAL, comm);
 }
 
-/* Describes a group and gives it a communicator. The tag keeps the first use of a scope apart from
- * the making of a group with the same members. */
-static struct arx_group *join(int *world_ranks, int size, int tag)
+/* Makes the record of a group, and on its members also the library's communicator for the group.
+ * `tag` goes to MPI_Comm_create_group. Each scope has its own tag, so that MPI cannot confuse the
+ * creation of a scope's group with the creation of an ordinary group that has the same members. */
+static struct arx_group *new_group_with_comm(int *world_ranks, int size, int tag)
 {
-    struct arx_group *group = describe(world_ranks, size);
-    MPI_Group everybody;
+    struct arx_group *group = new_group_record(world_ranks, size);
+    MPI_Group world_group;
     MPI_Group members;
 
     if (group->rank == ARX_NOT_A_MEMBER)
@@ -99,13 +103,13 @@ static struct arx_group *join(int *world_ranks, int size, int tag)
     group->on_one_node = true;
     for (int member = 0; member < size; member++)
         group->on_one_node &= arx_world_is_on_node(world_ranks[member]);
-    ARX_MPI(MPI_Comm_group, arx_world.comm, &everybody);
-    ARX_MPI(MPI_Group_incl, everybody, size, world_ranks, &members);
+    ARX_MPI(MPI_Comm_group, arx_world.comm, &world_group);
+    ARX_MPI(MPI_Group_incl, world_group, size, world_ranks, &members);
     ARX_MPI_COLLECTIVE(MPI_Comm_create_group, arx_world.comm, members, tag, &group->comm);
     ARX_MPI(MPI_Comm_set_errhandler, group->comm, MPI_ERRORS_RETURN);
     group->comm_owner = arx_counted_comm_new(group->comm);
     ARX_MPI(MPI_Group_free, &members);
-    ARX_MPI(MPI_Group_free, &everybody);
+    ARX_MPI(MPI_Group_free, &world_group);
     return group;
 }
 
@@ -128,7 +132,7 @@ static void release_with_node_lists(struct arx_group *group)
     release_record(group);
 }
 
-static void release(struct arx_group *group)
+static void release_with_scopes(struct arx_group *group)
 {
     for (int scope = 0; scope < ARX_SCOPES; scope++)
         if (group->scopes[scope] != NULL)
@@ -138,22 +142,23 @@ static void release(struct arx_group *group)
 
 struct arx_group *arx_group_make(int *world_ranks, int size)
 {
-    return enlist(join(world_ranks, size, ARX_SCOPE_ALL), ++last_serial,
-                  arx_world.group->public_comm);
+    return register_group(new_group_with_comm(world_ranks, size, ARX_SCOPE_ALL), ++last_serial,
+                          arx_world.group->public_comm);
 }
 
 struct arx_group *arx_group_split(const struct arx_group *parent, int color, int key)
 {
-    MPI_Comm part;
+    MPI_Comm split_comm;
     int size = 0;
 
-    ARX_MPI_COLLECTIVE(MPI_Comm_split, parent->comm, color, key, &part);
-    if (part != MPI_COMM_NULL)
-        ARX_MPI(MPI_Comm_size, part, &size);
+    ARX_MPI_COLLECTIVE(MPI_Comm_split, parent->comm, color, key, &split_comm);
+    if (split_comm != MPI_COMM_NULL)
+        ARX_MPI(MPI_Comm_size, split_comm, &size);
     int *ranks = arx_table_new((size_t)size, sizeof *ranks);
-    if (part != MPI_COMM_NULL) {
-        ARX_MPI_COLLECTIVE(MPI_Allgather, &arx_world.rank, 1, MPI_INT, ranks, 1, MPI_INT, part);
-        ARX_MPI(MPI_Comm_free, &part);
+    if (split_comm != MPI_COMM_NULL) {
+        ARX_MPI_COLLECTIVE(MPI_Allgather, &arx_world.rank, 1, MPI_INT, ranks, 1, MPI_INT,
+                           split_comm);
+        ARX_MPI(MPI_Comm_free, &split_comm);
     }
     return arx_group_make(ranks, size);
 }
@@ -163,7 +168,7 @@ void arx_group_free(struct arx_group *group)
     arx_tables_write_lock();
     tdelete(group, &groups, compare_serials);
     arx_tables_unlock();
-    release(group);
+    release_with_scopes(group);
 }
 
 static arx_group_visitor *visitor;
@@ -186,10 +191,11 @@ static void do_nothing(void *record)
     (void)record;
 }
 
-/* The groups go oldest first, which is the same order on all their members. */
+/* The groups are destroyed oldest first, so that all members free their common communicators in the
+ * same order. */
 void arx_groups_stop(void)
 {
-    arx_groups_for_each(release);
+    arx_groups_for_each(release_with_scopes);
     tdestroy(groups, do_nothing);
     groups = NULL;
 }
@@ -250,7 +256,7 @@ struct arx_group *arx_group_scope(struct arx_group *group, enum arx_scope scope)
         int size;
         int *ranks = arx_group_list_scope(group, scope, &size);
 
-        group->scopes[scope] = join(ranks, size, (int)scope);
+        group->scopes[scope] = new_group_with_comm(ranks, size, (int)scope);
     }
     return group->scopes[scope];
 }
@@ -265,12 +271,14 @@ struct arx_group *arx_group_on_node(struct arx_group *group)
     for (int member = 0; member < group->size; member++)
         if (arx_world_is_on_node(group->world_ranks[member]))
             ranks[size++] = group->world_ranks[member];
-    group->on_node = describe(ranks, size);
+    group->on_node = new_group_record(ranks, size);
     group->on_node->on_one_node = true;
     return group->on_node;
 }
 
-/* Each member says whether it is the first on its node. This call is collective. */
+/* Returns the world ranks of the group's first member on each node. If the group spans nodes, the
+ * members gather a flag that says whether each is the first on its node, so this call is
+ * collective. */
 static int *list_node_leaders(struct arx_group *group, int *size)
 {
     int *ranks = arx_table_new((size_t)group->size, sizeof *ranks);
@@ -296,11 +304,12 @@ struct arx_group *arx_group_node_leaders(struct arx_group *group)
     int size;
     int *ranks = list_node_leaders(group, &size);
 
-    group->node_leaders = describe(ranks, size);
+    group->node_leaders = new_group_record(ranks, size);
     return group->node_leaders;
 }
 
-/* The first member collects the items, and sends the whole table back to each of the others. */
+/* The first member receives every other member's item, and then sends the whole table to each of
+ * those members. */
 void arx_node_allgather(const struct arx_group *node, const void *mine, size_t bytes, void *all)
 {
     const int total = (int)bytes * node->size;

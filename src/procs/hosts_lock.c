@@ -8,7 +8,7 @@
 #define FIRST_BACKOFF_NS ((size_t)200000)
 #define LONGEST_BACKOFF_NS ((size_t)20000000)
 
-static uint64_t this_host(void)
+static uint64_t host_name_hash(void)
 {
     char name[MPI_MAX_PROCESSOR_NAME];
     int length;
@@ -17,8 +17,10 @@ static uint64_t this_host(void)
     return arx_hash_text(name);
 }
 
-/* The lock is for a host and not for an MPI node. Several simulated nodes can lie on one host, and
- * their first members would wait for each other for ever. The first call is collective. */
+/* Returns whether the caller is the group's first member on its host, and so is the member that
+ * takes the host's lock. Hosts are told apart by name and not by MPI's nodes, because several
+ * simulated nodes can lie on one host, and their first members would wait for each other for ever.
+ * The first call for a group is collective. */
 static bool is_first_on_host(struct arx_group *group, uint64_t host)
 {
     if (group->host_role != ARX_ROLE_UNKNOWN)
@@ -34,7 +36,8 @@ static bool is_first_on_host(struct arx_group *group, uint64_t host)
     return first == group->rank;
 }
 
-/* Waits for a random time, so that two groups that have each locked some hosts stop colliding. */
+/* Makes the group wait for a random time of up to `longest_ns`. Two groups that have each locked
+ * only some of their hosts then retry at different times. */
 static void back_off(const struct arx_group *group, size_t longest_ns)
 {
     const size_t now_ns = (size_t)(arx_clock_now() * 1e9);
@@ -44,21 +47,23 @@ static void back_off(const struct arx_group *group, size_t longest_ns)
     ARX_MPI_COLLECTIVE(MPI_Barrier, group->comm);
 }
 
-struct arx_host_lock arx_hosts_lock(struct arx_group *group, const char *name, double patience)
+struct arx_host_lock arx_hosts_lock(struct arx_group *group, const char *name,
+                                    double timeout_seconds)
 {
     struct arx_host_lock lock = ARX_NO_HOST_LOCK;
     struct arx_wait wait;
 
-    /* No other group can be at work while the whole job is here. */
+    /* A group that has every rank of the job needs no lock, because no other group can be making a
+     * window at the same time. */
     if (group->size == arx_world.job_size)
         return lock;
-    const uint64_t host = this_host();
+    const uint64_t host = host_name_hash();
     const bool is_first = is_first_on_host(group, host);
-    const double deadline = arx_clock_now() + patience;
+    const double deadline = arx_clock_now() + timeout_seconds;
 
     arx_wait_begin(&wait, "another group to finish making its window", ARX_NO_PEER);
-    /* The group locks all its hosts or none. Holding some while it waits for the rest could
-     * deadlock. */
+    /* Try until the group has locked all its hosts. After a failed try, the group releases the
+     * locks that it did get, because holding some locks while waiting for others could deadlock. */
     for (size_t backoff = FIRST_BACKOFF_NS; !arx_mpi_all(
              !is_first || arx_host_try_lock(&lock, name, host) || arx_clock_now() > deadline,
              group->comm);

@@ -8,8 +8,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* A message to the caller itself is kept in this list, because MPI_Send might wait for a receive
- * that the caller cannot post yet. */
+/* A message that a rank has sent to itself. Such messages wait in a list and do not go through MPI,
+ * because MPI_Send might block until the rank posts a receive, which the rank cannot do while it is
+ * blocked. */
 struct self_message {
     struct self_message *next;
     int tag;
@@ -17,13 +18,14 @@ struct self_message {
     char data[];
 };
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static pthread_mutex_t self_messages_lock = PTHREAD_MUTEX_INITIALIZER;
 static struct self_message *self_messages;
 
 /* Checks the tag and the buffer, and returns the caller's rank. */
-static int check_envelope(MPI_Comm comm, int tag, const void *data, size_t bytes)
+static int check_arguments(MPI_Comm comm, int tag, const void *data, size_t bytes)
 {
-    /* MPI itself checks the tag while the library is not running. */
+    /* While the library is not running, the largest valid tag is not known here, so that check is
+     * left to MPI. */
     const int largest_tag = arx_world.running ? arx_world.largest_tag : INT_MAX;
     int rank;
 
@@ -39,7 +41,7 @@ void arx_message_send(MPI_Comm comm, int tag, const void *data, int bytes, int t
 {
     const size_t length = arx_require_size(bytes, "len");
 
-    if (to != check_envelope(comm, tag, data, length)) {
+    if (to != check_arguments(comm, tag, data, length)) {
         ARX_MPI_WITH(to, MPI_Send, data, bytes, MPI_BYTE, to, tag, comm);
         return;
     }
@@ -50,29 +52,30 @@ void arx_message_send(MPI_Comm comm, int tag, const void *data, int bytes, int t
     queued->bytes = bytes;
     if (length > 0)
         memcpy(queued->data, data, length);
-    arx_thread_lock(&lock);
+    arx_thread_lock(&self_messages_lock);
     while (*link != NULL)
         link = &(*link)->next;
     *link = queued;
-    arx_thread_unlock(&lock);
+    arx_thread_unlock(&self_messages_lock);
 }
 
 static struct self_message *take_self_message(int tag)
 {
     struct self_message **link = &self_messages;
 
-    arx_thread_lock(&lock);
+    arx_thread_lock(&self_messages_lock);
     while (*link != NULL && (*link)->tag != tag)
         link = &(*link)->next;
     struct self_message *queued = *link;
     if (queued != NULL)
         *link = queued->next;
-    arx_thread_unlock(&lock);
+    arx_thread_unlock(&self_messages_lock);
     return queued;
 }
 
-/* A message that has been matched but not yet received. It is either one that the caller sent to
- * itself, or one of MPI's. */
+/* A message that has been matched but not yet received. If the caller sent the message to itself,
+ * `queued` points to it. Otherwise `queued` is NULL, and `message` is the handle from
+ * MPI_Improbe. */
 struct arrival {
     struct self_message *queued;
     MPI_Message message;
@@ -80,7 +83,7 @@ struct arrival {
     int bytes;
 };
 
-static bool claim(MPI_Comm comm, int tag, int from, int me, struct arrival *arrival)
+static bool try_match_message(MPI_Comm comm, int tag, int from, int me, struct arrival *arrival)
 {
     MPI_Status status;
     int found;
@@ -101,10 +104,10 @@ static bool claim(MPI_Comm comm, int tag, int from, int me, struct arrival *arri
 
 int arx_message_receive(MPI_Comm comm, int tag, void *data, int capacity, int *bytes, int from)
 {
-    const int me = check_envelope(comm, tag, data, arx_require_size(capacity, "capacity"));
+    const int me = check_arguments(comm, tag, data, arx_require_size(capacity, "capacity"));
     struct arrival arrival = {.queued = NULL};
 
-    ARX_WAIT_UNTIL(claim(comm, tag, from, me, &arrival), "a message",
+    ARX_WAIT_UNTIL(try_match_message(comm, tag, from, me, &arrival), "a message",
                    from == MPI_ANY_SOURCE ? ARX_NO_PEER : from);
     if (arrival.bytes > capacity)
         arx_fail("capacity is %d, but the message from rank %d has %d bytes", capacity,

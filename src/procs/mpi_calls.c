@@ -34,7 +34,8 @@ void arx_mpi_init(int *argc, char ***argv, int level)
     ARX_MPI(MPI_Finalized, &ended);
     if (ended)
         arx_fail("called after MPI_Finalize");
-    /* Plain MPI_Init lets the user's MPI variables choose the level. */
+    /* If no thread support is needed, call plain MPI_Init, so that MPI's own environment variables
+     * can still choose the thread level. */
     if (level == MPI_THREAD_SINGLE)
         ARX_MPI_WITH(ARX_NO_PEER, MPI_Init, argc, argv);
     else
@@ -91,7 +92,8 @@ void arx_mpi_fail_together(MPI_Comm comm, const char *format, ...)
     vsnprintf(text, sizeof text, format, arguments);
     va_end(arguments);
     ARX_MPI(MPI_Comm_rank, comm, &rank);
-    /* The first rank's abort normally ends the others before they print. */
+    /* All ranks but rank 0 sleep first. Rank 0's abort normally ends them during the sleep, so that
+     * the message is printed only once. */
     if (rank != 0)
         arx_clock_sleep(5);
     arx_fail("%s", text);

@@ -1,5 +1,6 @@
-/* How the library calls MPI. The macros here check every return code. They also record each call
- * that may block, so that the watchdog can say where a job is stuck and the profile can time it. */
+/* This module provides the macros through which the library calls MPI. The macros check every
+ * return code. They also record each call that may block, so that the ARMCI_TIMEOUT watchdog can
+ * say where a job is stuck, and the profile can time the call. */
 #pragma once
 
 #include "base/alloc.h"
@@ -8,10 +9,12 @@
 
 #include <mpi.h>
 
-/* A function by which to find MPI's shared library. Profilers do not wrap it. */
+/* The library finds MPI's shared object by looking up this symbol. The symbol is suitable because
+ * profiling tools do not wrap it. */
 #define ARX_MPI_LIBRARY_SYMBOL "PMPI_Get_version"
 
-/* Calls an MPI function that may wait for `peer`, and gives its return code. */
+/* Calls an MPI function that may wait for the rank `peer`, and evaluates to the function's return
+ * code without checking it. */
 #define ARX_MPI_TRY(peer, function, ...)            \
     __extension__({                                 \
         struct arx_wait mpi_wait;                   \
@@ -21,8 +24,9 @@
         mpi_code;                                   \
     })
 
-/* These end the job on an error. ARX_MPI is for a local call, ARX_MPI_WITH for one that may wait
- * for `peer`, and ARX_MPI_COLLECTIVE for a collective. */
+/* These macros call an MPI function, and end the job if it returns an error. Use ARX_MPI for a
+ * local call, ARX_MPI_WITH for a call that may wait for the rank `peer`, and ARX_MPI_COLLECTIVE for
+ * a collective call. */
 #define ARX_MPI(function, ...) arx_mpi_check(function(__VA_ARGS__), #function)
 #define ARX_MPI_WITH(peer, function, ...) \
     arx_mpi_check(ARX_MPI_TRY(peer, function, __VA_ARGS__), #function)
@@ -37,31 +41,35 @@ static inline void arx_mpi_check(int code, const char *function)
         arx_mpi_fail(code, function);
 }
 
-/* Whether MPI_Init has been called, and MPI_Finalize has not. Only then is there an MPI_COMM_WORLD:
- * a program that uses MPI Sessions may never have one. */
+/* Returns whether MPI_Init has been called and MPI_Finalize has not. MPI_COMM_WORLD exists only
+ * while this is true. In a program that uses only MPI Sessions, the result is always false. */
 bool arx_mpi_is_running(void);
 
-/* Starts MPI at `level` unless it is running. */
+/* Starts MPI at the thread level `level`, unless MPI is already running. */
 void arx_mpi_init(int *argc, char ***argv, int level);
 
-/* Collective. Duplicates `comm`, so that errors return whatever handler the program has chosen. */
+/* Returns a duplicate of `comm` with the error handler MPI_ERRORS_RETURN, so that the library sees
+ * MPI's errors whichever handler the program has chosen. This call is collective. */
 MPI_Comm arx_mpi_private_copy(MPI_Comm comm);
 
-/* A communicator that is freed with its last user. Only collective calls change the count. */
+/* A communicator with a reference count, which is freed when the count reaches 0. The count needs
+ * no lock, because only collective calls change it. */
 struct arx_counted_comm {
     MPI_Comm comm;
     int users;
 };
 
-/* Takes over `comm`, and counts one user. */
+/* Takes ownership of `comm`, and starts its reference count at 1. */
 struct arx_counted_comm *arx_counted_comm_new(MPI_Comm comm);
-/* Holding adds a user, and releasing removes one. Both accept NULL. */
+/* arx_counted_comm_hold adds a reference, and arx_counted_comm_release removes a reference. Both
+ * functions do nothing if `counted` is NULL. */
 struct arx_counted_comm *arx_counted_comm_hold(struct arx_counted_comm *counted);
 void arx_counted_comm_release(struct arx_counted_comm *counted);
 
-/* Collective. Whether `holds` is true on every rank of `comm`. */
+/* Returns whether `holds` is true on every rank of `comm`. This call is collective. */
 bool arx_mpi_all(bool holds, MPI_Comm comm);
 
-/* Ends the job over an error that every rank of `comm` has found. Only the first rank prints it. */
+/* Ends the job because of an error that every rank of `comm` has found. Only rank 0 of `comm`
+ * prints the message. */
 ARX_COLD ARX_PRINTF(2, 3) _Noreturn void arx_mpi_fail_together(MPI_Comm comm, const char *format,
                                                                ...);

@@ -5,33 +5,37 @@
 #include <mpi.h>
 #include <string.h>
 
-/* armci.h defines OTHER_MARK in any object that is compiled with the other family's mpi.h.
- * OTHER_FUNCTION is that family's MPI_COMM_DUP_FN, so it exists if such an MPI is linked in. */
+/* There are two families of MPI, Open MPI and MPICH, and two symbols reveal that the program uses
+ * the family that this library was not built for. armci.h defines OTHER_FAMILY_MARKER in any object
+ * file that is compiled with that family's mpi.h. OTHER_FAMILY_FUNCTION is that family's
+ * MPI_COMM_DUP_FN, so it exists if such an MPI is linked in. */
 #define MPICH_FAMILY "MPICH or an MPI derived from it"
 #if defined(OPEN_MPI)
 #define VENDOR "Open MPI"
 #define FAMILY "Open MPI"
 #define OTHER_FAMILY MPICH_FAMILY
-#define OTHER_MARK arx_compiled_for_mpich
-#define OTHER_FUNCTION MPIR_Dup_fn
+#define OTHER_FAMILY_MARKER arx_compiled_for_mpich
+#define OTHER_FAMILY_FUNCTION MPIR_Dup_fn
 #else
 #define VENDOR "MPICH"
 #define FAMILY MPICH_FAMILY
 #define OTHER_FAMILY "Open MPI"
-#define OTHER_MARK arx_compiled_for_open_mpi
-#define OTHER_FUNCTION OMPI_C_MPI_COMM_DUP_FN
+#define OTHER_FAMILY_MARKER arx_compiled_for_open_mpi
+#define OTHER_FAMILY_FUNCTION OMPI_C_MPI_COMM_DUP_FN
 #endif
 
 #if defined(OPEN_MPI) || defined(MPICH)
-extern char OTHER_MARK __attribute__((weak));
-void OTHER_FUNCTION(void) __attribute__((weak));
+extern char OTHER_FAMILY_MARKER __attribute__((weak));
+void OTHER_FAMILY_FUNCTION(void) __attribute__((weak));
 
-/* The larger of the two families' MPI_MAX_LIBRARY_VERSION_STRING, which is MPICH's. */
+/* A buffer of this size holds the version string of either family of MPI. It is MPICH's
+ * MPI_MAX_LIBRARY_VERSION_STRING, which is larger than Open MPI's. */
 #define LONGEST_VERSION 8192
 
-static _Noreturn void refuse(const char *verb, const char *other)
+static _Noreturn void fail_wrong_mpi(const char *verb, const char *other)
 {
-    /* Fail without calling MPI, since the other MPI would crash on our MPI's handles. */
+    /* Clear the hooks so that arx_fail does not call MPI. The program's MPI would crash on the
+     * handles of the MPI that this library was built for. */
     arx_job_hooks = (struct arx_job_hooks){NULL, NULL};
     arx_call = "start-up";
     arx_fail("this armci-rma was built for " FAMILY ", but the program was %s %.*s; use one MPI's "
@@ -44,14 +48,16 @@ void arx_mpi_require_same_family(void)
     char version[LONGEST_VERSION];
     int length;
 
-    /* Both MPIs are loaded. That does harm only if the other one receives our calls. */
-    if (OTHER_FUNCTION != NULL && MPI_Get_library_version(version, &length) == MPI_SUCCESS &&
+    /* If the other family's function exists, both MPIs are loaded. Fail only if the other MPI
+     * receives this library's calls, which the version string shows. */
+    if (OTHER_FAMILY_FUNCTION != NULL && MPI_Get_library_version(version, &length) == MPI_SUCCESS &&
         strstr(version, VENDOR) != version)
-        refuse("linked with", version);
-    /* A program that calls no MPI function itself loads only our MPI. It would still have the wrong
-     * layout of ARMCI_Group, which holds MPI's handles. */
-    if (&OTHER_MARK != NULL)
-        refuse("compiled for", OTHER_FAMILY);
+        fail_wrong_mpi("linked with", version);
+    /* Also fail if the program was merely compiled with the other family's mpi.h. A program that
+     * calls no MPI function itself loads only this library's MPI, but it would still have the wrong
+     * layout of ARMCI_Group, which holds MPI handles. */
+    if (&OTHER_FAMILY_MARKER != NULL)
+        fail_wrong_mpi("compiled for", OTHER_FAMILY);
 }
 #else
 void arx_mpi_require_same_family(void)

@@ -5,29 +5,31 @@
 #include <pthread.h>
 #include <sched.h>
 
-/* A wait spins this many times before it begins to yield. That is a few microseconds, which is
- * enough for a neighbour that has a core of its own to answer. */
-#define SPINS 128
+/* A wait spins this many times before it begins to yield the processor. The spinning lasts a few
+ * microseconds, which is long enough for another rank of the node to answer if that rank has a core
+ * of its own. */
+#define SPINS_BEFORE_YIELD 128
 
-/* A yield that takes longer than this, in seconds, has let somebody else run. */
-#define LONGEST_EMPTY_YIELD 4e-6
+/* If sched_yield takes longer than this many seconds, the library assumes that another thread ran
+ * on the processor in the meantime. */
+#define UNCONTENDED_YIELD_SECONDS 4e-6
 #define MOST_POLLS_PER_YIELD 1024
 
-#define ROUNDS_PER_HELP 4
+#define ROUNDS_PER_HELPER_CALL 4
 
-/* To poll MPI, we test a receive that no message ever matches, so MPI has to run its progress
- * engine before it can answer. MPI_Iprobe is not enough, because Open MPI on UCX runs the engine
- * only in every hundredth call. */
+/* The state for polling MPI. To poll, the library tests a receive that no message ever matches,
+ * which forces MPI to run its progress engine. MPI_Iprobe is not enough, because Open MPI on UCX
+ * runs the engine only in every hundredth call of MPI_Iprobe. */
 static struct {
     bool running;
-    bool any_thread; /* otherwise only the one that started MPI may call it */
+    bool any_thread_may_call_mpi; /* if false, only the thread that started MPI may call MPI */
     bool has_main_thread;
     pthread_t main_thread;
-    atomic_flag testing;
+    atomic_flag is_being_tested;
     MPI_Comm comm;
     MPI_Request receive;
     void (*helper)(void);
-} poller = {.testing = ATOMIC_FLAG_INIT};
+} poller = {.is_being_tested = ATOMIC_FLAG_INIT};
 
 void arx_polling_start(MPI_Comm comm)
 {
@@ -35,10 +37,11 @@ void arx_polling_start(MPI_Comm comm)
     int is_main = true;
 
     ARX_MPI(MPI_Query_thread, &level);
-    /* Open MPI 5 crashes in this call if the program has only an MPI session. */
+    /* Call MPI_Is_thread_main only after MPI_Init. Open MPI 5 crashes in that call if the program
+     * has only an MPI session. */
     if (arx_mpi_is_running())
         ARX_MPI(MPI_Is_thread_main, &is_main);
-    poller.any_thread = level >= MPI_THREAD_SERIALIZED;
+    poller.any_thread_may_call_mpi = level >= MPI_THREAD_SERIALIZED;
     poller.has_main_thread = is_main;
     poller.main_thread = pthread_self();
     poller.comm = arx_mpi_private_copy(comm);
@@ -62,7 +65,7 @@ void arx_polling_set_helper(void (*helper)(void))
 bool arx_polling_may_call_mpi(void)
 {
     return poller.running &&
-           (poller.any_thread ||
+           (poller.any_thread_may_call_mpi ||
             (poller.has_main_thread && pthread_equal(poller.main_thread, pthread_self())));
 }
 
@@ -71,10 +74,10 @@ static void test_receive(void)
     int done;
 
     /* Only one thread at a time may test a request. */
-    if (!arx_polling_may_call_mpi() || atomic_flag_test_and_set(&poller.testing))
+    if (!arx_polling_may_call_mpi() || atomic_flag_test_and_set(&poller.is_being_tested))
         return;
     ARX_MPI(MPI_Test, &poller.receive, &done, MPI_STATUS_IGNORE);
-    atomic_flag_clear(&poller.testing);
+    atomic_flag_clear(&poller.is_being_tested);
 }
 
 void arx_poll(void)
@@ -86,14 +89,15 @@ void arx_poll(void)
 
 void arx_spin_or_yield(unsigned long round)
 {
-    if (round < SPINS)
+    if (round < SPINS_BEFORE_YIELD)
         arx_cpu_relax();
     else
         sched_yield();
 }
 
-/* A yield takes as long as twenty polls of MPI, and delays the answer to a message that arrives
- * meanwhile. So yields become rarer for as long as nobody else makes use of them. */
+/* A yield takes as long as twenty polls of MPI, and delays the answer to any message that arrives
+ * meanwhile. So the number of polls between yields doubles, up to a limit, each time that a yield
+ * finds no other thread wanting the processor. */
 void arx_yield_if_shared(void)
 {
     static ARX_THREAD_LOCAL size_t polls, polls_per_yield;
@@ -104,7 +108,7 @@ void arx_yield_if_shared(void)
 
     sched_yield();
     polls = 0;
-    polls_per_yield = arx_clock_now() - began > LONGEST_EMPTY_YIELD
+    polls_per_yield = arx_clock_now() - began > UNCONTENDED_YIELD_SECONDS
                           ? 1
                           : arx_min(2 * polls_per_yield + 1, MOST_POLLS_PER_YIELD);
 }
@@ -113,7 +117,7 @@ void arx_poll_with_backoff(unsigned long round)
 {
     if (poller.helper != NULL)
         poller.helper();
-    if (round < SPINS) {
+    if (round < SPINS_BEFORE_YIELD) {
         arx_cpu_relax();
         return;
     }
@@ -121,12 +125,12 @@ void arx_poll_with_backoff(unsigned long round)
     arx_yield_if_shared();
 }
 
-/* The helper polls MPI too, so calling it in every round would double the time that the caller
- * takes to notice its own reply. */
+/* The helper function is called only in every few rounds. It polls MPI too, so calling it in every
+ * round would double the time that the caller takes to notice the reply that it is waiting for. */
 void arx_help_or_yield(unsigned long round)
 {
-    if (poller.helper != NULL && round % ROUNDS_PER_HELP == ROUNDS_PER_HELP - 1)
+    if (poller.helper != NULL && round % ROUNDS_PER_HELPER_CALL == ROUNDS_PER_HELPER_CALL - 1)
         poller.helper();
-    if (round >= SPINS)
+    if (round >= SPINS_BEFORE_YIELD)
         arx_yield_if_shared();
 }

@@ -1,39 +1,43 @@
-/* How the library waits. A wait keeps MPI making progress, and lets a rank that hosts a server
- * thread answer requests. It soon yields the processor, in case the rank that it waits for runs on
- * the same processor. */
+/* This module provides the loops in which the library waits. While a rank waits, it keeps MPI
+ * making progress, and if the rank has a server thread, the rank also answers requests for that
+ * server. A wait soon yields the processor, in case the awaited rank runs on the same processor. */
 #pragma once
 
 #include "procs/mpi_calls.h"
 
-/* Collective. */
+/* arx_polling_start and arx_polling_stop are both collective over `comm`. */
 void arx_polling_start(MPI_Comm comm);
 void arx_polling_stop(void);
 
-/* Sets a function that is called in every poll and regularly during every wait, or NULL for
- * none. */
+/* Sets the helper function, which is called in every arx_poll and regularly during every wait.
+ * Passing NULL removes the helper. */
 void arx_polling_set_helper(void (*helper)(void));
 
 bool arx_polling_may_call_mpi(void);
 
-/* Lets MPI make progress, if this thread may call it. */
+/* Calls the helper function, if one is set, and lets MPI make progress if MPI's thread level allows
+ * this thread to call MPI. */
 void arx_poll(void);
 
-/* For a loop that polls MPI. Gives the processor away if another thread has lately wanted it. */
+/* Call this function in each round of a loop that polls MPI. It yields the processor often if
+ * another thread has recently wanted the processor, and rarely otherwise. */
 void arx_yield_if_shared(void);
 
-/* One round of a wait, where `round` counts from 0. Early rounds only spin, and later ones yield.
- */
+/* Pauses for one round of a wait loop, where `round` counts from 0. Early rounds only spin, and
+ * later rounds yield the processor. */
 void arx_spin_or_yield(unsigned long round);
 
-/* Like arx_spin_or_yield, but later rounds also poll MPI. */
+/* Works like arx_spin_or_yield, but every round also calls the helper function, and later rounds
+ * also poll MPI. */
 void arx_poll_with_backoff(unsigned long round);
 
-/* One round of a wait whose condition itself polls MPI, so that the round needs neither a pause
- * nor a poll of its own. */
+/* Does one round of a wait loop whose condition already polls MPI. The function therefore neither
+ * spins nor polls; it only calls the helper function now and then, and yields in later rounds. */
 void arx_help_or_yield(unsigned long round);
 
-/* These wait until `condition` is true. ARX_TEST_UNTIL is for a condition that polls MPI. If the
- * wait times out, the watchdog prints `what` and `peer`. */
+/* These macros wait until `condition` is true. Use ARX_TEST_UNTIL if evaluating the condition polls
+ * MPI, and ARX_WAIT_UNTIL otherwise. If the wait exceeds ARMCI_TIMEOUT, the watchdog prints the
+ * description `what` and the awaited rank `peer`. */
 #define ARX_WAIT_UNTIL(condition, what, peer) \
     ARX_WAIT_BY(arx_poll_with_backoff, condition, what, peer)
 #define ARX_TEST_UNTIL(condition, what, peer) ARX_WAIT_BY(arx_help_or_yield, condition, what, peer)

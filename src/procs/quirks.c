@@ -1,4 +1,6 @@
-/* Each rule below names its source. A defect that the library avoids on every MPI needs no rule. */
+/* This file holds the rules that set arx_quirks for each MPI and release. The comment on each rule
+ * says where the behaviour was seen or is documented. A defect that the library avoids on every MPI
+ * has no rule. */
 #include "procs/quirks.h"
 
 #include "os/rdma.h"
@@ -16,8 +18,9 @@ struct arx_quirks arx_quirks;
 
 enum family { UNKNOWN, MPICH_FAMILY, OPEN_MPI_FAMILY };
 
-/* An MPI whose version string contains `name` behaves as that `release` of its family, built for
- * that `device`. A release of 0, or a device of NULL, is read from the version string. */
+/* Identifies an MPI by its version string. If the string contains `name`, the MPI is treated as the
+ * given `release` of `family`, built for `device`. If `release` is 0 or `device` is NULL, that
+ * value is read from the version string. */
 struct identity {
     const char *name;
     enum family family;
@@ -25,13 +28,15 @@ struct identity {
     const char *device;
 };
 
-static const struct identity identities[] = {
+static const struct identity known_mpis[] = {
     {"IBM Spectrum MPI", OPEN_MPI_FAMILY, RELEASE(3, 0), ""},
     {"FUJITSU MPI", OPEN_MPI_FAMILY, RELEASE(4, 0), ""},
     {"Open MPI v", OPEN_MPI_FAMILY, 0, ""},
-    {"Intel(R) MPI Library 201", UNKNOWN, 0, ""}, /* most of these have the ch3 device */
+    /* Most Intel MPI releases before 2020 use MPICH's older ch3 device, so they count as
+     * unknown. */
+    {"Intel(R) MPI Library 201", UNKNOWN, 0, ""},
     {"Intel(R) MPI Library", MPICH_FAMILY, LATEST, "ch4:ofi"},
-    {"CRAY MPICH version 7", UNKNOWN, 0, ""}, /* likewise */
+    {"CRAY MPICH version 7", UNKNOWN, 0, ""}, /* Cray MPICH 7 also uses the ch3 device */
     {"CRAY MPICH", MPICH_FAMILY, LATEST, "ch4:ofi"},
     {"MVAPICH Version:", MPICH_FAMILY, LATEST, NULL},
     {"MPICH Version:", MPICH_FAMILY, 0, NULL},
@@ -39,14 +44,16 @@ static const struct identity identities[] = {
 
 struct rule {
     enum family family;
-    const char *device; /* text that the MPI's description of its device must contain */
-    int from, before;   /* the releases that the rule applies to */
+    /* The rule applies only if the MPI's description of its device contains this text. */
+    const char *device;
+    int from, before; /* the rule applies if from <= release < before */
     void (*apply)(struct arx_quirks *quirks);
 };
 
-/* Measured with armci-bench. The ch4 device sends from inside the call (ch3 may not), and its local
- * flush of an accumulate waits for the target. Its messages of 128 KiB or more take up to six times
- * as long as the same data in short pieces, over TCP and shared memory alike. */
+/* Tunes the library for MPICH's ch4 device, as measured with armci-bench. The ch4 device sends an
+ * operation from inside the MPI call that issues it, which ch3 may not do. A local flush of an
+ * accumulate waits for the target. Messages of 128 KiB or more take up to six times as long as the
+ * same data in short pieces, over TCP and shared memory alike. */
 static void tune_ch4(struct arx_quirks *quirks)
 {
     quirks->sends_at_once = true;
@@ -56,164 +63,186 @@ static void tune_ch4(struct arx_quirks *quirks)
     quirks->message_piece = 32 * ARX_KIB;
 }
 
-/* open-mpi/ompi issue 6275: wrong sums with derived datatypes. */
+/* Open MPI before 4.1 computes wrong sums in accumulates with derived datatypes (open-mpi/ompi
+ * issue 6275). */
 static void avoid_typed_accumulates(struct arx_quirks *quirks)
 {
     quirks->typed_accumulates = false;
 }
 
-/* Seen on Debian's 4.1.4, whose configuration file disables pt2pt and ucx. */
-static void name_open_mpi_4_cure(struct arx_quirks *quirks)
+/* Sets the advice that is printed if Open MPI 4 cannot make a window. Debian's Open MPI 4.1.4 needs
+ * the advice, because its configuration file disables the pt2pt and ucx components. */
+static void set_open_mpi_4_window_advice(struct arx_quirks *quirks)
 {
     quirks->window_cure = "set OMPI_MCA_osc=sm,rdma,pt2pt (mpiexec --mca osc sm,rdma,pt2pt)";
 }
 
-/* osc_pt2pt_component.c refuses MPI_THREAD_MULTIPLE with a page of help. Each rank decides alone,
- * so ranks at a lower level then wait for ever. */
+/* Open MPI's pt2pt component refuses to make a window at MPI_THREAD_MULTIPLE, and prints a page of
+ * help (osc_pt2pt_component.c). Each rank decides alone, so any ranks at a lower thread level then
+ * wait for ever. */
 static void expect_pt2pt_to_refuse_threads(struct arx_quirks *quirks)
 {
     quirks->threads_stop_windows = true;
 }
 
-static void name_open_mpi_5_cure(struct arx_quirks *quirks)
+static void set_open_mpi_5_window_advice(struct arx_quirks *quirks)
 {
     quirks->window_cure = "set OMPI_MCA_osc=sm,rdma,ucx (mpiexec --mca osc sm,rdma,ucx)";
 }
 
-/* For MPIs that lack two defects of Open MPI 4. Its pt2pt component defers operations
- * (osc_pt2pt_passive_target.c). Its rdma component names a backing file after the communicator's
- * number, which disjoint communicators can have in common (open-mpi/ompi issues 7393 and 9492). */
+/* Switches off the workarounds for two defects of Open MPI 4, on MPIs that do not have them. Open
+ * MPI 4's pt2pt component defers operations (osc_pt2pt_passive_target.c). Its rdma component names
+ * a window's backing file after the communicator's number, which two disjoint communicators can
+ * have in common (open-mpi/ompi issues 7393 and 9492). */
 static void trust_windows(struct arx_quirks *quirks)
 {
     quirks->deferring_windows = NULL;
     quirks->windows_collide = false;
 }
 
-/* For MPIs that lack this defect: MPICH's ucx_rma.h keeps one flag for each target to say what a
- * flush must do, and a put overwrites it (tests/api/handles). */
+/* Switches off a workaround for MPICH on UCX, on MPIs that do not need it. MPICH's ucx_rma.h keeps
+ * one flag for each target that says what a flush must do. A put overwrites the flag, so a local
+ * flush can miss earlier operations (shown by tests/api/handles). */
 static void trust_local_flush(struct arx_quirks *quirks)
 {
     quirks->puts_hide_local_flush = false;
 }
 
-/* For MPIs that lack this defect: on libfabric, MPICH counts an inline put as complete before it
- * has landed (pmodels/mpich pull request 6310). */
+/* Switches off a workaround for MPICH on libfabric, on MPIs that do not need it. MPICH on libfabric
+ * counts a small put that was sent inline as complete before the put has reached its target
+ * (pmodels/mpich pull request 6310). */
 static void trust_flush(struct arx_quirks *quirks)
 {
     quirks->flush_misses_puts = quirks->gets_overtake_puts = false;
 }
 
-/* For MPIs that lack this defect: MPICH sends a datatype in the header of ucp_am_send_nbx, which
- * overflows on InfiniBand at about 450 blocks (pmodels/mpich issue 7886). */
+/* Removes the limit on the blocks of a datatype, on MPIs that do not need it. Recent MPICH sends a
+ * datatype in the header of ucp_am_send_nbx, and on InfiniBand that header overflows at about 450
+ * blocks (pmodels/mpich issue 7886). */
 static void allow_many_blocks(struct arx_quirks *quirks)
 {
     quirks->max_blocks = INT_MAX;
 }
 
-/* pmodels/mpich pull request 6596, seen on 4.0.2; procs/finalize.c has the cause. */
+/* MPICH on UCX before 4.2 can hang in MPI_Finalize (pmodels/mpich pull request 6596; seen on MPICH
+ * 4.0.2). procs/finalize.c explains the cause and holds the workaround. */
 static void guard_finalize(struct arx_quirks *quirks)
 {
     quirks->finalize_hangs = true;
 }
 
-/* Seen on 5.0.2. If the message is already there, ucx_recv.h completes its inner request before it
- * has tied that to the request that the caller holds. */
-static void name_every_source(struct arx_quirks *quirks)
+/* In MPICH on UCX, a receive from MPI_ANY_SOURCE may never complete if its message has already
+ * arrived (seen on MPICH 5.0.2). In that case ucx_recv.h completes an internal request before it
+ * has linked that request to the caller's request. */
+static void avoid_any_source_receives(struct arx_quirks *quirks)
 {
     quirks->loses_any_source = true;
 }
 
-/* Only Open MPI is asked anything through MPI_T. On MPICH, MPI_T_finalize frees settings that later
- * collectives read (pmodels/mpich issue 7954). */
-static void ask_for_folders(struct arx_quirks *quirks)
+/* Lets the library ask MPI, through MPI_T, which folders hold the files of shared windows. Only
+ * Open MPI is asked, because MPICH's MPI_T_finalize frees settings that later collectives read
+ * (pmodels/mpich issue 7954). */
+static void read_folders_through_mpi_t(struct arx_quirks *quirks)
 {
     quirks->names_folders = true;
 }
 
-/* UCX, libfabric and Open MPI all intercept madvise. MVAPICH2's mem_hooks.c does not. */
+/* UCX, libfabric and Open MPI all intercept madvise, so their registration caches notice when the
+ * library releases a page. MVAPICH2 does not intercept madvise (see its mem_hooks.c). */
 static void trust_memory_hooks(struct arx_quirks *quirks)
 {
     quirks->notices_madvise = true;
 }
 
-/* MPICH's ofi_win.c uses messages for a window that it cannot register. */
+/* If MPICH on libfabric cannot register a window's memory with the network card, it carries out the
+ * window's operations by messages (ofi_win.c). */
 static void expect_fallback_to_messages(struct arx_quirks *quirks)
 {
     quirks->survives_pin_limit = true;
 }
 
-/* At MPI_THREAD_MULTIPLE, pml_ucx.c withdraws unless UCX was configured with --enable-mt. */
+/* At MPI_THREAD_MULTIPLE, Open MPI stops using UCX for messages unless UCX was configured with
+ * --enable-mt (pml_ucx.c). The job may then silently run over TCP. */
 static void watch_for_dropped_ucx(struct arx_quirks *quirks)
 {
     quirks->threads_drop_rdma = true;
 }
 
-/* MPI_Win_allocate crashes on MPICH 4.0.2 when no communicator is left. This rule is for the MPIs
- * in which it returns an error instead (see tests/scripts/no_communicators.c). */
+/* Switches off the check for a free communicator before MPI_Win_allocate, on MPIs where that call
+ * returns an error when no communicator is left. MPICH 4.0.2 crashes instead (see
+ * tests/scripts/no_communicators.c). */
 static void trust_allocate_to_fail_cleanly(struct arx_quirks *quirks)
 {
     quirks->allocate_needs_communicator = false;
 }
 
-/* Open MPI's init.c. */
-static void name_open_mpi_level_variable(struct arx_quirks *quirks)
+/* Open MPI's MPI_Init reads its thread level from this variable (init.c), in which 3 means
+ * MPI_THREAD_MULTIPLE. */
+static void use_open_mpi_level_variable(struct arx_quirks *quirks)
 {
     quirks->level_variable = "OMPI_MPI_THREAD_LEVEL";
     quirks->level_value = "3";
 }
 
-/* Seen on 4.1.2. ofi_rma.h hands an accumulate to the card if it can, and sends it as a message
- * otherwise, so the two kinds lose each other's updates (pmodels/mpich issue 4831). */
+/* MPICH on libfabric hands an accumulate to the network card if it can, and otherwise sends it as a
+ * message for the target's processor to apply (ofi_rma.h). The two kinds of accumulate lose each
+ * other's updates (pmodels/mpich issue 4831; seen on MPICH 4.1.2). */
 static void keep_atomics_off_the_card(struct arx_quirks *quirks)
 {
     quirks->mixes_atomics = true;
 }
 
-/* open-mpi/ompi issue 14203: the rdma component on libfabric crashes in the first accumulate. */
+/* With a window from MPI_Win_allocate, Open MPI's rdma component on libfabric crashes in the first
+ * accumulate (open-mpi/ompi issue 14203). */
 static void avoid_win_allocate(struct arx_quirks *quirks)
 {
     quirks->allocate_crashes = true;
 }
 
-/* osc_ucx_component.c starts UCX just to rank itself, and prints an error if that fails. */
-static void expect_windows_to_complain(struct arx_quirks *quirks)
+/* Whenever a window is made, Open MPI 5's ucx component starts UCX just to work out its own
+ * priority, and prints an error if UCX cannot start (osc_ucx_component.c). */
+static void expect_window_error_messages(struct arx_quirks *quirks)
 {
     quirks->windows_complain = true;
 }
 
-/* MPICH's mpir_pmi.c. A rank that skips the handler counts as crashed, and the job is killed. */
+/* From release 4.2, MPICH disconnects from the launcher in an exit handler (mpir_pmi.c). The
+ * launcher treats a rank that skips this handler as crashed, and kills the job. */
 static void expect_exit_handler(struct arx_quirks *quirks)
 {
     quirks->ends_at_exit = true;
 }
 
-/* Every harmless workaround is on by default, so many of these rules switch one off. */
+/* The table of rules. Every harmless workaround is on by default, so many rules switch a workaround
+ * off for an MPI that is known not to need it. */
 static const struct rule rules[] = {
     {MPICH_FAMILY, "", 0, INT_MAX, trust_windows},
     {MPICH_FAMILY, "", 0, RELEASE(4, 1), allow_many_blocks},
     {MPICH_FAMILY, "ch4", 0, INT_MAX, tune_ch4},
     {MPICH_FAMILY, "ch4:ucx", 0, RELEASE(4, 2), guard_finalize},
-    {MPICH_FAMILY, "ucx", RELEASE(4, 3), INT_MAX, name_every_source},
-    {MPICH_FAMILY, "ch4:ucx\n", 0, INT_MAX, trust_flush}, /* built without libfabric */
+    {MPICH_FAMILY, "ucx", RELEASE(4, 3), INT_MAX, avoid_any_source_receives},
+    /* an MPICH that was built without libfabric */
+    {MPICH_FAMILY, "ch4:ucx\n", 0, INT_MAX, trust_flush},
     {MPICH_FAMILY, "ch4", 0, INT_MAX, trust_memory_hooks},
     {MPICH_FAMILY, "ch4:ofi", 0, INT_MAX, expect_fallback_to_messages},
     {MPICH_FAMILY, "ofi", 0, INT_MAX, keep_atomics_off_the_card},
     {MPICH_FAMILY, "", RELEASE(4, 2), INT_MAX, expect_exit_handler},
-    {OPEN_MPI_FAMILY, "", 0, INT_MAX, name_open_mpi_level_variable},
+    {OPEN_MPI_FAMILY, "", 0, INT_MAX, use_open_mpi_level_variable},
     {OPEN_MPI_FAMILY, "", RELEASE(2, 0), INT_MAX, trust_memory_hooks},
     {OPEN_MPI_FAMILY, "", 0, INT_MAX, watch_for_dropped_ucx},
     {OPEN_MPI_FAMILY, "", 0, INT_MAX, allow_many_blocks},
     {OPEN_MPI_FAMILY, "", 0, INT_MAX, trust_local_flush},
     {OPEN_MPI_FAMILY, "", 0, INT_MAX, trust_flush},
     {OPEN_MPI_FAMILY, "", 0, INT_MAX, trust_allocate_to_fail_cleanly},
-    {OPEN_MPI_FAMILY, "", 0, INT_MAX, ask_for_folders},
+    {OPEN_MPI_FAMILY, "", 0, INT_MAX, read_folders_through_mpi_t},
     {OPEN_MPI_FAMILY, "", 0, RELEASE(4, 1), avoid_typed_accumulates},
-    {OPEN_MPI_FAMILY, "", 0, RELEASE(5, 0), name_open_mpi_4_cure},
+    {OPEN_MPI_FAMILY, "", 0, RELEASE(5, 0), set_open_mpi_4_window_advice},
     {OPEN_MPI_FAMILY, "", 0, RELEASE(5, 0), expect_pt2pt_to_refuse_threads},
-    {OPEN_MPI_FAMILY, "", RELEASE(5, 0), INT_MAX, name_open_mpi_5_cure},
-    /* Vendors number their derivatives from 9 up. */
+    {OPEN_MPI_FAMILY, "", RELEASE(5, 0), INT_MAX, set_open_mpi_5_window_advice},
+    /* The next rules stop at release 9, because vendors give their derivatives of older Open MPI
+     * releases version numbers from 9 up. */
     {OPEN_MPI_FAMILY, "", RELEASE(5, 0), RELEASE(9, 0), trust_windows},
-    {OPEN_MPI_FAMILY, "", RELEASE(5, 0), RELEASE(9, 0), expect_windows_to_complain},
+    {OPEN_MPI_FAMILY, "", RELEASE(5, 0), RELEASE(9, 0), expect_window_error_messages},
     {OPEN_MPI_FAMILY, "", RELEASE(6, 0), RELEASE(9, 0), avoid_win_allocate},
 };
 
@@ -228,8 +257,8 @@ static int release_in(const char *text)
 
 static struct identity identify(const char *library_version)
 {
-    for (size_t i = 0; i < ARX_COUNT_OF(identities); i++) {
-        struct identity identity = identities[i];
+    for (size_t i = 0; i < ARX_COUNT_OF(known_mpis); i++) {
+        struct identity identity = known_mpis[i];
 
         if (strstr(library_version, identity.name) == NULL)
             continue;
@@ -240,7 +269,8 @@ static struct identity identify(const char *library_version)
     return (struct identity){"", UNKNOWN, 0, ""};
 }
 
-/* Keeps the text up to its first comma or line end, with single spaces. */
+/* Copies `text` into `phrase` up to the first comma or line end, and replaces each run of white
+ * space with a single space. */
 static void copy_first_phrase(char *phrase, size_t size, const char *text)
 {
     size_t length = 0;
@@ -258,19 +288,20 @@ struct arx_quirks arx_quirks_of(const char *library_version, int standard)
     const struct identity mpi = identify(library_version);
     struct arx_quirks quirks = {
         .window_cure = "check that this MPI's one-sided support is enabled for your network",
-        /* Intel MPI and MVAPICH read MPICH's variable too. */
+        /* This is MPICH's variable, and Intel MPI and MVAPICH read it too. */
         .level_variable = "MPIR_CVAR_DEFAULT_THREAD_LEVEL",
         .level_value = "MPI_THREAD_MULTIPLE",
         .allocate_needs_communicator = true,
         .typed_accumulates = true,
         .puts_hide_local_flush = true,
         .flush_misses_puts = true,
-        /* fi_cxi(7): Slingshot does not order a read after a write. */
+        /* Slingshot does not order a read after a write, according to the manual page fi_cxi(7). */
         .gets_overtake_puts = arx_has_slingshot(),
         .windows_collide = true,
         .deferring_windows = "pt2pt",
         .blocking_windows = {"rdma", "ucx"},
-        /* Slingshot has no connections, so a look-up never needs the target's help. */
+        /* Open MPI's rdma component may need a target's help for its first operation on that
+         * target, but not on Slingshot, which has no connections to set up. */
         .lazy_windows = arx_has_slingshot() ? NULL : "rdma",
         .shares_allocated = standard >= RELEASE(4, 1),
         .max_blocks = 256,

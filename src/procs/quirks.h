@@ -1,74 +1,100 @@
-/* What differs between MPI libraries: their defects, and what each is quick at.
+/* This module describes what differs between MPI libraries: their defects, and which operations
+ * each is quick at.
  *
- * The rest of the library tests these properties, and never the name of an MPI. An MPI that the
- * table does not know gets every workaround that is harmless. doc/mpi.md describes each defect. */
+ * The rest of the library tests these properties, and never the name of an MPI. An MPI that this
+ * module does not know gets every workaround that is harmless. doc/mpi.md describes each defect. */
 #pragma once
 
 #include "base/compiler.h"
 
-/* The largest put that libfabric sends inline on Slingshot. A get can overtake such a put. */
+/* The size in bytes of the largest put that libfabric sends inline on Slingshot. A later get can
+ * overtake such a put. */
 #define ARX_LARGEST_INJECTED 256
 
 struct arx_quirks {
-    char library[80];        /* its name and version, on one line */
+    char library[80];        /* the MPI library's name and version, on one line */
     const char *window_cure; /* what the user should try when no window can be made */
 
-    /* MPI_Win_allocate crashes, where MPI_Win_create returns an error, when MPI has run out of
-     * communicators. Malloc then first checks that it can duplicate one. */
+    /* When MPI has run out of communicators, MPI_Win_allocate crashes, whereas MPI_Win_create
+     * returns an error. If this flag is set, Malloc checks that it can still duplicate a
+     * communicator before it calls MPI_Win_allocate. */
     bool allocate_needs_communicator;
 
-    /* The variable, and its value, that make plain MPI_Init grant MPI_THREAD_MULTIPLE. */
+    /* The name and value of the environment variable that makes plain MPI_Init grant
+     * MPI_THREAD_MULTIPLE. */
     const char *level_variable, *level_value;
 
-    bool mixes_atomics;    /* the card does some accumulates and the processor others, which race */
+    /* MPI lets the network card carry out some accumulates and the processor carry out others, and
+     * the two kinds can lose each other's updates. */
+    bool mixes_atomics;
     bool allocate_crashes; /* MPI_Win_allocate is unusable where a node has several ranks */
-    bool windows_complain; /* without an RDMA device, trying for a window prints errors */
-    bool ends_at_exit;     /* MPI disconnects from its launcher in an exit handler */
+    /* On a node without an RDMA device, MPI prints errors at each attempt to make a window. */
+    bool windows_complain;
+    bool ends_at_exit; /* MPI disconnects from its launcher in an exit handler */
 
-    bool typed_accumulates;     /* accumulates with derived datatypes give correct results */
-    bool puts_hide_local_flush; /* after a put, a local flush may forget what came before it */
-    bool flush_misses_puts;     /* a flush may return before small puts have landed */
-    bool gets_overtake_puts;    /* a get can overtake a small put */
-    bool notices_madvise;       /* the registration cache forgets pages that we release */
-    bool survives_pin_limit;    /* a window that cannot be registered works by messages */
-    bool threads_drop_rdma;     /* MPI_THREAD_MULTIPLE may silently move the job to TCP */
-    bool sends_at_once;         /* a small operation leaves without any flush */
-    bool gets_by_request;  /* a contiguous MPI_Rget is right, and quicker than a get and a flush */
-    bool shares_allocated; /* MPI_Win_shared_query may be tried on MPI_Win_allocate */
-    bool windows_collide;  /* windows made at the same time on a host may get the same memory */
+    bool typed_accumulates; /* accumulates with derived datatypes give correct results */
+    /* A local flush that follows a put may fail to complete the operations before that put. */
+    bool puts_hide_local_flush;
+    bool flush_misses_puts;  /* a flush may return before small puts have landed */
+    bool gets_overtake_puts; /* a get can overtake a small put */
+    /* MPI's registration cache forgets the pages that the library releases with madvise. */
+    bool notices_madvise;
+    /* If MPI cannot pin a window's memory, it carries out the window's operations by messages. */
+    bool survives_pin_limit;
+    bool threads_drop_rdma; /* MPI_THREAD_MULTIPLE may silently move the job to TCP */
+    /* MPI sends a small operation at once, and does not hold it back until a flush. */
+    bool sends_at_once;
+    /* MPI_Rget of contiguous bytes works correctly, and is quicker than MPI_Get and a flush. */
+    bool gets_by_request;
+    /* MPI_Win_shared_query may be called on a window from MPI_Win_allocate, as MPI 4.1 allows. */
+    bool shares_allocated;
+    bool windows_collide;      /* windows made at the same time on a host may get the same memory */
     bool threads_stop_windows; /* over TCP, no window can be made at MPI_THREAD_MULTIPLE */
-    bool names_folders;        /* MPI_T says where the files of shared windows go */
-    bool loses_any_source;     /* a wildcard receive can miss a message that came before it */
-    bool finalize_hangs;       /* MPI_Finalize can hang over TCP; see procs/finalize.c */
+    /* MPI_T can be asked which folders hold the files behind shared windows. */
+    bool names_folders;
+    /* A receive from MPI_ANY_SOURCE can miss a message that arrived before the receive was
+     * posted. */
+    bool loses_any_source;
+    bool finalize_hangs; /* MPI_Finalize can hang over TCP; see procs/finalize.c */
 
-    /* Accumulates, and transfers with derived datatypes, travel as messages that the target has to
-     * answer. Contiguous puts and gets take another route, and may overtake them. */
+    /* MPI has two routes for one-sided operations. Accumulates, and transfers with derived
+     * datatypes, travel as messages that the target has to answer. Contiguous puts and gets take
+     * the other route, and may overtake those messages. */
     bool has_two_channels;
 
-    /* Open MPI begins a window's name with the name of the component that made it. This is the
-     * component that queues operations as messages, or NULL. In its windows, a local flush of one
-     * target waits for the unsent gets to all others, a full flush does not wait for results, the
-     * first operation on a target waits for a lock, and a get leaks its origin's datatype. */
+    /* The name of the Open MPI component that queues one-sided operations as messages, or NULL.
+     * Open MPI begins a window's name with the name of the component that made the window, which is
+     * how the library recognises such windows. They have four defects. A local flush of one target
+     * waits for the unsent gets to all other targets. A full flush does not wait for fetched
+     * results. The first operation on a target waits for a lock. A get leaks its origin
+     * datatype. */
     const char *deferring_windows;
 
-    /* The components whose MPI_Accumulate does not return until it has locked the target. */
+    /* The names of the Open MPI components whose MPI_Accumulate does not return until it has locked
+     * the target. */
     const char *blocking_windows[2];
 
-    /* The component whose first operation on a target waits until it has looked the target up. */
+    /* The name of the Open MPI component whose first operation on a target blocks while the
+     * component fetches the target's connection details, or NULL. */
     const char *lazy_windows;
 
-    int max_blocks;       /* the most blocks that one indexed datatype may have */
-    size_t message_piece; /* accumulates, and transfers with a datatype, go in pieces this long */
-    size_t long_row;      /* rows this long go faster one by one than under a datatype */
+    int max_blocks; /* the most blocks that one indexed datatype may have */
+    /* Accumulates, and transfers with a derived datatype, are cut into pieces of at most this many
+     * bytes. */
+    size_t message_piece;
+    /* If the rows of a strided transfer have at least this many bytes, one MPI call for each row is
+     * faster than one call with a derived datatype. */
+    size_t long_row;
 };
 
 ARX_EXTERN struct arx_quirks arx_quirks;
 
-/* Looks an MPI up by what MPI_Get_library_version and MPI_Get_version say (3.1 as 301). */
+/* Returns the properties of an MPI. `library_version` is the text from MPI_Get_library_version, and
+ * `standard` is the version from MPI_Get_version as 100 * major + minor, so 301 for MPI 3.1. */
 struct arx_quirks arx_quirks_of(const char *library_version, int standard);
 
-/* Sets arx_quirks for the MPI of this process, which need not be running. */
+/* Sets arx_quirks for the MPI library that this process uses. MPI need not be running. */
 void arx_quirks_detect(void);
 
-/* For ARMCI_WORKAROUNDS=off: drops the choices that guard against wrong data. */
+/* Switches off the workarounds that guard against wrong data, as ARMCI_WORKAROUNDS=off requests. */
 void arx_quirks_trust(struct arx_quirks *quirks);

@@ -6,31 +6,34 @@
 
 #include <sys/mman.h>
 
-/* This tag differs from those that procs/group.c passes to MPI_Comm_create_group. */
-#define TAG 100
+/* The tag for MPI_Comm_create_group. It must differ from the tags that procs/group.c passes to the
+ * same function, so that MPI cannot confuse the calls. */
+#define CREATE_GROUP_TAG 100
 
-/* Returns a communicator of the caller alone, or MPI_COMM_NULL if MPI has run out of them. */
-static MPI_Comm caller_alone(MPI_Comm comm)
+/* Returns a new communicator that contains only the caller, or MPI_COMM_NULL if MPI has run out of
+ * communicators. */
+static MPI_Comm new_single_rank_comm(MPI_Comm comm)
 {
     MPI_Group everybody;
     MPI_Group caller;
-    MPI_Comm alone;
+    MPI_Comm single_rank_comm;
     int rank;
 
     ARX_MPI(MPI_Comm_rank, comm, &rank);
     ARX_MPI(MPI_Comm_group, comm, &everybody);
     ARX_MPI(MPI_Group_incl, everybody, 1, &rank, &caller);
-    if (MPI_Comm_create_group(comm, caller, TAG, &alone) == MPI_SUCCESS)
-        ARX_MPI(MPI_Comm_set_errhandler, alone, MPI_ERRORS_RETURN);
+    if (MPI_Comm_create_group(comm, caller, CREATE_GROUP_TAG, &single_rank_comm) == MPI_SUCCESS)
+        ARX_MPI(MPI_Comm_set_errhandler, single_rank_comm, MPI_ERRORS_RETURN);
     else
-        alone = MPI_COMM_NULL;
+        single_rank_comm = MPI_COMM_NULL;
     ARX_MPI(MPI_Group_free, &caller);
     ARX_MPI(MPI_Group_free, &everybody);
-    return alone;
+    return single_rank_comm;
 }
 
-/* UCX and libfabric both clean their caches when they next register something new. So we make a
- * window over a fresh page, and free it at once. */
+/* UCX and libfabric both drop stale entries from their registration caches when they next register
+ * new memory. This function triggers that by making a window over a fresh page, and freeing the
+ * window at once. */
 void arx_registrations_drop_stale(MPI_Comm comm)
 {
     static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
@@ -44,13 +47,15 @@ void arx_registrations_drop_stale(MPI_Comm comm)
     if (page == MAP_FAILED)
         return;
     pthread_mutex_lock(&lock);
-    MPI_Comm alone = caller_alone(comm);
+    MPI_Comm single_rank_comm = new_single_rank_comm(comm);
 
-    if (alone != MPI_COMM_NULL) {
-        /* This may fail, because a job with servers can run on an MPI that makes no windows. */
-        if (MPI_Win_create(page, (MPI_Aint)bytes, 1, MPI_INFO_NULL, alone, &window) == MPI_SUCCESS)
+    if (single_rank_comm != MPI_COMM_NULL) {
+        /* Ignore a failure of MPI_Win_create, because a job with servers can run on an MPI that
+         * cannot make windows at all. */
+        if (MPI_Win_create(page, (MPI_Aint)bytes, 1, MPI_INFO_NULL, single_rank_comm, &window) ==
+            MPI_SUCCESS)
             ARX_MPI(MPI_Win_free, &window);
-        ARX_MPI(MPI_Comm_free, &alone);
+        ARX_MPI(MPI_Comm_free, &single_rank_comm);
     }
     pthread_mutex_unlock(&lock);
     munmap(page, bytes);

@@ -1,5 +1,6 @@
-/* MPI keeps a cache of the memory that it has registered with the network card. That memory stays
- * pinned, and so is not really free, even after the process has unmapped it. */
+/* This module makes MPI unpin memory that the library has freed. MPI keeps a cache of the memory
+ * that it has registered with the network card. Memory in that cache stays pinned, and so is not
+ * really free, even after the process has unmapped it. */
 #pragma once
 
 #include "procs/mpi_calls.h"

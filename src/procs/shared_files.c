@@ -5,14 +5,16 @@
 
 #include <limits.h>
 
-/* These are Open MPI's control variables. We ask MPI for them, and not the environment, because
- * they may also be set in its parameter files. */
-static const char *const variables[ARX_SHARED_FILE_FOLDERS] = {"osc_sm_backing_directory",
-                                                               "osc_rdma_backing_directory"};
+/* These control variables of Open MPI name the folders for the files behind shared windows. The
+ * library reads them through MPI_T and not from the environment, because they may also be set in
+ * Open MPI's parameter files. */
+static const char *const folder_variables[ARX_SHARED_FILE_FOLDERS] = {"osc_sm_backing_directory",
+                                                                      "osc_rdma_backing_directory"};
 
 static char folders[ARX_SHARED_FILE_FOLDERS][PATH_MAX];
 
-/* Leaves `text` alone if this MPI has no such variable. */
+/* Reads the MPI_T control variable `name` into `text`. If this MPI has no such variable, `text` is
+ * left unchanged. */
 static void read_variable(const char *name, char *text, int size)
 {
 #if MPI_VERSION > 3 || MPI_SUBVERSION > 0
@@ -42,7 +44,7 @@ static void read_folders(void)
     if (MPI_T_init_thread(level, &provided) != MPI_SUCCESS)
         return;
     for (int i = 0; i < ARX_SHARED_FILE_FOLDERS; i++)
-        read_variable(variables[i], folders[i], sizeof folders[i]);
+        read_variable(folder_variables[i], folders[i], sizeof folders[i]);
     MPI_T_finalize();
 }
 

@@ -8,12 +8,12 @@
 #include <limits.h>
 #include <stdlib.h>
 
-/* The MPI standard promises tags up to this. */
+/* The MPI standard guarantees that every tag up to this value is valid. */
 #define SMALLEST_TAG_LIMIT 32767
 
 struct arx_world arx_world;
 
-static int rank_for_messages(void)
+static int rank_for_error_messages(void)
 {
     static atomic_int mpi_rank = -1;
     int rank;
@@ -27,8 +27,9 @@ static int rank_for_messages(void)
 
 void arx_world_watch(void)
 {
-    /* Learn the rank now: the watchdog must not call MPI while another thread is stuck in it. */
-    rank_for_messages();
+    /* Cache the rank now, for the watchdog's error message. The watchdog must not call MPI while
+     * another thread is stuck in MPI. */
+    rank_for_error_messages();
     arx_waits_watch((double)arx_settings[ARX_TIMEOUT] * 1e-6);
 }
 
@@ -40,10 +41,11 @@ static void abort_job(int status)
         MPI_Abort(arx_world.comm, status);
 }
 
-/* Runs before main, because a call can fail before ARMCI_Init. */
+/* Tells the error functions how to find the caller's rank and how to abort the job. This function
+ * runs before main, because a call of the library can fail before ARMCI_Init. */
 ARX_CONSTRUCTOR static void install_job_hooks(void)
 {
-    arx_job_hooks = (struct arx_job_hooks){rank_for_messages, abort_job};
+    arx_job_hooks = (struct arx_job_hooks){rank_for_error_messages, abort_job};
 }
 
 void arx_world_fail_rank(int rank, const char *name)
@@ -53,31 +55,33 @@ void arx_world_fail_rank(int rank, const char *name)
     arx_refuse("%s is %d, but the ranks are 0 to %d", name, rank, arx_world.size - 1);
 }
 
-/* Launchers often export a variable on the first node only, so where ranks differ, rank 0 most
- * likely has the value that the user meant. */
+/* Gives every rank the value that rank 0 has for each job-wide setting, and warns once about each
+ * setting that differed. Rank 0 most likely has the value that the user meant, because launchers
+ * often export a variable on the first node only. */
 static void agree_on_settings(MPI_Comm comm)
 {
-    long long first[ARX_SETTING_COUNT];
-    int dissenter[ARX_SETTING_COUNT];
+    long long root_values[ARX_SETTING_COUNT];
+    int lowest_differing_rank[ARX_SETTING_COUNT];
 
     for (int id = 0; id < ARX_SETTING_COUNT; id++)
-        first[id] = arx_settings[id];
-    ARX_MPI_COLLECTIVE(MPI_Bcast, first, ARX_SETTING_COUNT, MPI_LONG_LONG, 0, comm);
+        root_values[id] = arx_settings[id];
+    ARX_MPI_COLLECTIVE(MPI_Bcast, root_values, ARX_SETTING_COUNT, MPI_LONG_LONG, 0, comm);
     for (int id = 0; id < ARX_SETTING_COUNT; id++) {
-        const bool differs = arx_setting_table[id].collective && arx_settings[id] != first[id];
+        const bool differs =
+            arx_setting_table[id].collective && arx_settings[id] != root_values[id];
 
-        dissenter[id] = differs ? arx_world.rank : INT_MAX;
+        lowest_differing_rank[id] = differs ? arx_world.rank : INT_MAX;
         if (differs)
-            arx_settings[id] = first[id];
+            arx_settings[id] = root_values[id];
     }
-    ARX_MPI_COLLECTIVE(MPI_Allreduce, MPI_IN_PLACE, dissenter, ARX_SETTING_COUNT, MPI_INT, MPI_MIN,
-                       comm);
+    ARX_MPI_COLLECTIVE(MPI_Allreduce, MPI_IN_PLACE, lowest_differing_rank, ARX_SETTING_COUNT,
+                       MPI_INT, MPI_MIN, comm);
     for (int id = 0; id < ARX_SETTING_COUNT; id++) {
         char value[32];
 
-        if (dissenter[id] != arx_world.rank)
+        if (lowest_differing_rank[id] != arx_world.rank)
             continue;
-        arx_setting_format(&arx_setting_table[id], first[id], value, sizeof value);
+        arx_setting_format(&arx_setting_table[id], root_values[id], value, sizeof value);
         arx_warn("%s differs between ranks; all use rank 0's value, %s", arx_setting_table[id].name,
                  value);
     }
@@ -114,7 +118,7 @@ static void find_nodes(void)
     free(leaders);
 }
 
-static void describe_mpi(void)
+static void read_mpi_properties(void)
 {
     int *largest_tag = &(int){SMALLEST_TAG_LIMIT};
     int found;
@@ -131,7 +135,7 @@ static void describe_mpi(void)
 
 void arx_world_start(MPI_Comm comm)
 {
-    describe_mpi();
+    read_mpi_properties();
 
     ARX_MPI(MPI_Comm_rank, comm, &arx_world.rank);
     ARX_MPI(MPI_Comm_size, comm, &arx_world.size);

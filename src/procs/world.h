@@ -1,4 +1,5 @@
-/* ARMCI's world: its ranks, the nodes that they run on, and what all of them have in common. These
+/* This module describes ARMCI's world, which is the set of ranks that the library was started on:
+ * the ranks, the nodes that they run on, and the properties that all ranks have in common. These
  * facts are gathered once, at start-up, and any thread may then read them. */
 #pragma once
 
@@ -9,47 +10,58 @@
 struct arx_world {
     bool running;
     int rank;
-    int size; /* 0 while not running, so that checking a rank also checks that the library runs */
-    int job_size; /* of MPI_COMM_WORLD, or 0 in a program that has only MPI Sessions */
+    /* The number of ranks. It is 0 while the library is not running, so that checking a rank
+     * against `size` also checks that the library is running. */
+    int size;
+    int job_size; /* the size of MPI_COMM_WORLD, or 0 if the program uses only MPI Sessions */
     int largest_tag;
-    MPI_Comm comm, node;     /* private communicators of all ranks, and of the caller's node */
-    struct arx_group *group; /* see arx_groups_start */
-    MPI_Comm messages;       /* for armci_msg_snd alone */
+    /* The library's own communicators: `comm` has all ranks, and `node` has the ranks on the
+     * caller's node. */
+    MPI_Comm comm, node;
+    struct arx_group *group; /* the group of all ranks, which arx_groups_start makes */
+    MPI_Comm messages;       /* a separate communicator for the program's armci_msg calls */
 
-    int *node_ranks; /* by world rank: its rank on the caller's node, or ARX_OFF_NODE */
+    /* For each world rank, its rank within the caller's node, or ARX_OFF_NODE if it runs on another
+     * node. */
+    int *node_ranks;
     int node_size;
     int node_count;
-    /* The world divides evenly into runs of this many consecutive ranks, each of which lies on one
-     * node. */
+    /* The largest number n such that the world divides evenly into blocks of n consecutive ranks,
+     * and each block lies on one node. */
     int even_run;
     bool is_thread_multiple;   /* the caller's MPI runs at MPI_THREAD_MULTIPLE */
     bool all_are_threaded;     /* every rank has MPI_THREAD_MULTIPLE */
     bool is_alone_on_one_node; /* the whole MPI job is on this node, and needs no network */
     bool has_network_card;     /* some node has an RDMA device, for which MPI may pin windows */
-    bool pins_are_scarce;      /* on some rank, MPI pins memory and ulimit -l limits that */
+    /* On some rank, MPI pins memory, and ulimit -l limits how much memory can be pinned. */
+    bool pins_are_scarce;
 
-    /* arx_world_set_sharing sets these, once the kind of window is known. */
+    /* arx_world_set_sharing sets the next two fields, once the kind of window is known. */
     bool sharing; /* ranks on a node map each other's memory */
+    /* The number of consecutive ranks in each domain. A domain is what ARMCI presents to the
+     * program as a node. */
     int domain_size;
 };
 
 ARX_EXTERN struct arx_world arx_world;
 
-/* Starts the watchdog of ARMCI_TIMEOUT, unless it is running. The world need not exist yet. */
+/* Starts the watchdog thread that enforces ARMCI_TIMEOUT, unless the watchdog is already running.
+ * This function may be called before arx_world_start. */
 void arx_world_watch(void);
 
-/* Starting and stopping are collective. Starting also copies rank 0's value of each job-wide
- * setting to every rank. */
+/* arx_world_start and arx_world_stop are collective. arx_world_start also copies rank 0's value of
+ * each job-wide setting to every rank. */
 void arx_world_start(MPI_Comm comm);
 void arx_world_stop(void);
 
 void arx_world_set_sharing(bool sharing);
 
-/* Collective. Whether the ranks of `node` outnumber the processors that they may run on. */
+/* Returns whether the ranks of `node` outnumber the processors that they may run on. This call is
+ * collective over `node`. */
 bool arx_node_is_crowded(MPI_Comm node);
 
-/* Ends the job because the library is not running, or else because the argument `name` holds a
- * `rank` that does not exist. */
+/* Ends the job with an error. If the library is not running, the message says so. Otherwise the
+ * message says that the argument called `name` holds a `rank` that does not exist. */
 ARX_COLD _Noreturn void arx_world_fail_rank(int rank, const char *name);
 
 static inline void arx_world_require_running(void)
