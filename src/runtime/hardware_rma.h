@@ -1,6 +1,7 @@
-/* Finding out whether the network completes puts and gets while their target stays out of MPI, as
- * InfiniBand does and TCP does not. MPI has no query for that, so two ranks try it at start-up.
- * A wrong answer costs speed, but never gives wrong data. */
+/* This module finds out whether the job has hardware RMA, which means that the network completes
+ * puts and gets while their target stays out of MPI. InfiniBand does so, and TCP does not. MPI has
+ * no query for this property, so two ranks test it at start-up. A wrong answer costs speed, but
+ * never gives wrong data. */
 #pragma once
 
 #include "memory/region.h"
@@ -9,10 +10,13 @@
  * call is collective. */
 bool arx_may_have_hardware_rma(void);
 
-/* Beside servers, a window that connects lazily must connect every pair of ranks at start-up. This
- * returns false if the job is too large for that. */
+/* Returns false if a job with servers has too many ranks to use RMA on this window. Some MPI
+ * windows connect to a target only in the first operation, which blocks. A job with servers must
+ * connect every pair of ranks in such a window at start-up, which is too costly in a large job. */
 bool arx_can_afford_to_connect(const struct arx_window *window);
 
-/* Collective. `words` is an allocation of the world, with at least three longs on each rank. The
- * answer can be falsely negative on a very slow node, but never falsely positive. */
+/* Tests whether the network completes puts and gets without the target's help. `words` is an
+ * allocation of the world group, with at least three longs on each rank. On a very slow node the
+ * test may miss hardware RMA, but it never reports hardware RMA that is not there. This call is
+ * collective. */
 bool arx_has_hardware_rma(const struct arx_allocation *words);

@@ -7,14 +7,15 @@
 #include "procs/polling.h"
 #include "runtime/mode.h"
 
-/* A rank reports once its waits add up to this long, and to this share of the run. */
-#define LEAST_SECONDS 2.0
-#define LEAST_SHARE 0.1
+/* A rank reports to rank 0 once its waits for RMA add up to at least this many seconds, and also to
+ * at least this fraction of the run so far. */
+#define MIN_WAIT_SECONDS 2.0
+#define MIN_WAIT_FRACTION 0.1
 
 #define SECONDS_BETWEEN_CHECKS 0.25
 
-/* Only about this many ranks watch their waits. A sample is enough, and keeps a large job from
- * flooding rank 0. */
+/* Only about this many ranks check how long they have waited. A sample of the ranks is enough, and
+ * keeps a large job from flooding rank 0 with reports. */
 #define WATCHING_RANKS 16
 
 struct report {
@@ -24,7 +25,7 @@ struct report {
 static struct {
     bool is_running;
     MPI_Comm comm;
-    atomic_flag is_checking; /* any of the program's threads may poll */
+    atomic_flag is_checking; /* keeps two of the program's threads from checking at once */
     double began, next_check;
     struct report report;
     MPI_Request send;
@@ -35,7 +36,8 @@ static void report_if_losing_time(double now)
 {
     const double seconds = arx_router_seconds_in_rma();
 
-    if (hint.sent > 0 || seconds < LEAST_SECONDS || seconds < LEAST_SHARE * (now - hint.began))
+    if (hint.sent > 0 || seconds < MIN_WAIT_SECONDS ||
+        seconds < MIN_WAIT_FRACTION * (now - hint.began))
         return;
     hint.report = (struct report){seconds, seconds / (now - hint.began)};
     ARX_MPI(MPI_Isend, &hint.report, sizeof hint.report, MPI_BYTE, 0, 0, hint.comm, &hint.send);
@@ -57,8 +59,10 @@ static void receive_report(int sender)
                                        : arx_environment_why_no_threads());
 }
 
-/* Runs in every poll of a watching rank, so it mostly just reads the coarse clock. */
-static void check_now_and_then(void)
+/* Reports the caller's waiting time if it has grown too long, and on rank 0 receives such reports.
+ * The sampled ranks call this function in every poll, so most calls only read the coarse clock and
+ * find that no check is due. */
+static void check_waits_if_due(void)
 {
     if (!arx_polling_may_call_mpi() || atomic_flag_test_and_set(&hint.is_checking))
         return;
@@ -80,7 +84,8 @@ static void check_now_and_then(void)
 
 void arx_hint_start(void)
 {
-    /* The spacing is odd, so that the sample does not hold just the first rank of each node. */
+    /* Ranks that are multiples of `spacing` check their waits. The spacing is made odd, so that the
+     * sample does not consist of just the first rank of each node. */
     const int spacing = arx_world.size / WATCHING_RANKS | 1;
 
     hint.is_running = arx_mode() == ARX_PURE_RMA && arx_world.node_count > 1 &&
@@ -89,11 +94,11 @@ void arx_hint_start(void)
         return;
     hint.comm = arx_mpi_private_copy(arx_world.comm);
     hint.began = arx_clock_read(CLOCK_MONOTONIC_COARSE);
-    hint.next_check = hint.began + LEAST_SECONDS;
+    hint.next_check = hint.began + MIN_WAIT_SECONDS;
     hint.send = MPI_REQUEST_NULL;
     hint.sent = hint.received = 0;
     if (arx_world.rank % spacing == 0)
-        arx_polling_set_helper(check_now_and_then);
+        arx_polling_set_helper(check_waits_if_due);
 }
 
 void arx_hint_stop(void)

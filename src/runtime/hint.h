@@ -1,10 +1,13 @@
-/* One line of advice, during the run, for a job that has fallen back to pure RMA and is losing time
- * by it. A job that is killed at its time limit never reaches its end, so the line cannot wait.
+/* This module prints one line of advice if a job has fallen back to pure RMA (it has no servers)
+ * and is losing time as a result. The line is printed during the run, because a job that is killed
+ * at its time limit never reaches ARMCI_Finalize.
  *
- * A few ranks watch how long they wait for other nodes. One that has waited too long tells rank 0,
- * which prints the line once. Nobody waits for these messages. */
+ * A few ranks measure how long they wait for other nodes. A rank that has waited too long sends a
+ * message to rank 0, which prints the advice once. No rank waits for these messages during the
+ * run. */
 #pragma once
 
-/* Both are collective. A job whose user has chosen its mode gets no advice. */
+/* Both functions are collective. No advice is printed if the user has chosen the job's mode
+ * explicitly. */
 void arx_hint_start(void);
 void arx_hint_stop(void);

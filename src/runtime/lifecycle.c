@@ -28,30 +28,36 @@
 MPI_Comm ARMCI_COMM_WORLD = MPI_COMM_NULL;
 struct arx_group *arx_default_group;
 
-static long starts;
+static long start_count;
 
-/* Whether the last ARMCI_Finalize releases hidden ranks that return to the program. */
+/* True if the last ARMCI_Finalize must release the hidden ranks (the MPI ranks that act as
+ * servers), so that they return to the program. */
 static bool releases_hidden_ranks;
 
-/* GA_Initialize_comm calls ARMCI_Init_mpi_comm and then ARMCI_Init, but GA_Terminate calls
- * ARMCI_Finalize only once. So that second start must not count. */
+/* True if the next ARMCI_Init must not increase `start_count`. Global Arrays' GA_Initialize_comm
+ * calls ARMCI_Init_mpi_comm and then ARMCI_Init, but GA_Terminate calls ARMCI_Finalize only
+ * once. */
 static bool next_init_is_uncounted;
 
-/* The communicator of armci_msg_init. */
+/* The communicator that armci_msg_init has set as the world for later starts of the library, or
+ * MPI_COMM_NULL if there has been no such call. */
 static MPI_Comm announced_world = MPI_COMM_NULL;
-/* Whether armci_msg_init has already chosen the ranks to hide, so that the next start must not do
- * it again. */
-static bool announced_world_is_examined;
+/* True if armci_msg_init has already chosen which ranks become hidden servers, so that the next
+ * start of the library must not choose again. */
+static bool hidden_ranks_already_chosen;
 
-/* The program has asked for its rank or size while no rank was hidden. */
-static atomic_bool has_seen_every_rank;
+/* True if the program has made an armci_msg call, such as asking for its rank or size, while no
+ * rank was hidden. The answer becomes wrong if some ranks are later hidden to act as servers. */
+static atomic_bool program_saw_unhidden_world;
 
-/* These are Global Arrays' own symbols, and NULL in a program that does not link it. */
+/* These weak symbols belong to Global Arrays. Their addresses are NULL in a program that is not
+ * linked with Global Arrays. */
 extern int ga_starts_from_c __asm__("_ga_initialize_c") __attribute__((weak));
 extern int ga_starts_from_fortran __asm__("_ga_initialize_f") __attribute__((weak));
 int ga_is_running(void) __asm__("pnga_initialized") __attribute__((weak));
 
-/* This is here, and not in procs/environment.c, because every static link includes this file. */
+/* Sets MPI's environment variables before main. This constructor is here and not in
+ * procs/environment.c, because a static link is sure to include this file. */
 ARX_CONSTRUCTOR static void prepare_environment(void)
 {
     arx_environment_prepare();
@@ -95,7 +101,7 @@ static void print_configuration(void)
 
 static void shut_down(void)
 {
-    starts = 0;
+    start_count = 0;
     arx_mode_prepare_to_stop();
     arx_fence_all();
     arx_barrier(arx_world.group);
@@ -115,8 +121,9 @@ static void shut_down(void)
     arx_world_stop();
     if (releases_hidden_ranks)
         arx_hidden_ranks_release();
-    /* A tool's MPI_Finalize may run a collective over all ranks before the library hears of it. The
-     * hidden ranks must be on their way there by then. */
+    /* If a tool wraps MPI_Finalize, let the hidden server ranks stop serving now. The tool may run
+     * a collective over all MPI ranks before the library learns that MPI_Finalize has been called,
+     * and the hidden ranks must be free to join that collective. */
     else if (arx_hidden_ranks_exist() && arx_mpi_finalize_is_wrapped())
         arx_hidden_ranks_dismiss();
     releases_hidden_ranks = next_init_is_uncounted = false;
@@ -124,7 +131,7 @@ static void shut_down(void)
 
 void arx_end_mpi(void)
 {
-    if (starts > 0)
+    if (start_count > 0)
         shut_down();
     arx_hidden_ranks_release();
     announced_world = MPI_COMM_NULL;
@@ -136,16 +143,19 @@ static int on_mpi_finalize(MPI_Comm comm, int key, void *value, void *state)
 {
     (void)comm, (void)key, (void)value, (void)state;
     arx_call = "MPI_Finalize";
-    /* If the link order has bypassed runtime/mpi_finalize.c, the thread must leave MPI at once. */
+    /* Stop the server thread before anything else, because MPI is already shutting down. The thread
+     * is still running here if the link order has bypassed the library's own MPI_Finalize in
+     * runtime/mpi_finalize.c. */
     arx_server_thread_join();
-    if (starts > 0)
+    if (start_count > 0)
         shut_down();
     arx_hidden_ranks_release();
     return MPI_SUCCESS;
 }
 
-/* MPI_Finalize begins by deleting the attributes of MPI_COMM_SELF, while MPI still works. */
-static void stop_at_mpi_finalize(void)
+/* Makes MPI_Finalize call on_mpi_finalize, by setting an attribute on MPI_COMM_SELF. MPI_Finalize
+ * deletes such attributes first, while MPI still works. */
+static void register_finalize_callback(void)
 {
     static bool registered;
     int key;
@@ -176,22 +186,23 @@ static void start_up(MPI_Comm comm)
     arx_heap_start();
     arx_profile_start();
     arx_hint_start();
-    stop_at_mpi_finalize();
+    register_finalize_callback();
     if (arx_world.rank == 0 && arx_settings[ARX_VERBOSE])
         print_configuration();
 }
 
 static void require_same_world(MPI_Comm comm)
 {
-    int likeness;
+    int comparison;
 
-    ARX_MPI(MPI_Comm_compare, arx_hidden_ranks_hide(comm), arx_world.comm, &likeness);
-    if (likeness != MPI_IDENT && likeness != MPI_CONGRUENT)
+    ARX_MPI(MPI_Comm_compare, arx_hidden_ranks_hide(comm), arx_world.comm, &comparison);
+    if (comparison != MPI_IDENT && comparison != MPI_CONGRUENT)
         arx_fail("comm has other ranks than the world that ARMCI is running on; call "
                  "ARMCI_Finalize until ARMCI_Initialized is 0 first");
 }
 
-/* Does the part of starting that a hidden rank needs too. It leaves the watchdog running. */
+/* Does the steps of start-up that every process needs, including a rank that will be hidden to act
+ * as a server. The ARMCI_TIMEOUT watchdog is left running. */
 static void prepare_process(void)
 {
     arx_settings_read();
@@ -206,20 +217,23 @@ static void choose_hidden_ranks(MPI_Comm comm)
 
     if (!arx_hidden_ranks_choose(comm))
         return;
-    if (!had_hidden_ranks && has_seen_every_rank && arx_job_hooks.rank() == 0)
+    if (!had_hidden_ranks && program_saw_unhidden_world && arx_job_hooks.rank() == 0)
         arx_warn("armci_msg_me or armci_msg_nproc has counted the ranks that ARMCI_PROGRESS_RANKS "
                  "now hides; call armci_msg_init first, or ask again");
-    has_seen_every_rank = false;
-    stop_at_mpi_finalize();
+    program_saw_unhidden_world = false;
+    register_finalize_callback();
 }
 
-/* Ends MPI and the process, on a hidden rank that has been released. */
+/* Finalizes MPI and ends the process. A hidden server rank calls this function when it has finished
+ * serving and is not to return to the program. */
 static _Noreturn void end_hidden_rank(void)
 {
     arx_hidden_rank_ignore_signals();
     ARX_MPI(MPI_Finalize, );
-    /* The program's exit handlers expect a rank that has run the program, so they are skipped. But
-     * MPI's own must run, and where MPI is linked into the program the two cannot be told apart. */
+    /* Leave by _exit, which skips the program's exit handlers, because they expect a rank that has
+     * run the program. Some MPIs need their own exit handler to run, so first run the destructors
+     * of MPI's shared library. If MPI is linked statically, its handlers cannot be told apart from
+     * the program's, and exit runs them all. */
     if (arx_quirks.ends_at_exit && !arx_library_run_destructors(ARX_MPI_LIBRARY_SYMBOL))
         exit(0);
     _exit(0);
@@ -227,24 +241,26 @@ static _Noreturn void end_hidden_rank(void)
 
 void arx_announce_world(int *argc, char ***argv, MPI_Comm comm)
 {
-    /* Choosing hidden ranks is collective. This call is sure to be made on every rank only if it
-     * starts MPI, or if the user has asked for hidden ranks. */
+    /* Choosing the hidden server ranks is collective, so this function does it only if every rank
+     * is sure to be making this call. That is the case if the call starts MPI, or if the user has
+     * set ARMCI_PROGRESS_RANKS. */
     const bool starts_mpi = !arx_mpi_is_running();
 
     arx_prepare_mpi(argc, argv, MPI_THREAD_SINGLE);
     if (comm == MPI_COMM_NULL)
         comm = announced_world != MPI_COMM_NULL ? announced_world : MPI_COMM_WORLD;
-    announced_world_is_examined &= comm == announced_world;
+    hidden_ranks_already_chosen &= comm == announced_world;
     announced_world = comm;
-    if (starts > 0 || announced_world_is_examined ||
+    if (start_count > 0 || hidden_ranks_already_chosen ||
         (!starts_mpi && arx_settings_peek(ARX_PROGRESS_RANKS) == 0))
         return;
     prepare_process();
     choose_hidden_ranks(comm);
     arx_waits_stop();
-    /* If MPI was running, ranks that lack the setting have skipped the choice. They join its
-     * collectives from their ARMCI_Init, so this rank must skip it there. */
-    announced_world_is_examined = !starts_mpi;
+    /* If MPI was already running, any ranks on which ARMCI_PROGRESS_RANKS is not set have returned
+     * above. Those ranks take part in the collective choice from their ARMCI_Init instead, so this
+     * rank must not choose a second time in its own ARMCI_Init. */
+    hidden_ranks_already_chosen = !starts_mpi;
 }
 
 MPI_Comm arx_default_world(void)
@@ -262,19 +278,20 @@ MPI_Comm arx_message_world(bool needs_announcement)
 
     if (world == MPI_COMM_NULL)
         end_hidden_rank();
-    has_seen_every_rank = !arx_hidden_ranks_exist();
+    program_saw_unhidden_world = !arx_hidden_ranks_exist();
     return world;
 }
 
-/* Returns false on a hidden rank, once it has been released. */
+/* Starts the library when it is not yet running, and returns true. A rank that is chosen as a
+ * hidden server runs the server here instead, and returns false when it has finished serving. */
 static bool start_first(MPI_Comm comm, enum arx_start_kind kind)
 {
     const bool had_hidden_ranks = arx_hidden_ranks_exist();
 
     prepare_process();
-    if (!announced_world_is_examined || comm != announced_world)
+    if (!hidden_ranks_already_chosen || comm != announced_world)
         choose_hidden_ranks(comm);
-    announced_world_is_examined = false;
+    hidden_ranks_already_chosen = false;
     MPI_Comm world = arx_hidden_ranks_hide(comm);
     if (world != MPI_COMM_NULL) {
         arx_hidden_ranks_require_visible(world);
@@ -288,7 +305,8 @@ static bool start_first(MPI_Comm comm, enum arx_start_kind kind)
     return true;
 }
 
-/* Global Arrays sets one of these flags when its own start-up begins. */
+/* Returns whether the current call comes from the start-up of Global Arrays. Global Arrays sets one
+ * of the two flags when its start-up begins, and reports that it is running only afterwards. */
 static bool is_called_by_global_arrays(void)
 {
     return ga_is_running != NULL && &ga_starts_from_c != NULL && &ga_starts_from_fortran != NULL &&
@@ -297,7 +315,7 @@ static bool is_called_by_global_arrays(void)
 
 bool arx_start(MPI_Comm comm, enum arx_start_kind kind)
 {
-    const bool is_first = starts == 0;
+    const bool is_first = start_count == 0;
 
     if (is_first && !start_first(comm, kind)) {
         if (kind == ARX_START_RETURNING)
@@ -309,7 +327,7 @@ bool arx_start(MPI_Comm comm, enum arx_start_kind kind)
     if (kind == ARX_START_PLAIN && next_init_is_uncounted)
         next_init_is_uncounted = false;
     else
-        starts++;
+        start_count++;
     if (kind == ARX_START_RETURNING)
         next_init_is_uncounted |=
             (is_first && releases_hidden_ranks) || is_called_by_global_arrays();
@@ -318,6 +336,6 @@ bool arx_start(MPI_Comm comm, enum arx_start_kind kind)
 
 void arx_stop(void)
 {
-    if (starts > 0 && --starts == 0)
+    if (start_count > 0 && --start_count == 0)
         shut_down();
 }

@@ -23,7 +23,7 @@ static bool threads_need_ending;
 static bool can_have_threads(void)
 {
     static bool warned;
-    const long long wish = arx_settings[ARX_PROGRESS_THREAD];
+    const long long setting = arx_settings[ARX_PROGRESS_THREAD];
 
     if (arx_settings_ask_for_threads() && !arx_world.all_are_threaded && arx_world.rank == 0 &&
         !warned) {
@@ -32,7 +32,7 @@ static bool can_have_threads(void)
         warned = true;
     }
     return arx_world.all_are_threaded &&
-           (wish == ARX_ON || (wish == ARX_AUTO && arx_world.node_count > 1));
+           (setting == ARX_ON || (setting == ARX_AUTO && arx_world.node_count > 1));
 }
 
 static bool can_use_hidden_ranks(void)
@@ -72,15 +72,15 @@ static bool is_candidate(struct arx_window_kind kind, bool wants_rma)
                                (!kind.is_allocated || arx_quirks.shares_allocated));
 }
 
-/* The result of trying a kind of window. NEEDS_TARGET means that RMA waits for its target, so that
- * the servers should carry everything. */
-enum outcome { WORKS, FAILS, NEEDS_TARGET };
+/* The result of trying a kind of window. NO_HARDWARE_RMA means that the job has servers and cannot
+ * use RMA without the target's help, so the servers should carry all operations. */
+enum outcome { WORKS, FAILS, NO_HARDWARE_RMA };
 
-static enum outcome examine(const struct arx_allocation *slots, struct arx_reason *why)
+static enum outcome test_window_kind(const struct arx_allocation *slots, struct arx_reason *why)
 {
-    /* A job with servers runs the self-test through them first, since the router does not yet know
-     * whether there is hardware RMA. If there is hardware RMA, or there are no servers, the
-     * self-test also runs by RMA. */
+    /* A job with servers first runs the self-test through the servers, because it is not yet known
+     * whether the network has hardware RMA. If the network has hardware RMA, or the job has no
+     * servers, the self-test runs by RMA further below. */
     bool passes = routing.servers == NULL || arx_self_test_passes(slots);
 
     if (passes && routing.kind.has_rma) {
@@ -90,7 +90,7 @@ static enum outcome examine(const struct arx_allocation *slots, struct arx_reaso
                               (routing.servers == NULL || arx_can_afford_to_connect(window)) &&
                               arx_has_hardware_rma(slots);
         if (!routing.is_hardware && routing.servers != NULL)
-            return NEEDS_TARGET;
+            return NO_HARDWARE_RMA;
         arx_router_start(routing);
     }
     if (passes && (routing.servers == NULL || routing.is_hardware))
@@ -100,7 +100,8 @@ static enum outcome examine(const struct arx_allocation *slots, struct arx_reaso
     return passes ? WORKS : FAILS;
 }
 
-/* Leaves the router and the arenas running only if the kind works. */
+/* Starts the router and the allocator with one kind of window, and tests that kind. Both are
+ * stopped again unless the result is WORKS. */
 static enum outcome try_kind(struct arx_window_kind kind, struct arx_reason *why)
 {
     struct arx_allocation *slots;
@@ -112,7 +113,7 @@ static enum outcome try_kind(struct arx_window_kind kind, struct arx_reason *why
     arx_router_start(routing);
     arx_arenas_start(kind, arx_router_window_server());
     if (arx_allocation_create(arx_world.group, arx_self_test_bytes(), &slots, why)) {
-        outcome = examine(slots, why);
+        outcome = test_window_kind(slots, why);
         arx_memory_release(arx_world.group, slots);
     }
     if (outcome != WORKS) {
@@ -122,17 +123,20 @@ static enum outcome try_kind(struct arx_window_kind kind, struct arx_reason *why
     return outcome;
 }
 
-/* With a network card, MPI_Win_allocate pins its memory before we can ask for huge pages. That loss
- * is worth it only where MPI can use the memory to reach other ranks of the node. */
+/* Returns whether to try MPI_Win_allocate before MPI_Win_create. With an RDMA network card,
+ * MPI_Win_allocate pins its memory before the library can ask for huge pages. Losing huge pages is
+ * worthwhile only if nodes have several ranks, because MPI can then reach the other ranks of a node
+ * through that memory. */
 static bool prefers_allocated_windows(void)
 {
-    const long long wish = arx_settings[ARX_USE_WIN_ALLOCATE];
+    const long long setting = arx_settings[ARX_USE_WIN_ALLOCATE];
 
-    return wish == ARX_ON || (wish == ARX_AUTO && (!arx_world.has_network_card ||
-                                                   arx_world.node_count < arx_world.size));
+    return setting == ARX_ON || (setting == ARX_AUTO && (!arx_world.has_network_card ||
+                                                         arx_world.node_count < arx_world.size));
 }
 
-/* Returns false, with the last reason, if no kind works. */
+/* Tries the kinds of window that suit the job, best first, and keeps the first kind that works. If
+ * no kind works, the function returns false, and `why` holds the reason for the last failure. */
 static bool choose_window_kind(struct arx_reason *why)
 {
     static const struct arx_window_kind kinds[] = {
@@ -148,8 +152,8 @@ static bool choose_window_kind(struct arx_reason *why)
     };
     bool wants_rma = routing.servers == NULL || arx_may_have_hardware_rma();
 
-    /* The list is walked twice. Where MPI_Win_allocate is not preferred, the first pass skips the
-     * kinds that use it, and the second tries only those. */
+    /* The loop makes two passes over `kinds`. If MPI_Win_allocate is not preferred, the first pass
+     * skips the kinds that use that call, and the second pass tries only those kinds. */
     for (size_t choice = 0; choice < 2 * ARX_COUNT_OF(kinds); choice++) {
         const struct arx_window_kind kind = kinds[choice % ARX_COUNT_OF(kinds)];
         const bool is_last_resort = kind.is_allocated && !prefers_allocated_windows();
@@ -161,13 +165,15 @@ static bool choose_window_kind(struct arx_reason *why)
             return outcome == WORKS;
         if (outcome == FAILS && arx_world.rank == 0 && arx_settings[ARX_VERBOSE])
             arx_warn("window kind %s is not usable: %s", arx_window_kind_name(kind), why->text);
-        /* With servers, try only the best RMA window kind: the others lose shared memory. */
+        /* A job with servers tries only one kind of window that has RMA. The remaining kinds with
+         * RMA lack shared memory, so it is better to keep shared memory and let the servers carry
+         * everything. */
         wants_rma = routing.servers == NULL;
     }
     return false;
 }
 
-static _Noreturn void give_up(const struct arx_reason *why)
+static _Noreturn void fail_to_start(const struct arx_reason *why)
 {
     MPI_Comm comm = arx_world.comm;
 
@@ -183,12 +189,13 @@ static _Noreturn void give_up(const struct arx_reason *why)
                               : "set ARMCI_PROGRESS_THREAD=1, which needs no window");
 }
 
-static void go_without_threads(const struct arx_reason *why)
+static void fall_back_to_pure_rma(const struct arx_reason *why)
 {
     if (arx_world.rank == 0 &&
         (arx_settings[ARX_PROGRESS_THREAD] == ARX_ON || arx_settings[ARX_VERBOSE]))
         arx_warn("going on without server threads, which cannot start: %s", why->text);
-    /* Other ranks may still be detaching their memory from this rank's thread. */
+    /* Wait for all ranks before stopping the server thread, because other ranks may still be asking
+     * this rank's server to unmap their memory. */
     ARX_MPI_COLLECTIVE(MPI_Barrier, arx_world.comm);
     arx_server_thread_join();
     arx_server_threads_stop(routing.servers);
@@ -196,8 +203,9 @@ static void go_without_threads(const struct arx_reason *why)
     mode = ARX_PURE_RMA;
 }
 
-/* Pinned memory shows that MPI sends its messages through the device. A window may pin memory even
- * where messages go by TCP, so this must run before the first window is made. */
+/* Warns if MPI_THREAD_MULTIPLE seems to have made MPI stop using the node's RDMA device. If MPI
+ * sends its messages through the device, the process has pinned memory. This check must run before
+ * the first window is made, because a window may pin memory even when messages go by TCP. */
 static void warn_if_threads_cost_the_network(void)
 {
     if (arx_quirks.threads_drop_rdma && arx_world.rank == 0 && arx_world.node_count > 1 &&
@@ -220,14 +228,15 @@ void arx_mode_start(void)
                                                    : NULL;
     while (!choose_window_kind(&why)) {
         if (mode != ARX_SERVER_THREADS)
-            give_up(&why);
-        go_without_threads(&why);
+            fail_to_start(&why);
+        fall_back_to_pure_rma(&why);
     }
     if (mode == ARX_SERVER_THREADS &&
         arx_mpi_all(arx_server_threads_plan()->placement.processor >= 0, arx_world.comm))
         mode = ARX_POLLING_THREADS;
     threads_need_ending = arx_mode_has_threads(mode);
-    /* The ranks of a one-node job may turn out to be unable to share memory. */
+    /* If the ranks of a one-node job could not share memory, a kind of window with RMA was chosen,
+     * and the job runs in pure RMA. */
     if (mode == ARX_SHARED_MEMORY && routing.kind.has_rma)
         mode = ARX_PURE_RMA;
     if (arx_router_memory_needed() > 0)
@@ -239,11 +248,13 @@ void arx_mode_end_threads_together(void)
     if (!threads_need_ending)
         return;
     threads_need_ending = false;
-    /* A slower rank may still need this rank's thread. Once the thread has gone, this rank may
-     * block in a tool's collective, where it serves nobody. */
+    /* Wait for all ranks before stopping the server thread, because a slower rank may still need
+     * this server. Once the thread has stopped, this rank may block in a profiling tool's
+     * collective, where it answers no requests. */
     arx_barrier(arx_world.group);
     arx_server_thread_join();
-    /* Freeing memory must not wait for a server from now on. */
+    /* The server threads have stopped, so from now on freeing memory must not send a request to a
+     * server and wait for the reply. */
     routing.servers->is_closing = true;
 }
 
@@ -271,7 +282,7 @@ int arx_mode_own_server(void)
     return routing.servers != NULL ? routing.servers->server : -1;
 }
 
-static void describe_placement(char *text, size_t size)
+static void describe_thread_placement(char *text, size_t size)
 {
     const struct arx_thread_plan *plan = arx_server_threads_plan();
     char used[48];
@@ -301,6 +312,6 @@ const char *arx_mode_description(void)
              mode == ARX_HIDDEN_RANKS ? "hidden server ranks" : "server threads",
              routing.is_hardware ? "contiguous puts and gets go by RMA" : "nothing goes by RMA");
     if (arx_mode_has_threads(mode))
-        describe_placement(line + strlen(line), sizeof line - strlen(line));
+        describe_thread_placement(line + strlen(line), sizeof line - strlen(line));
     return line;
 }

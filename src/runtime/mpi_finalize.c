@@ -6,12 +6,13 @@
 
 #include <dlfcn.h>
 
-/* A tool that is linked with the linker's --wrap defines this. */
-int wrapper_by_linker(void) __asm__("__wrap_MPI_Finalize") __attribute__((weak));
+/* This symbol exists only if a tool wraps MPI_Finalize by means of the linker's --wrap option. */
+int linker_wrapped_finalize(void) __asm__("__wrap_MPI_Finalize") __attribute__((weak));
 
 #if defined(ARX_MAY_BE_MPICH)
-/* If MPI is linked statically, there is no shared MPI, or only an unused copy that a preloaded tool
- * has brought in. */
+/* Returns whether a shared MPI library is loaded and has been initialised. The result is false if
+ * MPI is linked statically: the process then has no shared MPI, or only an unused copy that a
+ * preloaded tool has brought in. */
 static bool shared_mpi_is_running(void)
 {
     int (*initialized)(int *) = dlsym(RTLD_NEXT, "PMPI_Initialized");
@@ -41,6 +42,6 @@ bool arx_mpi_finalize_is_wrapped(void)
     if (first == (void *)our_mpi_finalize)
         first = dlsym(RTLD_NEXT, "MPI_Finalize");
 #endif
-    return wrapper_by_linker != NULL ||
+    return linker_wrapped_finalize != NULL ||
            (first != NULL && !arx_library_holds(ARX_MPI_LIBRARY_SYMBOL, first));
 }

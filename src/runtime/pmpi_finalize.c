@@ -1,8 +1,10 @@
-/* The wrapper of PMPI_Finalize, which only the shared library may have. In the archive, it would
- * keep the linker from taking the real function out of a static MPI.
+/* This file wraps PMPI_Finalize, to stop the server thread before MPI ends. Only the shared library
+ * may contain the wrapper. In the static library, the wrapper would keep the linker from taking the
+ * real PMPI_Finalize out of a static MPI.
  *
- * libtool defines PIC for the shared library's objects. It would put those same objects into the
- * archive if this file were part of the internal library, so it is listed apart from the others. */
+ * The wrapper is compiled only if PIC is defined, which libtool does for the shared library's
+ * objects. The makefile lists this file apart from the sources of the internal convenience library,
+ * because libtool would copy that library's PIC objects into the static library too. */
 #include "base/fail.h"
 #include "runtime/mode.h"
 #include "runtime/mpi_finalize.h"

@@ -4,7 +4,8 @@
 #include "transfer/fence.h"
 #include "transfer/transfer.h"
 
-/* Every rank has a slot of two longs in the memory of every other rank. */
+/* In the self-test, each rank's memory has one slot of two longs for every rank that may write to
+ * it. */
 #define SLOT_BYTES ((int)sizeof(long[2]))
 
 size_t arx_self_test_bytes(void)
@@ -12,7 +13,8 @@ size_t arx_self_test_bytes(void)
     return (size_t)arx_world.size * SLOT_BYTES;
 }
 
-/* The next rank after the caller that is on its node, or that is not; -1 if there is none. */
+/* Returns the next rank after the caller, wrapping around, that is on the caller's node if
+ * `on_node` is true, or on another node if it is false. Returns -1 if there is no such rank. */
 static int next_rank(bool on_node)
 {
     for (int step = 1; step <= arx_world.size; step++) {
@@ -24,17 +26,17 @@ static int next_rank(bool on_node)
     return -1;
 }
 
-static bool slot_is_right(const long *slot, int sender)
+static bool slot_is_correct(const long *slot, int sender)
 {
     return slot[0] == sender + 1L && slot[1] == 3 * (sender + 1L);
 }
 
 static bool write_and_read_back(const struct arx_allocation *slots, int proc)
 {
-    const long mark = arx_world.rank + 1L;
+    const long rank_value = arx_world.rank + 1L;
     char *slot = arx_allocation_base(slots, proc) + (size_t)arx_world.rank * SLOT_BYTES;
-    long first[2] = {mark, mark};
-    long added[2] = {0, 2 * mark};
+    long first[2] = {rank_value, rank_value};
+    long added[2] = {0, 2 * rank_value};
     long seen[2] = {0, 0};
 
     arx_transfer_bytes((struct arx_transfer_args){ARX_PUT, proc, first, slot, .handle = NULL},
@@ -42,36 +44,37 @@ static bool write_and_read_back(const struct arx_allocation *slots, int proc)
     arx_transfer_bytes(
         (struct arx_transfer_args){ARX_ACC, proc, added, slot, .scale = arx_scale_one(ARX_LONG)},
         SLOT_BYTES);
-    /* Without this fence the get would follow the accumulate to a server, and RMA gets would go
-     * untested. */
+    /* Fence before the get, so that the get can go by RMA. While the accumulate is pending at a
+     * server, the get would be sent to that server too, and RMA gets would go untested. */
     arx_fence(proc);
     arx_transfer_bytes((struct arx_transfer_args){ARX_GET, proc, slot, seen, .handle = NULL},
                        SLOT_BYTES);
-    return slot_is_right(seen, arx_world.rank);
+    return slot_is_correct(seen, arx_world.rank);
 }
 
-/* A window that applies a wrong offset would still read back what it wrote. So the owners also
- * check their own slots by plain loads. */
+/* Each rank writes to its slots on other ranks and reads them back. The owners of the slots then
+ * also check the data by plain loads, because a faulty window that applies a wrong offset would
+ * still read back what was written. */
 bool arx_self_test_passes(const struct arx_allocation *slots)
 {
     MPI_Comm comm = arx_world.comm;
     long *mine = (long *)arx_allocation_base(slots, arx_world.rank);
     const int neighbours[] = {next_rank(true), next_rank(false)};
-    int missing = 0;
-    bool right = true;
+    int unverified_writes = 0;
+    bool is_correct = true;
 
     memset(mine, 0, arx_self_test_bytes());
     atomic_thread_fence(memory_order_seq_cst);
     ARX_MPI_COLLECTIVE(MPI_Barrier, comm);
     for (size_t i = 0; i < ARX_COUNT_OF(neighbours); i++)
         if (neighbours[i] >= 0) {
-            right &= write_and_read_back(slots, neighbours[i]);
-            missing++;
+            is_correct &= write_and_read_back(slots, neighbours[i]);
+            unverified_writes++;
         }
-    right = arx_mpi_all(right, comm);
+    is_correct = arx_mpi_all(is_correct, comm);
     atomic_thread_fence(memory_order_seq_cst);
     for (int sender = 0; sender < arx_world.size; sender++)
-        missing -= slot_is_right(&mine[2L * sender], sender);
-    ARX_MPI_COLLECTIVE(MPI_Allreduce, MPI_IN_PLACE, &missing, 1, MPI_INT, MPI_SUM, comm);
-    return right && missing == 0;
+        unverified_writes -= slot_is_correct(&mine[2L * sender], sender);
+    ARX_MPI_COLLECTIVE(MPI_Allreduce, MPI_IN_PLACE, &unverified_writes, 1, MPI_INT, MPI_SUM, comm);
+    return is_correct && unverified_writes == 0;
 }
