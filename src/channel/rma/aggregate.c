@@ -1,12 +1,13 @@
-/* Aggregate handles in pure RMA. Small transfers of one kind and length in one region are collected
- * in a batch, which leaves as one vector transfer, and so as a few MPI operations. */
+/* This file implements aggregate handles in a job without servers. Small transfers of the same kind
+ * and length to the same target region are collected in a batch. The batch is sent as one vector
+ * transfer, which takes only a few MPI operations. */
 #include "channel/rma/internal.h"
 
-#define MAX_SEGMENTS 2048
+#define MAX_BATCH_SEGMENTS 2048
 
-/* A longer transfer is not batched, because an operation of its own adds little to the cost of
- * moving its bytes. */
-#define LARGEST_SEGMENT (2 * ARX_KIB)
+/* Only transfers of up to this many bytes are batched. For a longer transfer, a separate MPI
+ * operation adds little to the cost of moving the data. */
+#define MAX_BATCHED_BYTES (2 * ARX_KIB)
 
 struct arx_batch {
     enum arx_op op;
@@ -14,13 +15,15 @@ struct arx_batch {
     struct arx_region region;
     bool has_values;
     size_t bytes, count;
-    void *remote[MAX_SEGMENTS];
-    void *local[MAX_SEGMENTS];
-    long values[MAX_SEGMENTS]; /* the data of puts by value */
+    void *remote[MAX_BATCH_SEGMENTS];
+    void *local[MAX_BATCH_SEGMENTS];
+    /* Copies of the data of puts by value, whose source is valid only during the call. */
+    long values[MAX_BATCH_SEGMENTS];
 };
 
-/* Sends a batch under a new call id. The channel's records for a target must be in order of call
- * id, and later calls may have been recorded while the batch was open. */
+/* Sends the batch at `position`, and keeps its memory for reuse. The batch gets a new call id,
+ * because the channel's records for a target must be in order of call id, and later calls may have
+ * been recorded while the batch was being filled. */
 static void send_batch(struct arx_rma *rma, int position)
 {
     struct arx_batch *batch = rma->batches[position];
@@ -58,7 +61,7 @@ arx_call_id arx_rma_last_batch(const struct arx_rma *rma, struct arx_ranks ranks
     return last;
 }
 
-static bool can_join(const struct arx_batch *batch, const struct arx_transfer *transfer)
+static bool can_join_batch(const struct arx_batch *batch, const struct arx_transfer *transfer)
 {
     return batch->region.proc == transfer->region->proc && batch->op == transfer->op &&
            batch->region.allocation == transfer->region->allocation &&
@@ -68,7 +71,8 @@ static bool can_join(const struct arx_batch *batch, const struct arx_transfer *t
                                                arx_type_size(transfer->scale.type)) == 0));
 }
 
-/* Returns the position of the new batch. If all are open, the oldest leaves first. */
+/* Starts an empty batch for transfers like `transfer`, and returns its index in `rma->batches`. If
+ * every batch is in use, the oldest is sent first. */
 static int open_batch(struct arx_rma *rma, const struct arx_transfer *transfer)
 {
     if (rma->batch_count == ARX_COUNT_OF(rma->batches))
@@ -91,9 +95,9 @@ bool arx_rma_aggregate(struct arx_rma *rma, const struct arx_transfer *transfer)
     const struct arx_shape *shape = transfer->shape;
     int position = rma->batch_count - 1;
 
-    if (shape == NULL || shape->levels > 0 || shape->bytes > LARGEST_SEGMENT)
+    if (shape == NULL || shape->levels > 0 || shape->bytes > MAX_BATCHED_BYTES)
         return false;
-    while (position >= 0 && !can_join(rma->batches[position], transfer))
+    while (position >= 0 && !can_join_batch(rma->batches[position], transfer))
         position--;
     if (position < 0)
         position = open_batch(rma, transfer);
@@ -105,7 +109,7 @@ bool arx_rma_aggregate(struct arx_rma *rma, const struct arx_transfer *transfer)
                           ? memcpy(&batch->values[i], transfer->local, batch->bytes)
                           : transfer->local;
     batch->has_values |= transfer->is_by_value;
-    if (batch->count == MAX_SEGMENTS)
+    if (batch->count == MAX_BATCH_SEGMENTS)
         send_batch(rma, position);
     return true;
 }

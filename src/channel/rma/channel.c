@@ -16,7 +16,8 @@ struct arx_rma *arx_rma_create(bool is_hardware, bool is_beside_servers, arx_cal
     rma->last_call_id = last_call_id;
     rma->orders_accumulates = arx_settings[ARX_ORDERING] == ARX_ORDERING_STRICT;
     rma->may_flush_windows = !is_beside_servers && !arx_settings[ARX_PROFILE];
-    /* An operation with a derived datatype needs the target's processor. */
+    /* In a job with servers, send each row of a strided transfer separately. RMA must not depend on
+     * the target there, and an operation with a derived datatype needs the target's processor. */
     rma->strided_method = is_beside_servers ? ARX_METHOD_PLAIN : arx_settings[ARX_STRIDED_METHOD];
     rma->vector_method = arx_settings[ARX_IOV_METHOD];
     rma->target_of = arx_table_new((size_t)arx_world.size, sizeof(struct arx_rma_target *));
@@ -56,16 +57,16 @@ bool arx_rma_suits_hardware(struct arx_rma *rma, const struct arx_transfer *tran
            (rma->warm_up == NULL || arx_warm_up_is_connected(rma->warm_up, proc));
 }
 
-void arx_rma_start_warm_up(struct arx_rma *rma, const struct arx_allocation *bytes)
+void arx_rma_start_warm_up(struct arx_rma *rma, const struct arx_allocation *allocation)
 {
-    const struct arx_window *window = arx_region_of(bytes, arx_world.rank).window;
+    const struct arx_window *window = arx_region_of(allocation, arx_world.rank).window;
 
     if (window->connects_lazily)
         arx_rma_touch_members(window);
-    /* Slingshot keeps no connections, so there the number of ranks reached by RMA needs no
-     * limit. */
+    /* Limit the number of ranks reached by RMA, because each connection takes memory. Slingshot
+     * needs no limit, because it keeps no connections. */
     rma->warm_up =
-        arx_warm_up_create(bytes, arx_has_slingshot() ? arx_world.size : ARX_MAX_RMA_PEERS);
+        arx_warm_up_create(allocation, arx_has_slingshot() ? arx_world.size : ARX_MAX_RMA_PEERS);
 }
 
 void arx_rma_stop_warm_up(struct arx_rma *rma)
@@ -98,7 +99,8 @@ void arx_rma_start(struct arx_rma *rma, const struct arx_transfer *transfer)
     struct arx_rma_submission submission = {
         rma, transfer, transfer->overlaps_call && arx_transfer_needs_order(transfer), 0};
 
-    /* The transfer may follow the caller's stores to the same neighbour. */
+    /* If the target is on this node, order the caller's earlier stores to the target's memory
+     * before this RMA. */
     if (transfer->region->is_mapped)
         atomic_thread_fence(memory_order_seq_cst);
     if (transfer->op == ARX_RMW)

@@ -3,29 +3,30 @@
 struct arx_element arx_element_of(enum arx_type type)
 {
 #define MPI_TYPE_OF(name, T, parts, part, mpi_type, ...) mpi_type,
-    const MPI_Datatype reals[] = {ARX_EACH_TYPE(MPI_TYPE_OF)};
-    const enum arx_type real = arx_scale_one(type).type;
+    const MPI_Datatype mpi_types[] = {ARX_EACH_TYPE(MPI_TYPE_OF)};
+    const enum arx_type real_type = arx_scale_one(type).type;
 
-    return (struct arx_element){reals[real], (unsigned)arx_type_size(real), real};
+    return (struct arx_element){mpi_types[real_type], (unsigned)arx_type_size(real_type),
+                                real_type};
 }
 
-static MPI_Datatype build(const struct arx_shape *shape, enum arx_side side,
-                          struct arx_element element)
+static MPI_Datatype build_strided_type(const struct arx_shape *shape, enum arx_side side,
+                                       struct arx_element element)
 {
-    struct arx_layout below = arx_layout_of_row(shape->count[0], element);
+    struct arx_layout inner_layout = arx_layout_of_row(shape->count[0], element);
 
     for (int level = 1; level <= shape->levels; level++) {
         MPI_Datatype type;
 
-        ARX_MPI(MPI_Type_create_hvector, (int)shape->count[level], below.count,
-                shape->stride[side][level], below.type, &type);
+        ARX_MPI(MPI_Type_create_hvector, (int)shape->count[level], inner_layout.count,
+                shape->stride[side][level], inner_layout.type, &type);
         if (level > 1)
-            ARX_MPI(MPI_Type_free, &below.type);
-        below = (struct arx_layout){1, type};
+            ARX_MPI(MPI_Type_free, &inner_layout.type);
+        inner_layout = (struct arx_layout){1, type};
     }
-    ARX_MPI(MPI_Type_commit, &below.type);
+    ARX_MPI(MPI_Type_commit, &inner_layout.type);
     arx_counter_add(ARX_DATATYPE_COMMITS, 1);
-    return below.type;
+    return inner_layout.type;
 }
 
 struct arx_layout arx_layout_of(struct arx_datatypes *datatypes, const struct arx_shape *shape,
@@ -39,24 +40,25 @@ struct arx_layout arx_layout_of(struct arx_datatypes *datatypes, const struct ar
     const enum arx_cache_outcome outcome =
         arx_cache_find(&datatypes->cache, shape, side, element.kind, &slot);
     arx_counter_add(outcome == ARX_CACHE_HIT ? ARX_DATATYPE_HITS : ARX_DATATYPE_MISSES, 1);
-    /* MPI keeps a freed type alive for the operations that are still using it. */
+    /* Free the evicted datatype. That is safe even if operations are still using it, because MPI
+     * keeps it alive for them. */
     if (outcome == ARX_CACHE_EVICTED)
         ARX_MPI(MPI_Type_free, &types[slot]);
     if (outcome != ARX_CACHE_HIT)
-        types[slot] = build(shape, side, element);
+        types[slot] = build_strided_type(shape, side, element);
     return (struct arx_layout){1, types[slot]};
 }
 
 struct arx_layout arx_layout_of_blocks(struct arx_blocks *blocks, struct arx_element element)
 {
     struct arx_layout layout = {.count = 1};
-    bool is_even = true;
+    bool has_equal_lengths = true;
 
     for (int block = 0; block < blocks->count; block++) {
         blocks->lengths[block] /= (int)element.size;
-        is_even &= blocks->lengths[block] == blocks->lengths[0];
+        has_equal_lengths &= blocks->lengths[block] == blocks->lengths[0];
     }
-    if (is_even)
+    if (has_equal_lengths)
         ARX_MPI(MPI_Type_create_hindexed_block, blocks->count, blocks->lengths[0],
                 blocks->displacements, element.type, &layout.type);
     else

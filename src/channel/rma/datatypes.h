@@ -1,17 +1,19 @@
-/* MPI datatypes for strided and vector transfers. The type for one side of a strided shape is
- * committed once and then cached, since programs repeat a few shapes many times. */
+/* This module builds the MPI datatypes for strided and vector transfers. The datatype for one side
+ * of a strided transfer is committed once and then cached, because programs repeat a few shapes
+ * many times. */
 #pragma once
 
 #include "procs/mpi_calls.h"
 #include "shape/cache.h"
 #include "shape/scale.h"
 
-/* The basic type that MPI is told the data has. For an accumulate it is the element's type, or
- * that of its parts if it is complex. For a put or a get it is the byte. */
+/* The predefined MPI type from which a transfer's datatypes are built. For an accumulate it is the
+ * element's type, or the type of the real and imaginary parts of a complex element. For a put or a
+ * get it is normally MPI_BYTE. */
 struct arx_element {
     MPI_Datatype type;
     unsigned size;
-    unsigned kind; /* tells the types apart in the cache */
+    unsigned kind; /* a number that identifies the type in the keys of the datatype cache */
 };
 
 /* The `count` and `datatype` arguments for one side of an operation. */
@@ -45,14 +47,15 @@ static inline struct arx_layout arx_layout_of_row(size_t bytes, struct arx_eleme
     return (struct arx_layout){(int)(bytes / element.size), element.type};
 }
 
-/* Returns the count and datatype for one side of a shape. The side must be regular (see
- * arx_shape_is_regular) and hold less than 2 GiB. The cache owns the type. The cache never evicts
- * the two types that were used last, so both sides of one operation can be looked up in turn. */
+/* Returns the count and datatype for one side of a strided shape. On that side the strides must be
+ * positive, the rows must not overlap, and the data must be less than 2 GiB. The cache owns the
+ * datatype. It never evicts the two datatypes that were used last, so the source and the
+ * destination of one operation can be looked up one after the other. */
 struct arx_layout arx_layout_of(struct arx_datatypes *datatypes, const struct arx_shape *shape,
                                 enum arx_side side, struct arx_element element);
 
-/* Makes a type that the caller must free. It converts the blocks' lengths from bytes to elements
- * in place. */
+/* Returns a committed indexed datatype for `blocks`. The caller must free the datatype. As a side
+ * effect, the lengths in `blocks` are converted from bytes to elements. */
 struct arx_layout arx_layout_of_blocks(struct arx_blocks *blocks, struct arx_element element);
 
 void arx_datatypes_free(struct arx_datatypes *datatypes);

@@ -1,21 +1,23 @@
-/* Local and remote completion.
+/* This file completes RMA operations, both locally and at their targets.
  *
- * MPI has no flush that returns without waiting. To find out whether a flush would wait, we send a
- * ping: a get of one byte behind the pending operations. Its return shows that the target is
- * answering. A flush must still follow, because some MPIs complete the ping before earlier data has
- * arrived. */
+ * MPI has no flush that returns without waiting. To find out whether a flush would block, the
+ * channel sends a *ping*, which is a get of one byte issued after the pending operations. When the
+ * ping completes, the target is known to be answering. A flush must still follow, because some MPIs
+ * complete the ping before earlier data has arrived. */
 #include "channel/rma/internal.h"
 
 #include "procs/group.h"
 
 #include <assert.h>
 
-/* The ping must travel the same way as the operations before it, or it could overtake them. */
+/* Issues a get of one byte, to learn when the target answers. Some MPIs send atomic operations and
+ * derived datatypes by a different route from plain gets. After such operations the byte is read
+ * with MPI_Rget_accumulate, which takes their route and so cannot overtake them. */
 static void send_ping(struct arx_rma_stream *stream, int proc)
 {
     MPI_Win window = stream->window->rma;
 
-    if (stream->has_messages && arx_quirks.has_two_channels)
+    if (stream->has_message_based_ops && arx_quirks.has_two_channels)
         ARX_MPI_WITH(proc, MPI_Rget_accumulate, NULL, 0, MPI_BYTE, &stream->ping_byte, 1, MPI_BYTE,
                      stream->member, arx_rma_tail_of(stream), 1, MPI_BYTE, MPI_NO_OP, window,
                      &stream->ping);
@@ -26,7 +28,7 @@ static void send_ping(struct arx_rma_stream *stream, int proc)
     stream->pinged_call_id = stream->last_call_id;
 }
 
-static bool ping_is_back(struct arx_rma_stream *stream, int proc)
+static bool ping_has_completed(struct arx_rma_stream *stream, int proc)
 {
     int done;
 
@@ -34,40 +36,44 @@ static bool ping_is_back(struct arx_rma_stream *stream, int proc)
     return done;
 }
 
-/* Whether the target has answered what the stream has issued up to `call_id`. Never waits. */
-static bool stream_is_answered(struct arx_rma_stream *stream, int proc, arx_call_id call_id)
+/* Returns whether the target has answered a ping (a get of one byte) that was issued after the
+ * stream's operations up to `call_id`. This function sends such a ping if necessary, and never
+ * blocks. */
+static bool target_has_answered_stream(struct arx_rma_stream *stream, int proc, arx_call_id call_id)
 {
     if (proc == arx_world.rank)
         return true;
-    if (!ping_is_back(stream, proc))
+    if (!ping_has_completed(stream, proc))
         return false;
     if (stream->pinged_call_id >= arx_min(call_id, stream->last_call_id))
         return true;
     send_ping(stream, proc);
-    return ping_is_back(stream, proc);
+    return ping_has_completed(stream, proc);
 }
 
-static bool target_is_answered(struct arx_rma_target *target, arx_call_id call_id)
+static bool target_has_answered(struct arx_rma_target *target, arx_call_id call_id)
 {
     bool answered = true;
 
     for (struct arx_rma_stream *stream = target->streams; stream != NULL; stream = stream->next)
-        answered &= stream_is_answered(stream, target->proc, call_id);
+        answered &= target_has_answered_stream(stream, target->proc, call_id);
     return answered;
 }
 
-/* Whether the head of the target's queue can be issued without waiting. */
+/* Returns whether the target is answering, so that a flush and the first operation in the target's
+ * queue are unlikely to block. If nothing has been issued to the target yet, a stream is opened
+ * just to carry the ping. */
 static bool can_release_queue(struct arx_rma *rma, struct arx_rma_target *target)
 {
     const struct arx_rma_op *head = target->queue.head;
 
     if (target->streams == NULL && head->needs_target)
         arx_rma_stream_open(rma, target, &head->region)->last_call_id = head->call_id;
-    return target_is_answered(target, ARX_EVERY_CALL);
+    return target_has_answered(target, ARX_EVERY_CALL);
 }
 
-/* Finishes the stream's operations in flight, after a flush. Their MPI requests are complete by
- * then, but must still be freed. */
+/* Finishes all of the stream's operations that were in flight when a flush was made. Their MPI
+ * requests are complete after the flush, but MPI_Wait must still free them. */
 static void finish_in_flight(struct arx_rma *rma, struct arx_rma_stream *stream, int proc)
 {
     for (struct arx_rma_op *op; (op = stream->in_flight.head) != NULL;) {
@@ -80,8 +86,9 @@ static void finish_in_flight(struct arx_rma *rma, struct arx_rma_stream *stream,
     stream->needs_local_flush = stream->has_results = false;
 }
 
-/* In a window that defers operations (see arx_quirks.deferring_windows), a local flush of one
- * target hangs on unsent gets to other targets. So there we flush all targets. */
+/* Completes the stream's operations locally. In a window whose MPI component defers operations (see
+ * arx_quirks.deferring_windows), a local flush of one target hangs if there are unsent gets to
+ * other targets. In such a window all targets are flushed together. */
 static void flush_locally(const struct arx_rma *rma, const struct arx_rma_stream *stream, int proc)
 {
     if (stream->window->defers_operations && rma->target_count > 1)
@@ -91,7 +98,9 @@ static void flush_locally(const struct arx_rma *rma, const struct arx_rma_stream
     arx_counter_add(ARX_LOCAL_FLUSHES, 1);
 }
 
-/* Some flushes return before small puts have landed, but they do wait for a get behind the puts. */
+/* Issues a get of one byte after the stream's puts, on an MPI whose flush may return before small
+ * puts have reached the target. The flush does wait for the get, and the get completes only after
+ * the puts. */
 static void read_back_puts(struct arx_rma_stream *stream, int proc)
 {
     if (!stream->has_puts || !arx_quirks.flush_misses_puts)
@@ -103,9 +112,10 @@ static void read_back_puts(struct arx_rma_stream *stream, int proc)
     stream->has_results = true;
 }
 
-/* Records that MPI has flushed the stream's writes. In a window that defers operations, a full
- * flush does not wait for results, so a local flush must follow it. */
-static void note_full_flush(struct arx_rma_stream *stream, int proc)
+/* Records that MPI_Win_flush or MPI_Win_flush_all has completed the stream's writes. In a window
+ * whose MPI component defers operations, those calls do not wait for the results of gets and
+ * atomics, so a local flush is still needed. */
+static void record_full_flush(struct arx_rma_stream *stream, int proc)
 {
     stream->has_writes = false;
     stream->needs_local_flush =
@@ -119,7 +129,7 @@ static void flush_stream(struct arx_rma *rma, struct arx_rma_stream *stream, int
         read_back_puts(stream, proc);
         ARX_MPI_WITH(proc, MPI_Win_flush, stream->member, stream->window->rma);
         arx_counter_add(ARX_FLUSHES, 1);
-        note_full_flush(stream, proc);
+        record_full_flush(stream, proc);
     }
     if (stream->needs_local_flush)
         flush_locally(rma, stream, proc);
@@ -127,12 +137,13 @@ static void flush_stream(struct arx_rma *rma, struct arx_rma_stream *stream, int
     arx_rma_stream_reset(rma, stream);
 }
 
-/* Completes at the target what has been issued, and leaves its queue alone. */
+/* Completes at the target all operations that have been issued to it. Queued operations stay in the
+ * queue. */
 static void flush_issued(struct arx_rma *rma, struct arx_rma_target *target)
 {
     for (struct arx_rma_stream *stream = target->streams; stream != NULL; stream = stream->next)
         flush_stream(rma, stream, target->proc);
-    /* Loads and stores may follow, on memory that MPI has just written. */
+    /* Order the flushed RMA before any later loads and stores on the same memory. */
     atomic_thread_fence(memory_order_seq_cst);
     arx_rma_target_prune(rma, target);
 }
@@ -146,17 +157,20 @@ void arx_rma_flush_and_release_queue(struct arx_rma *rma, struct arx_rma_target 
     while (target->queue.head != NULL && !target->queue.head->follows_flush);
 }
 
-/* Whether a write counts as complete locally only once it has landed. That is so if the MPI's local
- * flush cannot be trusted, and if the caller is its own target, because its plain loads must see
- * the write. It is also so in a job with servers, where a write must arrive without any later call,
- * which MPI promises only after a full flush. */
+/* Returns whether the stream's writes count as complete locally only once they have reached the
+ * target. That is so in three cases. First, MPI's local flush may be unreliable for this stream.
+ * Second, the caller may be its own target, and its plain loads must see the write. Third, in a job
+ * with servers a write must arrive without any later call, which MPI promises only after a full
+ * flush. */
 static bool needs_full_flush(const struct arx_rma *rma, const struct arx_rma_stream *stream,
                              int proc)
 {
     return stream->distrusts_local_flush || proc == arx_world.rank || rma->is_beside_servers;
 }
 
-/* Completes the first operation in flight, and perhaps later ones with it. */
+/* Completes the stream's oldest operation in flight locally, and returns true. If that takes a
+ * flush, the later operations complete too. If `may_wait` is false and the target has not answered,
+ * the function returns false instead of waiting. */
 static bool complete_first(struct arx_rma *rma, struct arx_rma_stream *stream, int proc,
                            arx_call_id call_id, bool may_wait)
 {
@@ -171,7 +185,7 @@ static bool complete_first(struct arx_rma *rma, struct arx_rma_stream *stream, i
             ARX_MPI_WITH(proc, MPI_Test, &op->request, &done, MPI_STATUS_IGNORE);
         if (done)
             arx_rma_stream_finish_first(rma, stream);
-    } else if (!may_wait && !stream_is_answered(stream, proc, call_id)) {
+    } else if (!may_wait && !target_has_answered_stream(stream, proc, call_id)) {
         done = false;
     } else if (needs_full_flush(rma, stream, proc)) {
         flush_stream(rma, stream, proc);
@@ -224,11 +238,11 @@ bool arx_rma_complete(struct arx_rma *rma, struct arx_ranks ranks, arx_call_id c
 
 static bool has_unflushed_write(const struct arx_rma_target *target, arx_call_id call_id)
 {
-    bool has_one = false;
+    bool has_write = false;
 
     for (int op = 0; op < ARX_OPS; op++)
-        has_one |= target->oldest_write[op] != 0 && target->oldest_write[op] <= call_id;
-    return has_one;
+        has_write |= target->oldest_write[op] != 0 && target->oldest_write[op] <= call_id;
+    return has_write;
 }
 
 bool arx_rma_test(struct arx_rma *rma, struct arx_ranks ranks, arx_call_id call_id, bool is_fence)
@@ -238,7 +252,7 @@ bool arx_rma_test(struct arx_rma *rma, struct arx_ranks ranks, arx_call_id call_
     ARX_RMA_FOR_TARGETS (target, rma, ranks) {
         if (!is_fence || !has_unflushed_write(target, call_id))
             continue;
-        if (target_is_answered(target, call_id))
+        if (target_has_answered(target, call_id))
             flush_issued(rma, target);
         else
             is_done = false;
@@ -246,9 +260,9 @@ bool arx_rma_test(struct arx_rma *rma, struct arx_ranks ranks, arx_call_id call_
     return is_done;
 }
 
-/* Whether a blocking call has to wait for this target. A small write may be complete locally as
- * soon as it is issued. Its call then returns without waiting for earlier calls to the same
- * target. */
+/* Returns whether the blocking call `call_id` may still have operations queued or in flight at the
+ * target. A small write can be complete locally as soon as it is issued. Its call then need not
+ * wait for earlier calls to the same target. */
 static bool call_is_pending(const struct arx_rma_target *target, arx_call_id call_id)
 {
     bool is_pending = target->queue.head != NULL;
@@ -262,8 +276,9 @@ void arx_rma_finish_call(struct arx_rma *rma, enum arx_op op, int proc, arx_call
 {
     struct arx_rma_target *target = rma->target_of[proc];
 
-    /* Some MPIs send the old value before they update the word, and programs load that word after
-     * nothing more than an MPI_Barrier. */
+    /* Complete a read-modify-write at the target too. Some MPIs return the old value before they
+     * update the word, and programs expect to load the new value after nothing more than an
+     * MPI_Barrier. */
     if (op == ARX_RMW) {
         arx_rma_flush(rma, arx_one_rank(proc));
         return;
@@ -273,32 +288,33 @@ void arx_rma_finish_call(struct arx_rma *rma, enum arx_op op, int proc, arx_call
     arx_rma_order_after(rma, arx_one_rank(proc), call_id, 1U << op);
 }
 
-/* Whether a flush that follows an answered ping can finish without the target's help. An MPI with
- * the quirk `sends_at_once` acknowledges its messages without being asked, so such a flush has
- * nothing left to wait for. On other MPIs, and after a put, the flush needs the target once
- * more. */
-static bool flushes_without_asking(const struct arx_rma_target *target)
+/* Returns whether a flush can finish without further help from the target, once the target has
+ * answered a ping. An MPI with the property `sends_at_once` acknowledges its messages without being
+ * asked, so the flush then has nothing left to wait for. On other MPIs, and after an MPI_Put, the
+ * flush needs another answer from the target. */
+static bool flush_needs_no_more_answers(const struct arx_rma_target *target)
 {
-    bool is_unasked = arx_quirks.sends_at_once;
+    bool needs_no_answer = arx_quirks.sends_at_once;
 
     for (const struct arx_rma_stream *stream = target->streams; stream; stream = stream->next)
-        is_unasked &= !stream->has_puts;
-    return is_unasked;
+        needs_no_answer &= !stream->has_puts;
+    return needs_no_answer;
 }
 
 void arx_rma_advance(struct arx_rma *rma)
 {
     ARX_RMA_FOR_TARGETS (target, rma, ARX_ALL_RANKS)
-        if (target->queue.head != NULL && flushes_without_asking(target) &&
+        if (target->queue.head != NULL && flush_needs_no_more_answers(target) &&
             can_release_queue(rma, target)) {
             arx_rma_flush_and_release_queue(rma, target);
             arx_rma_target_prune(rma, target);
         }
 }
 
-/* The target's stream in that window, if it has writes; otherwise NULL. */
-static struct arx_rma_stream *writes_in(const struct arx_rma_target *target,
-                                        const struct arx_window *window)
+/* Returns the target's stream in `window` if that stream has unflushed writes, and otherwise
+ * NULL. */
+static struct arx_rma_stream *find_written_stream(const struct arx_rma_target *target,
+                                                  const struct arx_window *window)
 {
     struct arx_rma_stream *stream = target->streams;
 
@@ -307,34 +323,37 @@ static struct arx_rma_stream *writes_in(const struct arx_rma_target *target,
     return stream;
 }
 
-/* MPI_Win_flush_all overlaps the round trips to a window's targets. But it may look at every
- * member, and in a window that defers operations it even waits for each. So it pays only if enough
- * members have been written to. */
+/* Flushes the whole window with MPI_Win_flush_all, if enough of its members have been written to.
+ * That call overlaps the round trips to the targets. But it may visit every member of the window,
+ * and where MPI defers operations it even waits for each member, so it is slower than separate
+ * flushes when the targets are few. */
 static void flush_window_if_many_written(struct arx_rma *rma, const struct arx_window *window)
 {
-    const int others = window->group->size - 1;
-    int written = 0;
+    const int other_members = window->group->size - 1;
+    int written_members = 0;
 
     ARX_RMA_FOR_TARGETS (target, rma, ARX_ALL_RANKS)
-        written += target->proc != arx_world.rank && writes_in(target, window) != NULL;
-    if (written < 2 || written < (window->defers_operations ? others : others / 64))
+        written_members +=
+            target->proc != arx_world.rank && find_written_stream(target, window) != NULL;
+    if (written_members < 2 ||
+        written_members < (window->defers_operations ? other_members : other_members / 64))
         return;
     ARX_RMA_FOR_TARGETS (target, rma, ARX_ALL_RANKS)
-        if (writes_in(target, window) != NULL)
-            read_back_puts(writes_in(target, window), target->proc);
+        if (find_written_stream(target, window) != NULL)
+            read_back_puts(find_written_stream(target, window), target->proc);
     ARX_MPI_WITH(ARX_NO_PEER, MPI_Win_flush_all, window->rma);
     arx_counter_add(ARX_FLUSHES, 1);
     ARX_RMA_FOR_TARGETS (target, rma, ARX_ALL_RANKS)
-        if (writes_in(target, window) != NULL)
-            note_full_flush(writes_in(target, window), target->proc);
+        if (find_written_stream(target, window) != NULL)
+            record_full_flush(find_written_stream(target, window), target->proc);
 }
 
 void arx_rma_flush(struct arx_rma *rma, struct arx_ranks ranks)
 {
     ARX_RMA_FOR_TARGETS (target, rma, ranks)
         drain_queue(rma, target, ARX_EVERY_CALL, true);
-    /* Programs tend to write to the same arrays on every target, so we look only at the windows
-     * that the first target has. */
+    /* When fencing all ranks, try to flush whole windows first. Only the windows of the first
+     * target are considered, because programs tend to write to the same arrays on every target. */
     if (ranks.mask == ARX_ALL_RANKS.mask && rma->target_count > 1 && rma->may_flush_windows)
         for (struct arx_rma_stream *stream = LIST_FIRST(&rma->targets)->streams; stream != NULL;
              stream = stream->next)

@@ -1,12 +1,13 @@
-/* What the files of the RMA channel share. Each file calls only those below it in this list.
+/* This header declares the records and functions that the files of the RMA channel share. Each file
+ * calls only the files below it in this list.
  *
  *   aggregate.c            collects small transfers on aggregate handles into batches
- *   channel.c              creates the channel, and passes each transfer on
+ *   channel.c              creates the channel, and dispatches each transfer by its form
  *   segments.c, shapes.c   cut a transfer into MPI operations
- *   submit.c               decides which operations must follow a flush, and queues those
- *   flush.c                completes operations, and finds out whether that would wait
+ *   submit.c               decides which operations must follow a flush, and queues them
+ *   flush.c                completes operations, and tests whether a flush would block
  *   issue.c                makes the MPI calls that carry data
- *   tracking.c             keeps the records below, and is alone in changing an operation's state
+ *   tracking.c             keeps the records; no other file changes an operation's state
  */
 #pragma once
 
@@ -22,15 +23,17 @@
 #include <sys/queue.h>
 
 enum arx_rma_state {
-    ARX_RMA_NEW,       /* being filled in */
+    ARX_RMA_NEW,       /* in no list: still being filled in, or just taken off a list */
     ARX_RMA_QUEUED,    /* not issued, because it or an operation ahead of it must follow a flush */
     ARX_RMA_IN_FLIGHT, /* issued, and not complete locally */
-    ARX_RMA_BUFFERED,  /* a write that has left, but whose staging buffer MPI may still read */
+    /* A write that counts as complete locally, but whose staging buffer MPI may still read. */
+    ARX_RMA_BUFFERED,
 };
 
-/* Where the data of a staged get belongs once it has arrived. If `count` is 0, the data goes into
- * `shape` at `local`. Otherwise it goes into `count` segments of `shape.bytes` each, and a
- * segment's offset says where its bytes lie in the staged data. */
+/* Says how to copy the data of a get from its staging buffer into the caller's memory. If `count`
+ * is 0, the destination is the strided `shape` at `local`. Otherwise the destination is `count`
+ * segments of `shape.bytes` bytes each, and each segment's offset says where its data lies in the
+ * staging buffer. */
 struct arx_unpacking {
     char *local;
     struct arx_shape shape;
@@ -38,15 +41,16 @@ struct arx_unpacking {
     struct arx_segment segments[];
 };
 
-/* One MPI operation, or a transfer by load and store that waits in the queue. */
+/* The record of one MPI operation. It can also stand for a transfer by loads and stores that has
+ * been queued behind a flush. */
 struct arx_rma_op {
     struct arx_rma_op *next;
     enum arx_rma_state state;
     enum arx_op op;
     arx_call_id call_id;
     bool follows_flush;
-    /* Even issuing this operation would make MPI wait for the target, so the operation is queued
-     * like one that must follow a flush. */
+    /* True if the MPI call that issues this operation would itself wait for the target. Such an
+     * operation is queued as if it had to follow a flush. */
     bool needs_target;
     bool is_direct; /* carried out by load and store, without MPI */
 
@@ -55,83 +59,107 @@ struct arx_rma_op {
     struct arx_reach reach;
     struct arx_saved_scale scale;
     struct arx_rmw rmw;
-    struct arx_shape shape;       /* with blocks, this is one row of all their bytes */
-    struct arx_blocks blocks;     /* the target's side of a vector, if `count` is not 0 */
-    struct arx_segment_list list; /* a vector by load and store, if `count` is not 0 */
+    /* For a vector with `blocks`, the shape is a single row with the total length of the blocks. */
+    struct arx_shape shape;
+    /* The target's side of a vector that goes by RMA. It is unused if `blocks.count` is 0. */
+    struct arx_blocks blocks;
+    /* The segments of a vector that goes by loads and stores. It is unused if `list.count` is 0. */
+    struct arx_segment_list list;
 
-    char *origin; /* the caller's memory, or `staged` */
+    char *origin; /* the origin buffer, which is either the caller's memory or `staged` */
 
-    /* Each of these is a staging buffer, or NULL. */
+    /* Each of the next three fields is a staging buffer or NULL. */
     void *staged;
     void *indices; /* holds the arrays of `blocks` or of `list` */
     struct arx_unpacking *unpacking;
 
-    MPI_Request request; /* of a get that needs no flush */
+    MPI_Request request; /* the request of an MPI_Rget, or MPI_REQUEST_NULL */
 };
 
 typedef ARX_FIFO(struct arx_rma_op) arx_rma_fifo;
 
-/* A stream is everything that has been issued to one target in one window since the last full
- * flush. MPI's flushes complete exactly that much. */
+/* A stream records the operations that have been issued to one target in one window since the last
+ * MPI_Win_flush. Operations are grouped this way because one flush completes exactly one stream. */
 struct arx_rma_stream {
     struct arx_rma_stream *next;
     const struct arx_window *window;
     int member;
     arx_rma_fifo in_flight, buffered;
-    size_t locally_complete_writes; /* MPI may still hold them, so they count as pending */
+    /* The number of unflushed writes whose records have been freed. They still count towards the
+     * limit on pending operations, because MPI may still hold them. */
+    size_t locally_complete_writes;
     enum arx_op last_op;
     arx_call_id last_call_id;
 
     bool has_writes;
-    bool has_puts;     /* by MPI_Put */
-    bool has_results;  /* The stream has results that only a local flush is sure to deliver. */
-    bool has_messages; /* see arx_quirks.has_two_channels */
+    bool has_puts; /* some of the writes were issued with MPI_Put */
+    /* The stream has gets or read-modify-writes whose results only a local flush is sure to
+     * deliver. */
+    bool has_results;
+    /* The stream has atomic operations or operations with derived datatypes. Some MPIs send those
+     * as messages that the target has to answer; see arx_quirks.has_two_channels. */
+    bool has_message_based_ops;
     bool needs_local_flush;
+    /* A local flush may miss some of the stream's operations, so a full flush must be used instead;
+     * see arx_quirks.puts_hide_local_flush. */
     bool distrusts_local_flush;
 
-    /* The writes lie within this range of the window, and in these allocations (one bit for each
-     * serial number modulo 64). A get outside them needs no flush first. */
-    size_t low, high;
-    uint64_t allocations;
+    /* The stream's writes all lie between the window offsets `written_low` and `written_high`, and
+     * in the allocations whose bits are set in `written_allocations`. An allocation's bit is its
+     * serial number modulo 64. A get outside that range or those allocations need not follow a
+     * flush. */
+    size_t written_low, written_high;
+    uint64_t written_allocations;
 
-    /* A ping is a get of one byte, issued after the operations up to `pinged_call_id`. Its answer
-     * shows that a flush is unlikely to wait; see flush.c. */
+    /* A ping is a get of one byte, issued after the operations up to `pinged_call_id`. Once the
+     * ping has completed, the target is known to be answering, so a flush is unlikely to block. */
     MPI_Request ping;
     arx_call_id pinged_call_id;
     char ping_byte, read_back_byte;
 };
 
-/* A rank at which something is pending. */
+/* The record of a target rank at which operations are pending. */
 struct arx_rma_target {
-    struct arx_rma_target *next; /* in the free list */
+    struct arx_rma_target *next; /* the next record in the free list */
     LIST_ENTRY(arx_rma_target) link;
     int proc;
     struct arx_rma_stream *streams;
-    arx_rma_fifo queue;                /* its first operation always follows a flush */
-    arx_call_id oldest_write[ARX_OPS]; /* the first unflushed one of each kind, or 0 */
+    /* The operations that have not been issued yet. The first of them is always waiting for a
+     * flush. */
+    arx_rma_fifo queue;
+    /* For each kind of operation, the call id of the oldest unflushed write of that kind, or 0. */
+    arx_call_id oldest_write[ARX_OPS];
 };
 
 struct arx_rma {
     bool is_hardware, is_beside_servers;
-    bool orders_accumulates; /* ARMCI_ORDERING=strict */
-    bool may_flush_windows;  /* all targets in one call, which hides them from the profile */
+    bool orders_accumulates; /* ARMCI_ORDERING=strict asks for order between accumulates too */
+    /* Whether a fence may use MPI_Win_flush_all. It may not in a job with servers. Nor may it in a
+     * profiled job, because the profile could not tell which target caused the wait. */
+    bool may_flush_windows;
     long long strided_method, vector_method;
 
     LIST_HEAD(, arx_rma_target) targets;
-    struct arx_rma_target **target_of; /* by world rank; NULL if nothing is pending there */
+    /* Indexed by world rank. An entry is NULL if nothing is pending at that rank. */
+    struct arx_rma_target **target_of;
     int target_count;
-    size_t pending; /* operations, which ARX_MAX_PENDING limits */
+    size_t pending; /* the number of pending operations, which ARX_MAX_PENDING limits */
 
-    /* By world rank: the kinds of write, as bits 1 << op, that the caller has seen complete locally
-     * but that have not been flushed. Later operations must not overtake those. */
+    /* For each world rank, the kinds of write that the program has seen complete locally but that
+     * have not been flushed. Each kind `op` is the bit 1 << op. Later operations must not overtake
+     * those writes. */
     _Atomic unsigned *unflushed_writes;
 
-    struct arx_batch *batches[33]; /* the first `batch_count` are open, oldest first */
+    /* The aggregate batches. The first `batch_count` entries are being filled, oldest first, and
+     * the other entries are kept for reuse. */
+    struct arx_batch *batches[33];
     int batch_count;
     arx_call_id *last_call_id;
-    arx_call_id last_batch[ARX_RANK_BITS]; /* by the bit of the batch's target */
+    /* The call id of the last batch that was sent, indexed by the target's rank modulo
+     * ARX_RANK_BITS. */
+    arx_call_id last_batch[ARX_RANK_BITS];
 
-    struct arx_warm_up *warm_up; /* or NULL */
+    struct arx_warm_up *warm_up; /* NULL unless the connection warm-up is running */
     struct arx_rma_op *free_ops;
     struct arx_rma_stream *free_streams;
     struct arx_rma_target *free_targets;
@@ -140,14 +168,15 @@ struct arx_rma {
     struct arx_datatypes datatypes;
 };
 
-/* Returns the displacement of a byte in the target's window that no program uses. */
+/* Returns the displacement of a byte in the target's window that lies after the program's data. The
+ * channel can read that byte at any time without conflicting with the program. */
 static inline MPI_Aint arx_rma_tail_of(const struct arx_rma_stream *stream)
 {
     return arx_member_tail(arx_window_member(stream->window, (size_t)stream->member));
 }
 
-/* Visits the targets among `ranks` at which something is pending. The body may remove the current
- * one. */
+/* Loops over the targets among `ranks` at which operations are pending. The loop's body may free
+ * the current target. */
 #define ARX_RMA_FOR_TARGETS(target, rma, ranks)                                                    \
     for (struct arx_rma_target * following, *target = (ranks).proc >= 0                            \
                                                           ? (rma)->target_of[(ranks).proc]         \
@@ -156,20 +185,24 @@ static inline MPI_Aint arx_rma_tail_of(const struct arx_rma_stream *stream)
          target = following)                                                                       \
         if (arx_ranks_include(ranks, target->proc))
 
-/* On Slingshot no flush is sure to wait for a put that is short enough to be injected. */
+/* Returns whether the operation is a put that a flush may fail to wait for. That can happen on
+ * Slingshot, if the put is short enough for libfabric to send inline. */
 static inline bool arx_put_may_be_missed(enum arx_op op, size_t bytes)
 {
     return arx_quirks.gets_overtake_puts && op == ARX_PUT && bytes <= ARX_LARGEST_INJECTED;
 }
 
-/* shapes.c and segments.c */
+/* The declarations below belong to shapes.c and segments.c. */
 
-/* A transfer that is being cut into operations. */
+/* The state that is kept while one transfer is being cut into MPI operations. */
 struct arx_rma_submission {
     struct arx_rma *rma;
     const struct arx_transfer *transfer;
-    bool next_follows_flush;      /* the next operation may overwrite what an earlier one wrote */
-    size_t unflushed_accumulates; /* in bytes */
+    /* The next operation must follow a flush, usually because it may overwrite what an earlier
+     * operation of the same call wrote. */
+    bool next_follows_flush;
+    /* the bytes that the transfer has accumulated since its last flush */
+    size_t unflushed_accumulates;
 };
 
 bool arx_rma_may_use_datatypes(const struct arx_transfer *transfer, long long method,
@@ -178,28 +211,28 @@ void arx_rma_submit_shape(struct arx_rma_submission *submission, size_t offset, 
                           const struct arx_shape *shape);
 void arx_rma_submit_segments(struct arx_rma_submission *submission);
 
-/* submit.c */
+/* The functions below are defined in submit.c. */
 
-/* Returns a new operation. It flushes everything first if one more operation, or `staged_bytes`
- * more of staged data, would exceed a limit. */
+/* Returns a new operation record for `transfer`. If one more operation, or `staged_bytes` more
+ * bytes of staging buffers, would exceed a limit, all targets are flushed first. */
 struct arx_rma_op *arx_rma_begin_op(struct arx_rma *rma, const struct arx_transfer *transfer,
                                     size_t staged_bytes);
 
 /* Issues the operation, or queues it if it must follow a flush. */
 void arx_rma_submit(struct arx_rma_submission *submission, struct arx_rma_op *op);
 
-/* flush.c */
+/* The function below is defined in flush.c. */
 
 /* Flushes what has been issued to the target, and then issues its queue up to the next operation
  * that must follow a flush. */
 void arx_rma_flush_and_release_queue(struct arx_rma *rma, struct arx_rma_target *target);
 
-/* issue.c */
+/* The function below is defined in issue.c. */
 
 /* Hands an operation to MPI, or carries it out by load and store. */
 void arx_rma_issue(struct arx_rma *rma, struct arx_rma_op *op);
 
-/* tracking.c */
+/* The functions below are defined in tracking.c. */
 
 struct arx_rma_op *arx_rma_op_new(struct arx_rma *rma, const struct arx_transfer *transfer);
 /* Appends the operation to its target's queue, and returns that target. */
@@ -211,26 +244,30 @@ struct arx_rma_op *arx_rma_op_dequeue(struct arx_rma_target *target);
 struct arx_rma_stream *arx_rma_stream_open(struct arx_rma *rma, struct arx_rma_target *target,
                                            const struct arx_region *region);
 
-/* Records an operation that is about to be issued. */
+/* Adds an operation that is about to be issued to its stream, and returns that stream. */
 struct arx_rma_stream *arx_rma_op_track(struct arx_rma *rma, struct arx_rma_op *op, bool is_write,
                                         bool is_buffered);
 
-/* Ends an operation that is in no list: unpacks its data, and frees it. */
+/* Frees a completed operation's record and buffers, after unpacking the data if it is a staged get.
+ * The operation must not be in any list. */
 void arx_rma_op_finish(struct arx_rma *rma, struct arx_rma_op *op);
 
 /* Records that the stream's first operation in flight has completed locally. */
 void arx_rma_stream_finish_first(struct arx_rma *rma, struct arx_rma_stream *stream);
 
-/* Records that the stream's writes have landed. Nothing may be in flight. */
+/* Records that a flush has completed the stream's writes at the target, and empties the stream. No
+ * operation of the stream may still be in flight. */
 void arx_rma_stream_reset(struct arx_rma *rma, struct arx_rma_stream *stream);
 
 bool arx_rma_may_overlap_write(const struct arx_rma_target *target, const struct arx_region *region,
                                size_t offset, struct arx_reach reach);
 
-/* Records that the caller has seen its writes up to `call_id` complete locally, so that later
- * operations must follow them. `ops` has a bit 1 << op for each kind of write that is meant. */
+/* Records that the program has seen its writes to `ranks` up to `call_id` complete locally, so that
+ * later operations must not overtake them. `ops` selects the kinds of write to record, with the bit
+ * 1 << op for each kind. */
 void arx_rma_order_after(struct arx_rma *rma, struct arx_ranks ranks, arx_call_id call_id,
                          unsigned ops);
 
-/* Frees the streams that have nothing pending, and then perhaps the target itself. */
+/* Frees the target's streams that have nothing pending. If no stream and no queued operation
+ * remains, it frees the target too. */
 void arx_rma_target_prune(struct arx_rma *rma, struct arx_rma_target *target);

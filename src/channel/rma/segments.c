@@ -1,26 +1,30 @@
-/* Vector transfers by RMA: sorted, and sent as a few indexed operations. */
+/* This file carries out vector transfers by RMA. It sorts the segments by target address, and sends
+ * them as a few operations with indexed datatypes. */
 #include "channel/rma/internal.h"
 
 #include "base/settings.h"
 
-/* A get also fetches a gap of up to this size, which costs less than describing one more block. */
-#define GAP_WORTH_FETCHING 64
+/* If two segments of a get are at most this many bytes apart, the get also fetches the gap between
+ * them. That costs less than one more block in the datatype. */
+#define MAX_FETCHED_GAP_BYTES 64
 
-/* Open MPI 4's pt2pt sends a datatype that does not fit its 8 KiB buffer in a message of its own,
- * and two ranks that do so at the same time can deadlock. */
-#define MOST_BLOCKS_IF_DEFERRING 512
+/* The maximum number of blocks in a datatype, in a window whose MPI component defers operations, as
+ * Open MPI 4's pt2pt does. If a datatype's description does not fit in pt2pt's 8 KiB buffer, it is
+ * sent in a separate message, and two ranks that do so at the same time can deadlock. */
+#define MAX_BLOCKS_IN_DEFERRING_WINDOW 512
 
-/* Up to this many segments go as separate operations. That is quicker than committing a datatype
- * for them, and MPICH 4.0 on UCX may leak 64 bytes at each commit. */
-#define FEW_SEGMENTS 4
+/* A vector with at most this many segments is sent as one operation for each segment. That is
+ * quicker than committing a datatype, and MPICH 4.0 on UCX may leak 64 bytes at each commit. */
+#define MAX_SEGMENTS_SENT_SINGLY 4
 
-/* Turns sorted segments into the blocks of a datatype, until the operation is full, and returns how
- * many it took. Adjacent segments join into one block. Each segment's offset is replaced by its
- * position in the packed data, which is the same for segments with the same address. */
+/* Turns the leading entries of the sorted `segments` into the blocks of the operation's datatype,
+ * until the operation is full. Returns the number of segments used. Adjacent segments are merged
+ * into one block. The offset of each used segment is replaced by its position in the packed data;
+ * segments with the same target address get the same position. */
 static size_t form_blocks(struct arx_rma_op *op, struct arx_segment *segments, size_t available,
                           size_t bytes, size_t max_blocks)
 {
-    const size_t gap = op->op == ARX_GET ? GAP_WORTH_FETCHING : 0;
+    const size_t gap = op->op == ARX_GET ? MAX_FETCHED_GAP_BYTES : 0;
     struct arx_blocks *blocks = &op->blocks;
     size_t packed = 0;
     size_t end = 0;
@@ -29,17 +33,18 @@ static size_t form_blocks(struct arx_rma_op *op, struct arx_segment *segments, s
     op->offset = segments[0].offset;
     for (i = 0; i < available; i++) {
         const size_t start = segments[i].offset - op->offset;
-        const bool joins = i > 0 && start <= end + gap;
-        const size_t growth = joins ? start + bytes - end : bytes;
+        const bool extends_block = i > 0 && start <= end + gap;
+        const size_t added_bytes = extends_block ? start + bytes - end : bytes;
 
-        if (packed + growth > ARX_STAGING_PIECE || (!joins && (size_t)blocks->count == max_blocks))
+        if (packed + added_bytes > ARX_STAGING_PIECE ||
+            (!extends_block && (size_t)blocks->count == max_blocks))
             break;
-        if (!joins) {
+        if (!extends_block) {
             blocks->displacements[blocks->count] = (MPI_Aint)start;
             blocks->lengths[blocks->count++] = 0;
         }
-        blocks->lengths[blocks->count - 1] += (int)growth;
-        packed += growth;
+        blocks->lengths[blocks->count - 1] += (int)added_bytes;
+        packed += added_bytes;
         segments[i].offset = packed - bytes;
         end = start + bytes;
     }
@@ -50,10 +55,12 @@ static size_t form_blocks(struct arx_rma_op *op, struct arx_segment *segments, s
     return i;
 }
 
-/* The sort was stable, so of several puts to one address the caller's last is copied last. Several
- * accumulates to one address come here only if they are of integers, and are summed in advance. */
-static void pack(const struct arx_transfer *transfer, const struct arx_segment *segments,
-                 size_t count, char *packed)
+/* Copies the segments' data into the buffer `packed`, and scales it for an accumulate. If several
+ * puts have the same target address, the last in the program's order wins, because the sort was
+ * stable. Several accumulates to the same address are summed here; they are always of integers, so
+ * the sum does not depend on the order. */
+static void pack_segments(const struct arx_transfer *transfer, const struct arx_segment *segments,
+                          size_t count, char *packed)
 {
     const size_t bytes = transfer->list->bytes;
 
@@ -66,20 +73,21 @@ static void pack(const struct arx_transfer *transfer, const struct arx_segment *
             arx_scale_row(packed + segments[i].offset, segments[i].local, bytes, transfer->scale);
 }
 
-static size_t most_blocks(const struct arx_window *window)
+static size_t max_blocks_in(const struct arx_window *window)
 {
     return arx_min((size_t)arx_quirks.max_blocks,
-                   window->defers_operations ? MOST_BLOCKS_IF_DEFERRING : ARX_MAX_SEGMENTS);
+                   window->defers_operations ? MAX_BLOCKS_IN_DEFERRING_WINDOW : ARX_MAX_SEGMENTS);
 }
 
-/* Makes one operation of the leading segments, and returns how many it took. */
+/* Submits one operation that covers as many of the leading `segments` as fit, and returns the
+ * number of segments that it covers. */
 static size_t submit_blocks(struct arx_rma_submission *submission, struct arx_segment *segments,
                             size_t available)
 {
     const struct arx_transfer *transfer = submission->transfer;
     struct arx_staging *staging = &submission->rma->staging;
     const size_t bytes = transfer->list->bytes;
-    const size_t max_blocks = arx_min(available, most_blocks(transfer->region->window));
+    const size_t max_blocks = arx_min(available, max_blocks_in(transfer->region->window));
     struct arx_rma_op *op =
         arx_rma_begin_op(submission->rma, transfer, arx_min(available * bytes, ARX_STAGING_PIECE));
 
@@ -96,7 +104,7 @@ static size_t submit_blocks(struct arx_rma_submission *submission, struct arx_se
         op->unpacking->count = count;
         memcpy(op->unpacking->segments, segments, count * sizeof *segments);
     } else {
-        pack(transfer, segments, count, op->staged);
+        pack_segments(transfer, segments, count, op->staged);
     }
     arx_rma_submit(submission, op);
     return count;
@@ -109,24 +117,25 @@ static void submit_sorted(struct arx_rma_submission *submission, struct arx_segm
         done += submit_blocks(submission, sorted + done, count - done);
 }
 
-/* Floating-point accumulates to one address must be added at the target one after the other, or the
- * sum would round differently from one made within a node. So the k-th segment for each address
- * goes in the k-th layer, and a flush separates the layers. */
+/* Submits a floating-point accumulate in which some segments have the same target address. Those
+ * segments must be added at the target one after the other, or the sum would round differently from
+ * the same call within a node. So the segments are sent in layers: layer k holds the k-th segment
+ * for each address, and a flush separates the layers. */
 static void submit_in_layers(struct arx_rma_submission *submission, struct arx_segment *sorted,
                              struct arx_segment *layer, size_t count)
 {
     while (count > 0) {
-        size_t taken = 0;
-        size_t left = 0;
+        size_t layer_count = 0;
+        size_t remaining = 0;
 
         for (size_t i = 0; i < count; i++)
-            if (taken > 0 && sorted[i].offset == layer[taken - 1].offset)
-                sorted[left++] = sorted[i];
+            if (layer_count > 0 && sorted[i].offset == layer[layer_count - 1].offset)
+                sorted[remaining++] = sorted[i];
             else
-                layer[taken++] = sorted[i];
-        submit_sorted(submission, layer, taken);
+                layer[layer_count++] = sorted[i];
+        submit_sorted(submission, layer, layer_count);
         submission->next_follows_flush = arx_transfer_needs_order(submission->transfer);
-        count = left;
+        count = remaining;
     }
 }
 
@@ -144,12 +153,14 @@ static void submit_one_by_one(struct arx_rma_submission *submission, bool in_ord
     }
 }
 
-/* The buffer has room for two lists, and the result lies in one half of it or the other. */
-static struct arx_segment *sort_by_address(struct arx_segment *buffer, void *const *keys,
+/* Returns the segments of `list`, sorted by their addresses in `addresses`. Each segment's offset
+ * is its address minus `base`. `buffer` must have room for 2 * ARX_MAX_SEGMENTS segments, and the
+ * result lies in one of its two halves. */
+static struct arx_segment *sort_by_address(struct arx_segment *buffer, void *const *addresses,
                                            uintptr_t base, const struct arx_segment_list *list)
 {
     for (size_t i = 0; i < list->count; i++)
-        buffer[i] = (struct arx_segment){(uintptr_t)keys[i] - base, list->local[i]};
+        buffer[i] = (struct arx_segment){(uintptr_t)addresses[i] - base, list->local[i]};
     return arx_segments_sort(buffer, buffer + ARX_MAX_SEGMENTS, list->count);
 }
 
@@ -171,11 +182,12 @@ void arx_rma_submit_segments(struct arx_rma_submission *submission)
     if (transfer->op != ARX_GET)
         overlap = arx_segments_overlap(sorted, list->count, list->bytes);
 
-    /* Sorting keeps the caller's order only between writes to the very same address, so segments
-     * that overlap in any other way go one by one. */
+    /* Send the segments one by one if they overlap in a way that sorting could reorder. Sorting
+     * keeps the program's order only between writes to exactly the same address. Also send the
+     * segments one by one if they are very long or very few, or if datatypes must not be used. */
     if (overlap > (transfer->op == ARX_GET ? ARX_DISJOINT : ARX_DUPLICATES) ||
         list->bytes > ARX_STAGING_PIECE ||
-        (list->count <= FEW_SEGMENTS && overlap == ARX_DISJOINT &&
+        (list->count <= MAX_SEGMENTS_SENT_SINGLY && overlap == ARX_DISJOINT &&
          rma->vector_method == ARX_METHOD_AUTO) ||
         !arx_rma_may_use_datatypes(transfer, rma->vector_method, list->bytes))
         submit_one_by_one(submission,

@@ -1,20 +1,22 @@
-/* Contiguous and strided transfers by RMA: cut into pieces that MPI can describe. */
+/* This file cuts contiguous and strided transfers into pieces that one MPI operation can carry, and
+ * submits each piece. */
 #include "channel/rma/internal.h"
 
 #include "base/settings.h"
 #include "procs/group.h"
 #include "procs/quirks.h"
 
-/* MPI's counts are ints, so a longer transfer is cut into pieces. */
-#define LARGEST_OPERATION (1024 * ARX_MIB)
+/* The maximum number of bytes in one MPI operation. A limit is needed because MPI's counts are
+ * ints. */
+#define MAX_OPERATION_BYTES (1024 * ARX_MIB)
 
-/* Copying a write of this size is cheaper than waiting until MPI has finished with the caller's
- * buffer. */
-#define SMALL_WRITE (16 * ARX_KIB)
+/* A write of up to this many bytes may be copied to a staging buffer, because copying it is cheaper
+ * than waiting until MPI has finished with the caller's buffer. */
+#define SMALL_WRITE_BYTES (16 * ARX_KIB)
 
-/* The target may keep a copy of each accumulate until it has added it, so a long accumulate is
- * flushed after this many bytes. */
-#define MAX_UNFLUSHED_ACCUMULATES (16 * ARX_MIB)
+/* A long accumulate is flushed each time it has sent this many bytes, because the target's MPI may
+ * keep a copy of all the data that it has not added yet. */
+#define MAX_UNFLUSHED_ACCUMULATE_BYTES (16 * ARX_MIB)
 
 bool arx_rma_may_use_datatypes(const struct arx_transfer *transfer, long long method,
                                size_t row_bytes)
@@ -28,27 +30,30 @@ bool arx_rma_may_use_datatypes(const struct arx_transfer *transfer, long long me
 static bool needs_staging(const struct arx_rma *rma, const struct arx_transfer *transfer,
                           const struct arx_shape *shape)
 {
-    /* In a window that defers operations, MPI leaks the origin's datatype at each get. A staged get
-     * needs no such datatype. */
+    /* A get needs a staging buffer only if its destination is strided and the window's MPI
+     * component defers operations. That component leaks the origin's derived datatype at each get,
+     * and a get into a contiguous staging buffer needs no such datatype. */
     if (transfer->op == ARX_GET)
         return transfer->region->window->defers_operations && !arx_shape_is_dense(shape, ARX_DST);
     if (transfer->is_by_value || !arx_shape_is_dense(shape, ARX_SRC) ||
-        (shape->bytes <= SMALL_WRITE && arx_quirks.sends_at_once && !rma->is_beside_servers))
+        (shape->bytes <= SMALL_WRITE_BYTES && arx_quirks.sends_at_once && !rma->is_beside_servers))
         return true;
-    /* MPI_Accumulate cannot multiply by a factor, so scaled data is staged. So is an accumulate to
-     * the caller itself, whose source may overlap its destination. */
+    /* An accumulate needs a staging buffer if its scale factor is not 1, because MPI_Accumulate
+     * cannot multiply. It also needs a buffer if the caller is its own target, because the source
+     * may then overlap the destination. */
     return transfer->op == ARX_ACC &&
            (!arx_scale_is_one(transfer->scale) || transfer->region->proc == arx_world.rank);
 }
 
-static size_t largest_piece(const struct arx_rma_submission *submission,
-                            const struct arx_shape *shape, bool is_staged)
+static size_t max_piece_bytes(const struct arx_rma_submission *submission,
+                              const struct arx_shape *shape, bool is_staged)
 {
-    const size_t limit = is_staged ? ARX_STAGING_PIECE : LARGEST_OPERATION;
+    const size_t limit = is_staged ? ARX_STAGING_PIECE : MAX_OPERATION_BYTES;
     const enum arx_op op = submission->transfer->op;
-    const bool is_message = op == ARX_ACC || !arx_shape_is_dense(shape, arx_op_remote_side(op));
+    const bool is_message_based =
+        op == ARX_ACC || !arx_shape_is_dense(shape, arx_op_remote_side(op));
 
-    return is_message ? arx_min(limit, arx_quirks.message_piece) : limit;
+    return is_message_based ? arx_min(limit, arx_quirks.message_piece) : limit;
 }
 
 static struct arx_unpacking *new_unpacking(struct arx_staging *staging,
@@ -85,20 +90,22 @@ static void submit_piece(struct arx_rma_submission *submission, size_t offset, c
     if (is_staged && arx_shape_is_dense(piece, arx_op_remote_side(transfer->op)))
         arx_shape_set_row(&op->shape, piece->bytes);
     submission->unflushed_accumulates += transfer->op == ARX_ACC ? piece->bytes : 0;
-    if (submission->unflushed_accumulates > MAX_UNFLUSHED_ACCUMULATES) {
+    if (submission->unflushed_accumulates > MAX_UNFLUSHED_ACCUMULATE_BYTES) {
         submission->next_follows_flush = true;
         submission->unflushed_accumulates = piece->bytes;
     }
     arx_rma_submit(submission, op);
 }
 
-/* Both sides must be such that a datatype can describe them: one row, or a regular shape. */
+/* Submits a shape as one operation, or as several if it is too long. A datatype must be able to
+ * describe each side of the shape: the side is either a single row, or has positive strides and no
+ * overlapping rows. Only the source of a write is exempt, because it gets packed. */
 static void submit_in_pieces(struct arx_rma_submission *submission, size_t offset, char *local,
                              const struct arx_shape *shape)
 {
     const enum arx_op op = submission->transfer->op;
     const bool is_staged = needs_staging(submission->rma, submission->transfer, shape);
-    const size_t limit = largest_piece(submission, shape, is_staged);
+    const size_t limit = max_piece_bytes(submission, shape, is_staged);
 
     if (shape->bytes <= limit) {
         submit_piece(submission, offset, local, shape, is_staged);
@@ -118,12 +125,13 @@ void arx_rma_submit_shape(struct arx_rma_submission *submission, size_t offset, 
                           const struct arx_shape *shape)
 {
     const struct arx_transfer *transfer = submission->transfer;
-    /* The source of a write gets packed, so it may have any strides. */
-    const bool describable = arx_shape_is_regular(shape, ARX_DST) &&
-                             (transfer->op != ARX_GET || arx_shape_is_regular(shape, ARX_SRC));
+    /* A datatype can describe a side whose strides are positive and whose rows do not overlap. The
+     * source of a write need not be checked, because it is packed into a staging buffer. */
+    const bool fits_datatypes = arx_shape_is_regular(shape, ARX_DST) &&
+                                (transfer->op != ARX_GET || arx_shape_is_regular(shape, ARX_SRC));
 
     if (shape->levels == 0 ||
-        (describable &&
+        (fits_datatypes &&
          arx_rma_may_use_datatypes(transfer, submission->rma->strided_method, shape->count[0]))) {
         submit_in_pieces(submission, offset, local, shape);
         return;

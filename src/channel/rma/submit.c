@@ -1,6 +1,6 @@
-/* Ordering. MPI orders nothing, so an operation that must see an earlier write follows a flush.
- * That flush may wait for the target, so a non-blocking operation is queued until somebody waits
- * for it. */
+/* This file keeps the RMA operations on one target in order. MPI does not order operations, so an
+ * operation that must see an earlier write is issued only after a flush. That flush may wait for
+ * the target, so a non-blocking operation is queued until the program waits for it. */
 #include "channel/rma/internal.h"
 
 #include "procs/group.h"
@@ -10,9 +10,10 @@ bool arx_rma_has_unflushed_writes(const struct arx_rma *rma, int proc)
     return atomic_load_explicit(&rma->unflushed_writes[proc], memory_order_acquire) != 0;
 }
 
-/* Whether an operation could overtake a write that the caller has seen complete locally.
- * Accumulates commute with each other, a get matters only where it overlaps a write, and the
- * library's own counters need no order. */
+/* Returns whether an operation could overtake an unflushed write that the program has seen complete
+ * locally. Three cases need no order: an accumulate after other accumulates, unless strict ordering
+ * is on; a get that overlaps no write; and an update of one of the library's own counters
+ * (ARX_COUNT). */
 static bool could_overtake_write(const struct arx_rma *rma, enum arx_op op, enum arx_update update,
                                  const struct arx_region *region, size_t offset,
                                  struct arx_reach reach)
@@ -60,13 +61,14 @@ static bool issuing_needs_target(const struct arx_rma *rma, const struct arx_rma
            op->region.proc != arx_world.rank && !is_reached_by_hardware(rma, op->region.proc);
 }
 
-/* Where the network completes everything that is pending, a flush does not need the target. */
+/* Returns whether a flush can finish without the target's help. That is so if the network hardware
+ * completes all the operations that are pending at the target. */
 static bool flushes_without_target(const struct arx_rma *rma, const struct arx_rma_target *target)
 {
     bool is_all_hardware = is_reached_by_hardware(rma, target->proc);
 
     for (const struct arx_rma_stream *stream = target->streams; stream; stream = stream->next)
-        is_all_hardware &= !stream->has_messages;
+        is_all_hardware &= !stream->has_message_based_ops;
     return is_all_hardware;
 }
 
@@ -75,8 +77,9 @@ void arx_rma_submit(struct arx_rma_submission *submission, struct arx_rma_op *op
     struct arx_rma *rma = submission->rma;
     const bool is_blocking = submission->transfer->is_blocking;
     const int proc = op->region.proc;
-    /* A write that is complete locally has been issued, so the flush at the head of an existing
-     * queue covers it already. */
+    /* If the target already has a queue, the operation joins it, and needs no flush of its own to
+     * follow earlier calls. Every write that is complete locally has been issued, so the flush at
+     * the head of the queue covers that write. */
     const bool joins_queue = has_queue(rma, proc);
 
     op->follows_flush =

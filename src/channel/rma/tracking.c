@@ -1,16 +1,17 @@
-/* The records of what is pending: operations, their streams, and their targets. */
+/* This file keeps the records of pending RMA operations. They are grouped by target, and within a
+ * target by window; the operations on one target in one window are called a stream. */
 #include "channel/rma/internal.h"
 
 #include <assert.h>
 
-static void append(arx_rma_fifo *fifo, struct arx_rma_op *op, enum arx_rma_state state)
+static void append_op(arx_rma_fifo *fifo, struct arx_rma_op *op, enum arx_rma_state state)
 {
     assert(op->state == ARX_RMA_NEW && (fifo->head == NULL || fifo->tail->call_id <= op->call_id));
     op->state = state;
     ARX_FIFO_APPEND(*fifo, op);
 }
 
-static struct arx_rma_op *take_first(arx_rma_fifo *fifo, enum arx_rma_state expected)
+static struct arx_rma_op *take_first_op(arx_rma_fifo *fifo, enum arx_rma_state expected)
 {
     struct arx_rma_op *op = fifo->head;
 
@@ -55,13 +56,14 @@ struct arx_rma_stream *arx_rma_stream_open(struct arx_rma *rma, struct arx_rma_t
     *stream = (struct arx_rma_stream){.next = target->streams,
                                       .window = region->window,
                                       .member = region->member,
-                                      .low = SIZE_MAX,
+                                      .written_low = SIZE_MAX,
                                       .ping = MPI_REQUEST_NULL};
     target->streams = stream;
     return stream;
 }
 
-/* Sets the fields one by one, because clearing the whole shape would be a good part of the cost. */
+/* This function sets the record's fields one by one. Clearing the whole record, with its large
+ * `shape`, would be a good part of the cost of a small operation. */
 struct arx_rma_op *arx_rma_op_new(struct arx_rma *rma, const struct arx_transfer *transfer)
 {
     struct arx_rma_op *op = ARX_FREE_LIST_TAKE(rma->free_ops);
@@ -90,20 +92,22 @@ struct arx_rma_target *arx_rma_op_queue(struct arx_rma *rma, struct arx_rma_op *
     struct arx_rma_target *target = open_target(rma, op->region.proc);
 
     assert(target->queue.head != NULL || op->follows_flush);
-    /* An earlier ping no longer counts, because the target may have left MPI since it answered. */
+    /* If this is the first queued operation, forget that the target has answered earlier pings (the
+     * one-byte gets of flush.c). The target may have left MPI since then, so only a new answer
+     * shows that a flush will not block. */
     for (struct arx_rma_stream *stream = target->streams; stream && target->queue.head == NULL;
          stream = stream->next)
         stream->pinged_call_id = 0;
-    append(&target->queue, op, ARX_RMA_QUEUED);
+    append_op(&target->queue, op, ARX_RMA_QUEUED);
     return target;
 }
 
 struct arx_rma_op *arx_rma_op_dequeue(struct arx_rma_target *target)
 {
-    return take_first(&target->queue, ARX_RMA_QUEUED);
+    return take_first_op(&target->queue, ARX_RMA_QUEUED);
 }
 
-static uint64_t bit_of(const struct arx_allocation *allocation)
+static uint64_t allocation_bit(const struct arx_allocation *allocation)
 {
     return UINT64_C(1) << (allocation->serial % 64);
 }
@@ -116,16 +120,16 @@ struct arx_rma_stream *arx_rma_op_track(struct arx_rma *rma, struct arx_rma_op *
     const size_t offset = op->region.start + op->offset;
 
     if (is_buffered)
-        append(&stream->buffered, op, ARX_RMA_BUFFERED);
+        append_op(&stream->buffered, op, ARX_RMA_BUFFERED);
     else
-        append(&stream->in_flight, op, ARX_RMA_IN_FLIGHT);
+        append_op(&stream->in_flight, op, ARX_RMA_IN_FLIGHT);
     stream->last_op = op->op;
     stream->last_call_id = op->call_id;
     if (is_write) {
         stream->has_writes = true;
-        stream->low = arx_min(stream->low, offset + (size_t)op->reach.low);
-        stream->high = arx_max(stream->high, offset + (size_t)op->reach.high);
-        stream->allocations |= bit_of(op->region.allocation);
+        stream->written_low = arx_min(stream->written_low, offset + (size_t)op->reach.low);
+        stream->written_high = arx_max(stream->written_high, offset + (size_t)op->reach.high);
+        stream->written_allocations |= allocation_bit(op->region.allocation);
         if (target->oldest_write[op->op] == 0)
             target->oldest_write[op->op] = op->call_id;
     }
@@ -138,10 +142,11 @@ bool arx_rma_may_overlap_write(const struct arx_rma_target *target, const struct
     const struct arx_rma_stream *stream =
         region->allocation != NULL ? find_stream(target, region) : NULL;
 
-    if (stream == NULL || (stream->allocations & bit_of(region->allocation)) == 0)
+    if (stream == NULL || (stream->written_allocations & allocation_bit(region->allocation)) == 0)
         return false;
     offset += region->start;
-    return offset + (size_t)reach.low < stream->high && stream->low < offset + (size_t)reach.high;
+    return offset + (size_t)reach.low < stream->written_high &&
+           stream->written_low < offset + (size_t)reach.high;
 }
 
 void arx_rma_order_after(struct arx_rma *rma, struct arx_ranks ranks, arx_call_id call_id,
@@ -149,16 +154,16 @@ void arx_rma_order_after(struct arx_rma *rma, struct arx_ranks ranks, arx_call_i
 {
     ARX_RMA_FOR_TARGETS (target, rma, ranks) {
         _Atomic unsigned *kinds = &rma->unflushed_writes[target->proc];
-        unsigned now = *kinds;
+        unsigned new_kinds = *kinds;
 
         for (int op = 0; op < ARX_OPS; op++)
             if (target->oldest_write[op] != 0 && target->oldest_write[op] <= call_id)
-                now |= ops & 1U << op;
-        atomic_store_explicit(kinds, now, memory_order_release);
+                new_kinds |= ops & 1U << op;
+        atomic_store_explicit(kinds, new_kinds, memory_order_release);
     }
 }
 
-static void unpack(const struct arx_unpacking *unpacking, const char *packed)
+static void unpack_get(const struct arx_unpacking *unpacking, const char *packed)
 {
     if (unpacking->count == 0)
         arx_kernel_run(arx_kernels->copy, NULL, &unpacking->shape, unpacking->local, packed);
@@ -171,7 +176,7 @@ void arx_rma_op_finish(struct arx_rma *rma, struct arx_rma_op *op)
 {
     assert(op->state == ARX_RMA_NEW && op->request == MPI_REQUEST_NULL);
     if (op->unpacking != NULL)
-        unpack(op->unpacking, op->staged);
+        unpack_get(op->unpacking, op->staged);
     arx_staging_release(&rma->staging, op->unpacking);
     arx_staging_release(&rma->staging, op->staged);
     arx_staging_release(&rma->staging, op->indices);
@@ -181,7 +186,7 @@ void arx_rma_op_finish(struct arx_rma *rma, struct arx_rma_op *op)
 
 void arx_rma_stream_finish_first(struct arx_rma *rma, struct arx_rma_stream *stream)
 {
-    struct arx_rma_op *op = take_first(&stream->in_flight, ARX_RMA_IN_FLIGHT);
+    struct arx_rma_op *op = take_first_op(&stream->in_flight, ARX_RMA_IN_FLIGHT);
 
     if (op->op == ARX_PUT || op->op == ARX_ACC) {
         stream->locally_complete_writes++;
@@ -194,12 +199,12 @@ void arx_rma_stream_reset(struct arx_rma *rma, struct arx_rma_stream *stream)
 {
     assert(stream->in_flight.head == NULL && stream->ping == MPI_REQUEST_NULL);
     while (stream->buffered.head != NULL)
-        arx_rma_op_finish(rma, take_first(&stream->buffered, ARX_RMA_BUFFERED));
+        arx_rma_op_finish(rma, take_first_op(&stream->buffered, ARX_RMA_BUFFERED));
     rma->pending -= stream->locally_complete_writes;
     *stream = (struct arx_rma_stream){.next = stream->next,
                                       .window = stream->window,
                                       .member = stream->member,
-                                      .low = SIZE_MAX,
+                                      .written_low = SIZE_MAX,
                                       .ping = MPI_REQUEST_NULL};
 }
 

@@ -17,24 +17,24 @@ struct first_get {
 struct arx_warm_up {
     const struct arx_allocation *allocation;
     int peers_left;
-    uint8_t *states; /* by world rank */
+    uint8_t *states; /* the peer_state of each world rank */
     /* The get for target rank r is at index r % MAX_GETS_IN_FLIGHT. */
     struct first_get gets[MAX_GETS_IN_FLIGHT];
 };
 
-struct arx_warm_up *arx_warm_up_create(const struct arx_allocation *allocation, int most_peers)
+struct arx_warm_up *arx_warm_up_create(const struct arx_allocation *allocation, int max_peers)
 {
     struct arx_warm_up *warm_up = arx_new(1, sizeof *warm_up);
 
     warm_up->allocation = allocation;
-    warm_up->peers_left = most_peers;
+    warm_up->peers_left = max_peers;
     warm_up->states = arx_table_new((size_t)arx_world.size, sizeof *warm_up->states);
     for (int i = 0; i < MAX_GETS_IN_FLIGHT; i++)
         warm_up->gets[i].request = MPI_REQUEST_NULL;
     return warm_up;
 }
 
-static bool has_come_back(struct first_get *get)
+static bool get_has_completed(struct first_get *get)
 {
     int done;
 
@@ -42,12 +42,13 @@ static bool has_come_back(struct first_get *get)
     return done;
 }
 
-/* This polls in place of calling MPI_Wait. The server thread has ended by now, so the rank has to
- * answer requests itself, and the target may be waiting for such an answer. */
+/* This function polls instead of calling MPI_Wait. The server thread has ended by now, so this rank
+ * has to answer requests itself while it waits, and the target of a get may be waiting for such an
+ * answer. */
 void arx_warm_up_destroy(struct arx_warm_up *warm_up)
 {
     for (struct first_get *get = warm_up->gets; get < warm_up->gets + MAX_GETS_IN_FLIGHT; get++)
-        ARX_TEST_UNTIL(has_come_back(get), "a first get by RMA", get->proc);
+        ARX_TEST_UNTIL(get_has_completed(get), "a first get by RMA", get->proc);
     arx_table_free(warm_up->states);
     free(warm_up);
 }
@@ -57,7 +58,7 @@ bool arx_warm_up_is_connected(struct arx_warm_up *warm_up, int proc)
     struct first_get *get = &warm_up->gets[proc % MAX_GETS_IN_FLIGHT];
 
     if (warm_up->states[proc] != CONNECTED && get->request != MPI_REQUEST_NULL &&
-        has_come_back(get))
+        get_has_completed(get))
         warm_up->states[get->proc] = CONNECTED;
     if (warm_up->states[proc] == UNTRIED && get->request == MPI_REQUEST_NULL &&
         warm_up->peers_left > 0) {
