@@ -5,14 +5,14 @@
 struct arx_stripe_lock arx_private_locks[ARX_STRIPE_LOCKS];
 ARX_THREAD_LOCAL bool arx_is_serving;
 
-/* This wait does not poll MPI. The lock's holder never waits for anything, so it needs no help.
- * And a poll could serve a request that needs another stripe lock, which this caller may be
- * holding. */
-void arx_stripe_wait(struct arx_stripe_lock *lock, bool has_it)
+/* This wait deliberately does not poll MPI. The lock's holder never waits for MPI, so polling would
+ * not help it. Worse, a poll could serve a request that needs another stripe lock, which the
+ * calling thread may already hold. */
+void arx_stripe_wait(struct arx_stripe_lock *lock, bool holds_lock)
 {
     struct arx_wait wait;
 
-    if (has_it)
+    if (holds_lock)
         arx_stripe_release(lock);
     if (arx_is_serving)
         atomic_store(&lock->is_wanted, true);
@@ -26,7 +26,7 @@ void arx_stripe_wait(struct arx_stripe_lock *lock, bool has_it)
     arx_wait_end(&wait);
 }
 
-static size_t rest_of_stripe(struct arx_stripes stripes, size_t offset)
+static size_t bytes_left_in_stripe(struct arx_stripes stripes, size_t offset)
 {
     const size_t length = (size_t)1 << stripes.shift;
 
@@ -40,7 +40,7 @@ void arx_shm_add_split_row(const struct arx_mapping *mapping, size_t offset, con
     const size_t element = arx_type_size(scale.type);
 
     while (bytes > 0) {
-        const size_t whole_elements = rest_of_stripe(stripes, offset) & ~(element - 1);
+        const size_t whole_elements = bytes_left_in_stripe(stripes, offset) & ~(element - 1);
         const size_t part = arx_min(bytes, arx_max(whole_elements, element));
         const struct arx_span_locks locks = arx_span_lock(stripes, offset, part);
 
@@ -52,33 +52,33 @@ void arx_shm_add_split_row(const struct arx_mapping *mapping, size_t offset, con
     }
 }
 
-/* Adds a plane, and takes each stripe's lock only once for all the consecutive rows that lie in
- * that stripe. */
+/* Accumulates a plane, which is a set of equally spaced rows. Each stripe's lock is taken only once
+ * for all the consecutive rows that lie in that stripe. */
 ARX_INLINE void add_plane(const struct arx_mapping *mapping, size_t offset, struct arx_plane plane,
                           struct arx_scale scale)
 {
     const struct arx_stripes stripes = mapping->stripes;
 
-    for (size_t left = plane.rows; left > 0; left -= plane.rows) {
-        const size_t rest = rest_of_stripe(stripes, offset);
+    for (size_t rows_left = plane.rows; rows_left > 0; rows_left -= plane.rows) {
+        const size_t stripe_bytes_left = bytes_left_in_stripe(stripes, offset);
 
         plane.rows = 1;
-        if (ARX_UNLIKELY(plane.bytes > rest)) {
+        if (ARX_UNLIKELY(plane.bytes > stripe_bytes_left)) {
             arx_shm_add_split_row(mapping, offset, plane.src, plane.bytes, scale);
         } else {
             struct arx_stripe_lock *lock = arx_stripe_lock_at(stripes, offset);
             const size_t stride = (size_t)plane.dst_stride;
 
             if (plane.dst_stride >= 0)
-                plane.rows = (left - 1) * stride <= rest - plane.bytes
-                                 ? left
-                                 : (rest - plane.bytes) / stride + 1;
+                plane.rows = (rows_left - 1) * stride <= stripe_bytes_left - plane.bytes
+                                 ? rows_left
+                                 : (stripe_bytes_left - plane.bytes) / stride + 1;
             plane.dst = arx_mapping_at(mapping, offset);
             arx_stripe_acquire(lock);
             arx_add_plane(&plane, scale);
             arx_stripe_release(lock);
         }
-        if (plane.rows == left)
+        if (plane.rows == rows_left)
             return;
         offset += (size_t)(plane.dst_stride * (ptrdiff_t)plane.rows);
         plane.src += plane.src_stride * (ptrdiff_t)plane.rows;
@@ -99,39 +99,41 @@ void arx_shm_add_shape(const struct arx_mapping *mapping, size_t offset, const c
     while (arx_walk_next(&walk));
 }
 
-/* Each caller passes a constant `op`, and for scattered doubles a constant `bytes` too, so that
- * the compiler makes a loop for each case. */
+/* Copies or accumulates the segments of a vector. Each caller passes a constant `op`, and for
+ * 8-byte segments also a constant `bytes`, so that the compiler generates a specialised loop for
+ * each case. */
 ARX_INLINE void transfer_segments(enum arx_op op, struct arx_mapping mapping, uintptr_t base,
                                   struct arx_segment_list list, size_t bytes,
                                   struct arx_scale scale)
 {
     const struct arx_stripes stripes = mapping.stripes;
-    struct arx_stripe_lock *held = NULL;
+    struct arx_stripe_lock *held_lock = NULL;
 
     for (size_t i = 0; i < list.count; i++) {
         const size_t offset = (uintptr_t)list.remote[i] - base;
-        char *there = arx_mapping_at(&mapping, offset);
-        char *here = list.local[i];
+        char *remote_address = arx_mapping_at(&mapping, offset);
+        char *local_address = list.local[i];
 
         if (op != ARX_ACC) {
-            arx_copy_row(op == ARX_GET ? here : there, op == ARX_GET ? there : here, bytes);
+            arx_copy_row(op == ARX_GET ? local_address : remote_address,
+                         op == ARX_GET ? remote_address : local_address, bytes);
             continue;
         }
-        struct arx_stripe_lock *needed =
+        struct arx_stripe_lock *needed_lock =
             arx_stripe_holds(stripes, offset, bytes) ? arx_stripe_lock_at(stripes, offset) : NULL;
-        if (held != needed && held != NULL)
-            arx_stripe_release(held);
-        if (held != needed && needed != NULL)
-            arx_stripe_acquire(needed);
-        held = needed;
-        if (held != NULL)
-            arx_add_row(there, here, bytes, scale);
+        if (held_lock != needed_lock && held_lock != NULL)
+            arx_stripe_release(held_lock);
+        if (held_lock != needed_lock && needed_lock != NULL)
+            arx_stripe_acquire(needed_lock);
+        held_lock = needed_lock;
+        if (held_lock != NULL)
+            arx_add_row(remote_address, local_address, bytes, scale);
         else
-            arx_shm_add_split_row(&(struct arx_mapping){mapping.start, stripes}, offset, here,
-                                  bytes, scale);
+            arx_shm_add_split_row(&(struct arx_mapping){mapping.start, stripes}, offset,
+                                  local_address, bytes, scale);
     }
-    if (held != NULL)
-        arx_stripe_release(held);
+    if (held_lock != NULL)
+        arx_stripe_release(held_lock);
 }
 
 void arx_shm_transfer_segments(enum arx_op op, struct arx_mapping mapping, uintptr_t base,

@@ -1,9 +1,9 @@
-/* Transfers by load and store, in memory that this process has mapped. Ranks use them within
- * their node, and servers use them for other nodes' requests.
+/* This module carries out transfers by loads and stores, in memory that this process has mapped.
+ * Ranks use it for targets on their own node, and servers use it for requests from other nodes.
  *
- * Accumulates and read-modify-writes hold a spin lock on the stripe of memory that they update,
- * which makes them atomic against each other whichever process carries them out. Puts and gets
- * take no lock. */
+ * Memory is divided into *stripes*, which are address ranges that each have a spin lock.
+ * Accumulates and read-modify-writes hold the lock of the stripe that they update, which makes them
+ * atomic against each other whichever process carries them out. Puts and gets take no lock. */
 #pragma once
 
 #include "channel/transfer.h"
@@ -11,23 +11,26 @@
 
 struct arx_stripe_lock {
     _Alignas(ARX_CACHE_LINE) atomic_int taken;
-    atomic_int is_wanted; /* a server is waiting, and goes first because many ranks wait for it */
+    /* Set while a server waits for the lock. Ranks then let the server go first, because many
+     * remote ranks may be waiting for the server. */
+    atomic_int is_wanted;
 };
 
 #define ARX_STRIPE_LOCKS (ARX_WINDOW_TAIL / sizeof(struct arx_stripe_lock))
 
-/* Accumulates lock stripes of 2^shift bytes, counted from the start of the owner's part of the
- * window. The locks lie in the tail of that part, and the stripes take them in rotation. */
+/* Describes which lock guards each byte of a mapping. One rank's part of a window is divided into
+ * stripes of 2^shift bytes. The array `locks` lies just after that part, and consecutive stripes
+ * use its locks in rotation. */
 struct arx_stripes {
     struct arx_stripe_lock *locks;
-    size_t
-        /* Add `skew` to an offset in the mapping, and shift right, to get the lock's number. */
-        skew;
+    /* The byte at `offset` in the mapping is guarded by the lock with the index
+     * ((skew + offset) >> shift) % ARX_STRIPE_LOCKS. */
+    size_t skew;
     int shift;
 };
 
-/* The target's memory as this process has mapped it, with its locks. A server makes one from a
- * request. */
+/* The address at which this process has mapped the target's memory, and the locks that guard that
+ * memory. A rank builds this struct from a region, and a server builds it from a request. */
 struct arx_mapping {
     uintptr_t start;
     struct arx_stripes stripes;
@@ -35,8 +38,9 @@ struct arx_mapping {
 
 ARX_EXTERN struct arx_stripe_lock arx_private_locks[ARX_STRIPE_LOCKS];
 
-/* Small allocations lie close together in a pool, and would all get the same lock. So each
- * allocation begins its rotation 17 locks further on than the one before. */
+/* Returns the index of the lock at which an allocation begins its rotation through the locks. Each
+ * allocation begins 17 locks further on than the previous allocation. Otherwise small allocations
+ * that lie close together in one window would all use the same lock. */
 ARX_INLINE uint8_t arx_first_stripe_lock(const struct arx_allocation *allocation)
 {
     return (uint8_t)((size_t)allocation->serial * 17 % ARX_STRIPE_LOCKS);
@@ -50,8 +54,9 @@ ARX_INLINE struct arx_stripes arx_stripes_of(void *locks, size_t first_lock, int
     return (struct arx_stripes){locks, (first_lock << shift) + start, shift};
 }
 
-/* Puts and gets take no locks, so they skip the work of finding them. The caller's private
- * memory, which belongs to no allocation, has one set of locks for the whole process. */
+/* Returns the mapping of `region` for an operation of kind `op`. For a put or a get, which takes no
+ * lock, the work of finding the allocation's locks is skipped. The caller's private memory belongs
+ * to no allocation, and uses the process-wide arx_private_locks. */
 ARX_INLINE struct arx_mapping arx_mapping_of(const struct arx_region *region, enum arx_op op)
 {
     const struct arx_allocation *allocation = region->allocation;
@@ -83,9 +88,10 @@ ARX_INLINE bool arx_stripe_holds(struct arx_stripes stripes, size_t offset, size
 /* Whether this thread is acting as a server. */
 ARX_EXTERN ARX_THREAD_LOCAL bool arx_is_serving;
 
-/* The slow path of arx_stripe_acquire, which returns holding the lock. `has_it` says that the
- * caller got the lock while a server wanted it, and so must first release it. */
-void arx_stripe_wait(struct arx_stripe_lock *lock, bool has_it);
+/* Waits for a lock, and returns holding it. This is the slow path of arx_stripe_acquire.
+ * `holds_lock` says that the caller has just taken the lock while a server wanted it; the lock is
+ * then released first, to let the server go ahead. */
+void arx_stripe_wait(struct arx_stripe_lock *lock, bool holds_lock);
 
 ARX_INLINE void arx_stripe_acquire(struct arx_stripe_lock *lock)
 {
@@ -100,9 +106,9 @@ ARX_INLINE void arx_stripe_release(struct arx_stripe_lock *lock)
     atomic_store_explicit(&lock->taken, 0, memory_order_release);
 }
 
-/* The locks for a span of a few bytes, which needs two if it straddles a boundary between
- * stripes. Only this case holds two locks, and it takes them in order of address, so it cannot
- * deadlock. */
+/* The locks for a span of a few bytes. A span needs two locks if it crosses a boundary between
+ * stripes. No other code holds two stripe locks at once, and arx_span_lock takes them in order of
+ * address, so it cannot deadlock. */
 struct arx_span_locks {
     struct arx_stripe_lock *lower, *upper;
 };
@@ -127,9 +133,10 @@ ARX_INLINE void arx_span_unlock(struct arx_span_locks locks)
     arx_stripe_release(locks.lower);
 }
 
-/* A write becomes visible only after everything that the caller did before it, so a program
- * needs no fence between its data and a flag. Likewise everything that follows a read happens
- * after it, so a program needs no fence between seeing the flag and reading the data. */
+/* These memory fences go before and after each transfer. The release fence before a write makes
+ * everything that the caller did earlier visible first, so a program needs no fence between writing
+ * its data and setting a flag. The acquire fence after a read orders all later accesses after that
+ * read, so a program needs no fence between seeing the flag and reading the data. */
 ARX_INLINE void arx_shm_before(enum arx_op op)
 {
     if (op != ARX_GET)
@@ -164,8 +171,8 @@ ARX_INLINE void arx_shm_transfer_row(enum arx_op op, struct arx_mapping mapping,
         arx_add_row(remote, local, bytes, scale);
         arx_stripe_release(lock);
     } else {
-        /* Pass a copy. Taking the address of `mapping` itself would keep it out of registers in
-         * the usual case too. */
+        /* Pass a copy of `mapping`. Taking the address of `mapping` itself would make the compiler
+         * keep it in memory, even on the common paths above. */
         const struct arx_mapping copy = mapping;
 
         arx_shm_add_split_row(&copy, offset, local, bytes, scale);
@@ -192,12 +199,14 @@ ARX_INLINE void arx_shm_transfer_shape(enum arx_op op, struct arx_mapping mappin
     arx_shm_after(op);
 }
 
-/* Subtracting `base` from a remote address of the list gives its offset in the mapping. */
+/* Carries out a vector transfer. A segment's offset in the mapping is its remote address minus
+ * `base`. */
 void arx_shm_transfer_segments(enum arx_op op, struct arx_mapping mapping, uintptr_t base,
                                const struct arx_segment_list *list, struct arx_scale scale);
 
-/* Carries out a read-modify-write, and returns the old value. Except on the library's own counters
- * (ARX_COUNT), it takes the same lock as an accumulate, so it is atomic against accumulates too. */
+/* Carries out a read-modify-write, and returns the old value. It takes the same lock as an
+ * accumulate, so it is atomic against accumulates too. Only the library's own counters (ARX_COUNT)
+ * skip the lock and use the processor's atomic instructions. */
 ARX_INLINE long arx_shm_rmw(struct arx_mapping mapping, size_t offset, struct arx_rmw rmw)
 {
     char *word = arx_mapping_at(&mapping, offset);
@@ -217,5 +226,6 @@ ARX_INLINE long arx_shm_rmw(struct arx_mapping mapping, size_t offset, struct ar
     return old;
 }
 
-/* Carries out a transfer of any form in a mapped region. */
+/* Carries out a read-modify-write, strided or vector transfer. This process must have mapped the
+ * transfer's region. */
 void arx_shm_transfer(const struct arx_transfer *transfer);
