@@ -1,13 +1,15 @@
-/* The contents of an armci_hdl_t. A handle holds only a set of target ranks and the id of its
- * last call, and refers to no table. So a program may have any number of handles and need never
- * wait for them, and an uninitialised handle causes at worst a needless wait.
+/* This header defines what an armci_hdl_t, the handle of non-blocking calls, contains. A handle
+ * holds only a set of target ranks and the id of its last call, and refers to no table. So a
+ * program may have any number of handles and need never wait for them, and an uninitialised handle
+ * causes at worst a needless wait.
  *
- * opaque[0] holds the flags below. Its low bits hold either one rank plus 1, or a mask of ranks;
- * 0 means that nothing is pending.
+ * opaque[0] holds the flags below in its high bits. Its low bits hold either one target rank plus
+ * 1, or a mask of target ranks. They are 0 if nothing is pending.
  *
- * opaque[1] holds the low 32 bits of the call id. In an aggregate handle it holds only the low
- * 16 bits, and a fixed mark above them. The mark tells a handle that the program has made
- * aggregate from an uninitialised one that happens to have the flag set. */
+ * opaque[1] holds the low 32 bits of the call id. An aggregate handle holds only the low 16 bits
+ * there, and the constant ARX_HANDLE_MARK in the high 16 bits. This mark distinguishes a handle
+ * that the program has made aggregate from an uninitialised handle whose aggregate flag happens to
+ * be set. */
 #pragma once
 
 #include "armci.h"
@@ -16,7 +18,8 @@
 #define ARX_HANDLE_TARGETS ((UINT32_C(1) << ARX_RANK_BITS) - 1)
 #define ARX_HANDLE_IS_MASK (UINT32_C(1) << 28)
 #define ARX_HANDLE_HAS_WRITES (UINT32_C(1) << 29)
-#define ARX_HANDLE_HAS_BATCHED (UINT32_C(1) << 30) /* calls that may still wait in a batch */
+/* Some of the handle's calls may still be in an aggregate batch that has not been sent. */
+#define ARX_HANDLE_HAS_BATCHED (UINT32_C(1) << 30)
 #define ARX_HANDLE_AGGREGATES (UINT32_C(1) << 31)
 
 static inline bool arx_handle_has(const armci_hdl_t *handle, uint32_t bits)
@@ -26,9 +29,9 @@ static inline bool arx_handle_has(const armci_hdl_t *handle, uint32_t bits)
 
 static inline void arx_handle_set(armci_hdl_t *handle, uint32_t bits, bool on)
 {
-    const uint32_t others = (uint32_t)handle->opaque[0] & ~bits;
+    const uint32_t other_bits = (uint32_t)handle->opaque[0] & ~bits;
 
-    handle->opaque[0] = (int)(on ? others | bits : others);
+    handle->opaque[0] = (int)(on ? other_bits | bits : other_bits);
 }
 
 #define ARX_HANDLE_MARK UINT32_C(0x9d6b0000)
@@ -50,8 +53,8 @@ static inline bool arx_handle_aggregates(const armci_hdl_t *handle)
     return arx_handle_has(handle, ARX_HANDLE_AGGREGATES) && arx_handle_is_marked(handle);
 }
 
-/* Switching aggregation off leaves the mark in place, because it shows that the stored call id
- * has only 16 bits. */
+/* Switches aggregation on or off for the handle. Switching it off leaves ARX_HANDLE_MARK in place,
+ * because the mark also shows that the stored call id has only 16 bits. */
 static inline void arx_handle_set_aggregates(armci_hdl_t *handle, bool on)
 {
     arx_handle_set(handle, ARX_HANDLE_AGGREGATES, on);
@@ -93,9 +96,10 @@ static inline void arx_handle_add(armci_hdl_t *handle, arx_call_id call_id, int 
     arx_handle_set_call_id(handle, call_id);
 }
 
-/* Rebuilds the handle's full call id, as the most recent id that has the stored low bits. If more
- * calls have been made since than those bits can count, the result is later than the true id. That
- * is harmless, because the wait then merely covers more calls. */
+/* Returns the handle's full call id. The handle stores only the id's low bits, so the result is the
+ * most recent id, up to `latest`, that has those low bits. If the low bits have wrapped around
+ * since the call, the result is later than the true id. That is harmless, because a wait then
+ * merely covers more calls. */
 static inline arx_call_id arx_handle_call_id(const armci_hdl_t *handle, arx_call_id latest)
 {
     const uint32_t bits = arx_handle_is_marked(handle) ? ARX_HANDLE_BELOW_MARK : UINT32_MAX;

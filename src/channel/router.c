@@ -10,28 +10,29 @@
 struct arx_fast_path arx_fast_path;
 
 static struct {
-    struct arx_fair_lock lock; /* covers everything here, and both channels */
+    struct arx_fair_lock lock; /* protects the fields below, and both channels */
     struct arx_rma *rma;       /* NULL if nothing goes by RMA */
     struct arx_client *client; /* NULL if there are no servers */
     arx_call_id last_call_id;
     bool is_profiled;
 
-    /* The time spent holding the lock, for arx_router_seconds_in_rma. It is measured with the
-     * coarse clock, which costs almost nothing to read and is right on average. */
+    /* These fields measure how long the lock has been held in total, for arx_router_seconds_in_rma.
+     * They use the coarse clock, which costs almost nothing to read and is right on average. */
     double locked_since;
     _Atomic double seconds_locked;
 } router;
 
-static void lock(void)
+static void lock_router(void)
 {
     arx_fair_lock(&router.lock);
     if (arx_fast_path.is_pure_rma)
         router.locked_since = arx_clock_read(CLOCK_MONOTONIC_COARSE);
 }
 
-/* Updates the fast path's flags, and releases the lock. While the router runs, the flags change
- * only here, so no other thread sees the effect of a fence before the fence has finished. */
-static void unlock(void)
+/* Updates the flags in arx_fast_path, and releases the router's lock. After start-up the flags
+ * change only here, so no other thread can see that nothing is pending before a fence has
+ * finished. */
+static void unlock_router(void)
 {
     const bool rma_has_pending = router.rma && arx_rma_has_pending(router.rma, ARX_ALL_RANKS);
 
@@ -50,24 +51,26 @@ static void unlock(void)
     arx_fair_unlock(&router.lock);
 }
 
-/* One round of a wait that began with the lock held. Other threads get their turn here. */
-static void pause_wait(unsigned long round)
+/* Runs between two polls of a wait. The calling thread holds the router's lock, and briefly
+ * releases it here so that other threads can use the channels. */
+static void pause_between_polls(unsigned long round)
 {
     arx_help_or_yield(round);
     if (arx_has_several_threads()) {
-        unlock();
-        lock();
+        unlock_router();
+        lock_router();
     }
 }
 
 static void begin_wait_for_servers(struct arx_wait *wait, struct arx_ranks ranks)
 {
-    static ARX_THREAD_LOCAL char what[64];
-    const int proc = ARX_UNLIKELY(arx_waits_recorded)
-                         ? arx_client_describe_wait(router.client, ranks, what, sizeof what)
-                         : ARX_NO_PEER;
+    static ARX_THREAD_LOCAL char description[64];
+    const int proc =
+        ARX_UNLIKELY(arx_waits_recorded)
+            ? arx_client_describe_wait(router.client, ranks, description, sizeof description)
+            : ARX_NO_PEER;
 
-    arx_wait_begin(wait, what, proc);
+    arx_wait_begin(wait, description, proc);
 }
 
 static void wait_for_servers(struct arx_ranks ranks, arx_call_id call_id)
@@ -76,7 +79,7 @@ static void wait_for_servers(struct arx_ranks ranks, arx_call_id call_id)
 
     begin_wait_for_servers(&wait, ranks);
     for (unsigned long round = 0; !arx_client_test(router.client, ranks, call_id, true); round++)
-        pause_wait(round);
+        pause_between_polls(round);
     arx_wait_end(&wait);
 }
 
@@ -87,12 +90,13 @@ static void wait_for_server_fence(struct arx_ranks ranks, arx_call_id call_id)
     begin_wait_for_servers(&wait, ranks);
     for (unsigned long round = 0;
          !arx_client_test_fence(router.client, ranks, call_id, router.last_call_id); round++)
-        pause_wait(round);
+        pause_between_polls(round);
     arx_wait_end(&wait);
 }
 
-/* In pure RMA a flush waits inside MPI until the target calls MPI, and the thread that flushes
- * holds the lock. So a process with several threads first polls until the targets have answered. */
+/* Returns whether the router must poll until the targets answer before it flushes. That is
+ * necessary in a process with several threads and no servers. A flush then blocks until the target
+ * calls MPI, and the flushing thread would hold the router's lock all that time. */
 static bool must_poll_before_flush(void)
 {
     return arx_fast_path.is_pure_rma && arx_has_several_threads();
@@ -101,7 +105,7 @@ static bool must_poll_before_flush(void)
 static void poll_before_flush(struct arx_ranks ranks, arx_call_id call_id, bool is_fence)
 {
     if (must_poll_before_flush())
-        ARX_WAIT_BY(pause_wait, arx_rma_test(router.rma, ranks, call_id, is_fence),
+        ARX_WAIT_BY(pause_between_polls, arx_rma_test(router.rma, ranks, call_id, is_fence),
                     "a target to call MPI", ranks.proc);
 }
 
@@ -142,18 +146,18 @@ void arx_router_stop(void)
 
 static bool attach(struct arx_window_part part, uint32_t *key, struct arx_reason *why)
 {
-    lock();
+    lock_router();
     const bool is_attached =
         arx_client_attach(router.client, ++router.last_call_id, part, key, why);
-    unlock();
+    unlock_router();
     return is_attached;
 }
 
 static void detach(uint32_t key)
 {
-    lock();
+    lock_router();
     arx_client_detach(router.client, ++router.last_call_id, key);
-    unlock();
+    unlock_router();
 }
 
 const struct arx_window_server *arx_router_window_server(void)
@@ -192,10 +196,10 @@ struct arx_server_load arx_router_server_load(void)
 {
     struct arx_server_load load = {0, 0};
 
-    lock();
+    lock_router();
     if (router.client != NULL)
         load = arx_client_ask_for_load(router.client, ++router.last_call_id);
-    unlock();
+    unlock_router();
     return load;
 }
 
@@ -209,14 +213,15 @@ void arx_route_begin(struct arx_routed_call *call)
     if (call->is_direct &&
         !(arx_fast_path.is_pure_rma && arx_rma_has_unflushed_writes(router.rma, call->proc)))
         return;
-    lock();
+    lock_router();
     call->id = ++router.last_call_id;
 }
 
-/* Whether a transfer goes to the server instead of by RMA. To keep the order of the operations on
- * one target, it goes to the server while that has unacknowledged writes. Switching from RMA to the
- * server needs no care, because in a job with servers a put by RMA completes locally only when it
- * has landed. */
+/* Returns whether a transfer goes to the target's server and not by RMA. A transfer that suits RMA
+ * still goes to the server while the server has unacknowledged writes from this process, so that it
+ * cannot overtake those writes. No such rule is needed for switching from RMA to the server,
+ * because in a job with servers an RMA put counts as complete only when it has reached the
+ * target. */
 static bool goes_to_server(const struct arx_transfer *transfer)
 {
     return router.client != NULL &&
@@ -224,8 +229,9 @@ static bool goes_to_server(const struct arx_transfer *transfer)
             arx_client_has_unacknowledged_writes(router.client, transfer->region->proc));
 }
 
-/* In pure RMA, a rank on the caller's node receives puts by store but accumulates by RMA. This
- * function keeps the two in order. */
+/* Routes a transfer in a job without servers. In such a job, a target on the caller's node gets
+ * puts by plain stores but accumulates by RMA. To keep the two in order, a load or store that could
+ * overtake earlier RMA is queued behind a flush. */
 ARX_NOINLINE static void route_in_pure_rma(struct arx_routed_call *call,
                                            const struct arx_transfer *transfer)
 {
@@ -236,7 +242,9 @@ ARX_NOINLINE static void route_in_pure_rma(struct arx_routed_call *call,
         arx_shm_transfer(transfer);
         return;
     }
-    /* The RMA channel would flush at once for a blocking transfer; it queues any other. */
+    /* Pass a blocking transfer on as non-blocking if the router must poll before it flushes. The
+     * RMA channel then queues the transfer instead of flushing at once, and arx_route_end waits for
+     * it. */
     if (transfer->is_blocking && must_poll_before_flush()) {
         nonblocking = *transfer;
         nonblocking.is_blocking = false;
@@ -278,20 +286,21 @@ bool arx_router_has_pending_at(int proc)
 {
     if (!arx_router_has_pending())
         return false;
-    lock();
-    const bool has_some = has_pending(arx_one_rank(proc));
-    unlock();
-    return has_some;
+    lock_router();
+    const bool is_pending = has_pending(arx_one_rank(proc));
+    unlock_router();
+    return is_pending;
 }
 
-/* Records the call in its handle. If the handle names one earlier rank and nothing is pending there
- * any more, the new target replaces that rank. The handle then avoids becoming a mask, which would
- * make a wait cover other ranks too. */
-static void note_in_handle(const struct arx_routed_call *call, enum arx_op op)
+/* Records the call in its handle. If the handle names one earlier target at which nothing is
+ * pending any more, the new target replaces it. Otherwise a handle with several targets stores them
+ * as a mask, which can make a wait cover unrelated ranks too. */
+static void record_in_handle(const struct arx_routed_call *call, enum arx_op op)
 {
-    const struct arx_ranks earlier = arx_handle_ranks(call->handle);
+    const struct arx_ranks earlier_ranks = arx_handle_ranks(call->handle);
     const bool is_pending_at_earlier_ranks =
-        earlier.proc >= 0 ? earlier.proc != call->proc && has_pending(earlier) : earlier.mask != 0;
+        earlier_ranks.proc >= 0 ? earlier_ranks.proc != call->proc && has_pending(earlier_ranks)
+                                : earlier_ranks.mask != 0;
 
     arx_handle_add(call->handle, call->id, call->proc,
                    (op != ARX_GET ? ARX_HANDLE_HAS_WRITES : 0) |
@@ -312,8 +321,8 @@ void arx_route_end(struct arx_routed_call *call, const struct arx_transfer *tran
         arx_rma_finish_call(router.rma, transfer->op, call->proc, call->id);
     }
     if (call->handle != NULL && (call->used_server || call->used_rma))
-        note_in_handle(call, transfer->op);
-    unlock();
+        record_in_handle(call, transfer->op);
+    unlock_router();
 }
 
 ARX_FLATTEN void arx_route_transfer(struct arx_transfer *transfer, armci_hdl_t *handle)
@@ -352,10 +361,11 @@ bool arx_router_complete_handle(armci_hdl_t *handle, bool may_wait)
 {
     const struct arx_ranks ranks = arx_handle_ranks(handle);
 
-    lock();
+    lock_router();
     arx_call_id call_id = arx_handle_call_id(handle, router.last_call_id);
     if (arx_handle_has(handle, ARX_HANDLE_HAS_BATCHED) && arx_fast_path.is_pure_rma) {
-        /* A batch takes a new call id when it is sent, which is later than the handle's. */
+        /* Send the aggregate batches. A batch gets a new call id when it is sent, so the handle
+         * must now wait for that later id. */
         send_batches(ranks);
         call_id = arx_max(call_id, arx_rma_last_batch(router.rma, ranks));
         arx_handle_set(handle, ARX_HANDLE_HAS_BATCHED, false);
@@ -363,7 +373,7 @@ bool arx_router_complete_handle(armci_hdl_t *handle, bool may_wait)
     }
     const bool done =
         complete(ranks, call_id, may_wait, arx_handle_has(handle, ARX_HANDLE_HAS_WRITES));
-    unlock();
+    unlock_router();
     if (done)
         arx_handle_set(handle, ~ARX_HANDLE_AGGREGATES, false);
     return done;
@@ -371,13 +381,14 @@ bool arx_router_complete_handle(armci_hdl_t *handle, bool may_wait)
 
 void arx_router_complete(struct arx_ranks ranks)
 {
-    lock();
+    lock_router();
     send_batches(ranks);
     complete(ranks, router.last_call_id, true, true);
-    unlock();
+    unlock_router();
 }
 
-/* Starts the round trips of a fence, so that those to different targets overlap. */
+/* Sends the messages of a fence without waiting for the answers, so that the round trips to
+ * different targets overlap. */
 static void start_fence(struct arx_ranks ranks)
 {
     send_batches(ranks);
@@ -395,34 +406,34 @@ static void finish_fence(struct arx_ranks ranks, arx_call_id call_id)
 
 void arx_router_fence(struct arx_ranks ranks)
 {
-    lock();
+    lock_router();
     start_fence(ranks);
     finish_fence(ranks, router.last_call_id);
-    unlock();
+    unlock_router();
 }
 
 void arx_router_fence_group(const struct arx_group *group)
 {
-    lock();
+    lock_router();
     for (int member = 0; member < group->size; member++)
         start_fence(arx_one_rank(group->world_ranks[member]));
     const arx_call_id call_id = router.last_call_id;
     for (int member = 0; member < group->size; member++)
         finish_fence(arx_one_rank(group->world_ranks[member]), call_id);
-    unlock();
+    unlock_router();
 }
 
 void arx_router_advance(void)
 {
-    /* The thread that holds the lock may be waiting at a limit on pending work. Advancing is
-     * optional, so return instead of waiting behind that thread. */
+    /* Return if another thread holds the lock. That thread may be blocked for a long time at a
+     * limit on pending work, and advancing is optional. */
     if (arx_fair_lock_is_taken(&router.lock))
         return;
-    lock();
+    lock_router();
     send_batches(ARX_ALL_RANKS);
     if (router.rma != NULL)
         arx_rma_advance(router.rma);
     if (router.client != NULL)
         arx_client_advance(router.client);
-    unlock();
+    unlock_router();
 }

@@ -5,7 +5,7 @@
 #include <assert.h>
 #include <stdlib.h>
 
-/* Lies just before each buffer. */
+/* This header lies in memory just before each staging buffer. */
 struct arx_staging_header {
     _Alignas(ARX_CACHE_LINE) struct arx_staging_header *next;
     size_t bytes;
@@ -44,8 +44,8 @@ void arx_staging_release(struct arx_staging *staging, void *buffer)
     const int size_class = size_class_of(header->bytes);
 
     staging->bytes_in_use -= header->bytes;
-    /* If too many buffers lie unused, free them all. Otherwise those of sizes that the program
-     * no longer needs would stay for ever. */
+    /* If the unused buffers take too much memory, free them all. Otherwise buffers of sizes that
+     * the program no longer needs would stay for ever. */
     if (staging->bytes_free > 2 * ARX_STAGING_LIMIT)
         arx_staging_destroy(staging);
     header->next = staging->free[size_class];

@@ -1,12 +1,15 @@
-/* The 64-bit word of a mutex. It is a ticket lock that is only ever added to and read, because
- * those are the only operations that MPI makes atomic against each other. It has three fields.
+/* This header defines the 64-bit word that implements a mutex. The mutex is a ticket lock: each
+ * rank that wants the mutex draws the next ticket number, and waits until that number is served.
+ * The word is only ever added to and read, because those are the only operations that MPI makes
+ * atomic against each other.
  *
- * `serving` is the ticket whose turn it is. `queued` counts the tickets that have been drawn and
- * not yet released, so the next ticket is serving + queued. `trying` counts the try-locks in
- * progress, including one that has succeeded.
+ * The word has three fields. `serving` is the ticket whose turn it is. `queued` counts the tickets
+ * that have been drawn and not yet released, so the next ticket is serving + queued. `trying`
+ * counts the try-locks that are in progress or that hold the mutex.
  *
- * A ticket cannot be handed back, so a try-lock draws none. It succeeds if it finds `queued` and
- * `trying` both 0. The holder of a ticket waits until it is being served and `trying` is 0. */
+ * A ticket cannot be handed back, so a try-lock draws no ticket. A try-lock succeeds if it finds
+ * both `queued` and `trying` to be 0. A rank with a ticket waits until `serving` equals its ticket
+ * and `trying` is 0. */
 #pragma once
 
 #include "base/compiler.h"
@@ -45,7 +48,8 @@ ARX_INLINE bool arx_ticket_lock_is_free(long word)
     return arx_ticket_field(word, ARX_QUEUED) == 0 && arx_ticket_field(word, ARX_TRYING) == 0;
 }
 
-/* What the holder of `ticket` adds to unlock. */
+/* Returns the amount that the holder of `ticket` adds to the word to unlock the mutex. The addition
+ * advances `serving` to the next ticket, and subtracts 1 from `queued`. */
 ARX_INLINE long arx_ticket_release(long ticket)
 {
     return ((ticket + 1) % ARX_TICKETS - ticket) * ARX_SERVING - ARX_QUEUED;

@@ -1,23 +1,28 @@
-/* A transfer is what the router hands to a channel: the part of one ARMCI call that lies in one
- * target region. Its bounds have been checked already. */
+/* This header defines the transfer, which is the unit of work that the router hands to a channel. A
+ * transfer is the part of one ARMCI call that lies in one target region, and a region is one rank's
+ * part of one allocation. The bounds of a transfer have been checked before it reaches the
+ * router. */
 #pragma once
 
 #include "memory/region.h"
 #include "shape/op.h"
 #include "shape/scale.h"
 
-/* The most segments that one transfer lists. A longer vector becomes several transfers. */
+/* The maximum number of segments in one transfer. A vector call with more segments is split into
+ * several transfers. */
 #define ARX_MAX_SEGMENTS ((size_t)16384)
 
-/* The most operations, or messages, that a channel leaves unfinished before it waits for them. They
- * pile up inside MPI: MPICH aborts near 250,000, and other MPIs take gigabytes of memory. */
+/* The maximum number of operations or messages that a channel leaves unfinished. At this limit the
+ * channel waits for them, because they pile up inside MPI: MPICH aborts near 250,000, and other
+ * MPIs take gigabytes of memory. */
 #ifdef ARX_TINY_LIMITS
 #define ARX_MAX_PENDING 16
 #else
 #define ARX_MAX_PENDING 1024
 #endif
 
-/* `count` segments of `bytes` each, with their addresses on the target and on the caller. */
+/* The segments of a vector transfer. There are `count` segments of `bytes` bytes each. Segment i
+ * lies at remote[i] on the target and at local[i] on the caller. */
 struct arx_segment_list {
     void *const *remote;
     void *const *local;
@@ -25,8 +30,9 @@ struct arx_segment_list {
     size_t bytes;
 };
 
-/* The router numbers the calls of this process from 1. A handle stores the id of its last call, and
- * waiting for the handle completes every call up to that id. */
+/* A call id identifies one ARMCI call of this process. The router hands out the ids in increasing
+ * order, starting at 1. A handle stores the id of its last call, and waiting for the handle
+ * completes every call to the handle's targets up to that id. */
 typedef uint64_t arx_call_id;
 #define ARX_EVERY_CALL UINT64_MAX
 
@@ -37,25 +43,34 @@ struct arx_transfer {
     enum arx_op op;
     struct arx_scale scale;
     const struct arx_region *region;
-    size_t offset;          /* from the start of the region; 0 for a list */
-    struct arx_reach reach; /* the bytes around that offset that the transfer may touch */
-    char *local; /* the caller's side of a shape, or where the old value of a word goes */
+    size_t offset;          /* the target's offset from the start of the region; 0 for a vector */
+    struct arx_reach reach; /* the range of bytes, relative to `offset`, that may be accessed */
+    /* The caller's buffer of a strided transfer, or the place for the old value of a
+     * read-modify-write. */
+    char *local;
     const struct arx_shape *shape;
     const struct arx_segment_list *list;
     struct arx_rmw rmw;
     arx_call_id call_id;
     bool is_blocking;
-    bool is_aggregated; /* the call has an aggregate handle, so it may wait for later calls */
-    bool is_by_value;   /* the data at `local` is valid only during the call */
-    /* Its segments come from separate non-blocking calls, so they may land in any order. */
+    /* The call has an aggregate handle, so it may be held back and sent together with later
+     * calls. */
+    bool is_aggregated;
+    bool is_by_value; /* the data at `local` is valid only during the call */
+    /* The transfer's segments come from separate non-blocking calls, so they may take effect in any
+     * order. */
     bool is_unordered;
-    bool overlaps_call;  /* it may write where an earlier transfer of the same call wrote */
-    bool awaits_turn;    /* it draws a mutex's ticket, so a server may delay the reply */
+    /* The transfer may write to bytes that an earlier transfer of the same call has written. */
+    bool overlaps_call;
+    /* The transfer draws a ticket for a mutex, so a server may delay its reply until the caller's
+     * turn. */
+    bool awaits_turn;
     bool ignores_result; /* the caller does not need the old value, so a server need not reply */
 };
 
-/* Sets the fields one by one. For an initialiser, compilers clear the whole struct with a string
- * instruction that takes longer to start than the rest of a small call takes to run. */
+/* Initialises a transfer with default values. The fields are set one by one for speed: with an
+ * initialiser, compilers clear the whole struct with a string instruction that takes longer to
+ * start than the rest of a small call takes to run. */
 ARX_INLINE void arx_transfer_init(struct arx_transfer *transfer, enum arx_op op,
                                   const struct arx_region *region, size_t offset, void *local)
 {
@@ -72,18 +87,20 @@ ARX_INLINE void arx_transfer_init(struct arx_transfer *transfer, enum arx_op op,
     transfer->awaits_turn = transfer->ignores_result = false;
 }
 
-/* Whether the result depends on the order in which the transfer's overlapping writes land. Integer
- * sums are the same in any order, but floating-point sums round differently. */
+/* Returns whether the transfer's overlapping writes must take effect in order. Integer accumulates
+ * need no order, because their sum is the same in any order. Floating-point accumulates do, because
+ * the order changes the rounding. */
 static inline bool arx_transfer_needs_order(const struct arx_transfer *transfer)
 {
     return !transfer->is_unordered &&
            (transfer->op != ARX_ACC || !arx_type_is_integer(transfer->scale.type));
 }
 
-/* A set of ranks that fits in a handle: either one rank, or every rank whose number modulo
- * ARX_RANK_BITS has its bit in the mask. */
+/* A set of ranks that is small enough to store in a handle. If `proc` is not negative, the set
+ * holds only that rank. Otherwise it holds every rank r for which bit r % ARX_RANK_BITS of `mask`
+ * is set. */
 struct arx_ranks {
-    int proc; /* the one rank, or -1 */
+    int proc; /* the only rank in the set, or -1 if the set is given by `mask` */
     uint32_t mask;
 };
 
