@@ -4,32 +4,40 @@
 #include "procs/polling.h"
 #include "transfer/progress.h"
 
-/* Longer reductions and broadcasts are left to MPI, whose algorithms save bandwidth. */
-#define LARGEST_SMALL 2048
+/* Reductions and broadcasts of up to this many bytes use this file's own algorithm. Longer ones use
+ * MPI's collectives, which save bandwidth. */
+#define MAX_SMALL_COLLECTIVE_BYTES 2048
 
-/* The members on a node form a tree in which each has this many children. */
-#define CHILDREN 4
+/* The group's members on one node form a tree, in which each member has up to this many
+ * children. */
+#define CHILDREN_PER_PARENT 4
 
-/* The tag of the messages between nodes, on the library's communicator of the world. */
-#define TAG_EXCHANGE 200
+/* The tag of the point-to-point messages that collectives send between nodes on arx_world.comm. */
+#define TAG_BETWEEN_NODES 200
 
-/* Each pair of ranks on a node shares a cache line, with a count of the signals in each direction.
- * Two ranks pass their common collectives in the same order, so the counts serve every group. A few
- * values fit beside the counts, and so arrive together with the signal. */
+/* The cache line through which two ranks of a node signal each other. It holds a count of the
+ * signals sent in each direction. The same counts serve every group, because two ranks go through
+ * their common collectives in the same order. A few values of a reduction fit beside the counts,
+ * and so arrive together with the signal. */
 struct pair {
     _Alignas(ARX_CACHE_LINE) atomic_ulong signals[2];
-    /* Index 1 is used if the child in the tree is the higher rank of the pair, and 0 otherwise. */
+    /* The values that a child and its parent in the reduction tree exchange. They use values[1] if
+     * the child is the higher rank of the pair, and values[0] otherwise. */
     char values[2][ARX_CACHE_LINE / 2 - sizeof(atomic_ulong)];
 };
 
-/* What each rank has in shared memory. */
+/* The layout of each rank's part of the shared memory for collectives. */
 struct rank_memory {
-    /* The values that this rank exchanges with its parent, if they do not fit in their `pair`. */
-    char values[LARGEST_SMALL];
-    /* The pairs that this rank forms with higher ranks, indexed by their rank on the node. */
+    /* The values that this rank exchanges with its parent in the reduction tree, if they are too
+     * long for the cache line that the two ranks share. */
+    char values[MAX_SMALL_COLLECTIVE_BYTES];
+    /* The cache lines that this rank shares with higher ranks, indexed by the higher rank's number
+     * on the node. */
     struct pair pairs[];
 };
 
+/* This process's record of another rank of its node. `sent` counts the signals sent to that rank,
+ * and `expected` counts the signals from that rank that have been waited for. */
 struct neighbour {
     unsigned long sent, expected;
     struct pair *pair;
@@ -37,7 +45,7 @@ struct neighbour {
     char *values; /* the `values` in the neighbour's rank_memory */
 };
 
-/* The values of a small collective on this rank. A barrier has none. */
+/* This rank's arguments to a small reduction. For a barrier, `count` and `bytes` are 0. */
 struct reduction {
     void *values;
     int count;
@@ -46,8 +54,9 @@ struct reduction {
     MPI_Op op;
 };
 
-static struct neighbour *neighbours; /* by rank on the node; NULL if the node shares no memory */
-static MPI_Win any_window = MPI_WIN_NULL;
+/* The array is indexed by rank on the node. It is NULL if the ranks of the node share no memory. */
+static struct neighbour *neighbours;
+static MPI_Win window_for_sync = MPI_WIN_NULL;
 
 static struct neighbour *neighbour_of(int proc)
 {
@@ -60,7 +69,7 @@ void arx_barrier_start(void)
         sizeof(struct rank_memory) + (size_t)arx_world.node_size * sizeof(struct pair), "barriers");
     const struct arx_region own = arx_region_of(memory, arx_world.rank);
 
-    any_window = own.window->rma;
+    window_for_sync = own.window->rma;
     if (!arx_world.sharing)
         return;
     neighbours = arx_table_new((size_t)arx_world.node_size, sizeof *neighbours);
@@ -68,15 +77,15 @@ void arx_barrier_start(void)
         if (!arx_world_is_on_node(proc))
             continue;
         const struct arx_region region = arx_region_of(memory, proc);
-        struct rank_memory *theirs = (void *)arx_region_pointer(&region, 0);
-        struct rank_memory *mine = (void *)arx_region_pointer(&own, 0);
+        struct rank_memory *neighbour_memory = (void *)arx_region_pointer(&region, 0);
+        struct rank_memory *own_memory = (void *)arx_region_pointer(&own, 0);
         const bool is_higher = proc > arx_world.rank;
 
         *neighbour_of(proc) = (struct neighbour){
-            .pair = is_higher ? &mine->pairs[arx_world.node_ranks[proc]]
-                              : &theirs->pairs[arx_world.node_ranks[arx_world.rank]],
+            .pair = is_higher ? &own_memory->pairs[arx_world.node_ranks[proc]]
+                              : &neighbour_memory->pairs[arx_world.node_ranks[arx_world.rank]],
             .is_higher = is_higher,
-            .values = theirs->values};
+            .values = neighbour_memory->values};
     }
 }
 
@@ -84,17 +93,17 @@ void arx_barrier_stop(void)
 {
     arx_table_free(neighbours);
     neighbours = NULL;
-    any_window = MPI_WIN_NULL;
+    window_for_sync = MPI_WIN_NULL;
 }
 
 void arx_barrier_memory(void)
 {
     arx_progress_periodically();
     atomic_thread_fence(memory_order_seq_cst);
-    /* In the unified model a window has no second copy to bring up to date. All that is left of
-     * MPI_Win_sync is MPI's own memory barrier, so one window can stand for all of them. */
-    if (any_window != MPI_WIN_NULL)
-        ARX_MPI_WITH(ARX_NO_PEER, MPI_Win_sync, any_window);
+    /* Call MPI_Win_sync on just one window. In MPI's unified memory model a window has no second
+     * copy to update, so the call is only a memory barrier, and one call covers all windows. */
+    if (window_for_sync != MPI_WIN_NULL)
+        ARX_MPI_WITH(ARX_NO_PEER, MPI_Win_sync, window_for_sync);
 }
 
 static void signal_neighbour(int proc)
@@ -115,8 +124,9 @@ static void await_neighbour(int proc)
                    "a neighbour to pass the barrier", proc);
 }
 
-/* A dissemination barrier takes half as many steps as going up a tree and down again. */
-static void disseminate(const struct arx_group *group)
+/* Runs a dissemination barrier in a group that lies on one node. It takes half as many steps as
+ * going up a tree and down again. */
+static void dissemination_barrier(const struct arx_group *group)
 {
     for (int distance = 1; distance < group->size; distance *= 2) {
         signal_neighbour(group->world_ranks[(group->rank + distance) % group->size]);
@@ -124,9 +134,10 @@ static void disseminate(const struct arx_group *group)
     }
 }
 
-/* Where a child leaves its values for its parent, and the parent later leaves the result. The child
- * waits in between, so no later collective can overwrite them. `other` is whichever of the two is
- * not the caller. */
+/* Returns the shared buffer in which `child` leaves its values for its parent, and in which the
+ * parent later leaves the result. The child waits between those two steps, so no later collective
+ * can overwrite the buffer. `other` is the parent if the caller is the child, and the child if the
+ * caller is the parent. */
 static char *shared_values(int child, int other, size_t bytes)
 {
     struct pair *pair = neighbour_of(other)->pair;
@@ -145,14 +156,15 @@ static void combine(const struct reduction *reduction, const void *from, void *i
 
 static int children_end(const struct arx_group *node)
 {
-    return (int)arx_min((size_t)(node->rank + 1) * CHILDREN + 1, (size_t)node->size);
+    return (int)arx_min((size_t)(node->rank + 1) * CHILDREN_PER_PARENT + 1, (size_t)node->size);
 }
 
-/* Combines the values of the node's members in its first member. Every other member returns only
- * when its parent has passed the result down to it. */
-static void gather_on_node(const struct arx_group *node, const struct reduction *reduction)
+/* Reduces the values of the node's members up the tree. The first member, which is the root,
+ * returns with the node's combined values. Every other member returns only when its parent has
+ * passed the final result down to it. */
+static void reduce_on_node(const struct arx_group *node, const struct reduction *reduction)
 {
-    for (int member = node->rank * CHILDREN + 1; member < children_end(node); member++) {
+    for (int member = node->rank * CHILDREN_PER_PARENT + 1; member < children_end(node); member++) {
         const int child = node->world_ranks[member];
 
         await_neighbour(child);
@@ -160,7 +172,7 @@ static void gather_on_node(const struct arx_group *node, const struct reduction 
     }
     if (node->rank == 0)
         return;
-    const int parent = node->world_ranks[(node->rank - 1) / CHILDREN];
+    const int parent = node->world_ranks[(node->rank - 1) / CHILDREN_PER_PARENT];
     char *shared = shared_values(arx_world.rank, parent, reduction->bytes);
 
     memcpy(shared, reduction->values, reduction->bytes);
@@ -171,7 +183,7 @@ static void gather_on_node(const struct arx_group *node, const struct reduction 
 
 static void release_children(const struct arx_group *node, const struct reduction *reduction)
 {
-    for (int member = node->rank * CHILDREN + 1; member < children_end(node); member++) {
+    for (int member = node->rank * CHILDREN_PER_PARENT + 1; member < children_end(node); member++) {
         const int child = node->world_ranks[member];
 
         memcpy(shared_values(child, child, reduction->bytes), reduction->values, reduction->bytes);
@@ -188,57 +200,60 @@ static bool has_completed(MPI_Request *request)
 }
 
 /* Sends `outgoing` to `proc` and receives `incoming` from it. Either may be NULL. */
-static void exchange_with(int proc, const void *outgoing, void *incoming, size_t bytes)
+static void send_and_receive(int proc, const void *outgoing, void *incoming, size_t bytes)
 {
     MPI_Request send = MPI_REQUEST_NULL;
     MPI_Request receive = MPI_REQUEST_NULL;
 
     if (outgoing != NULL)
-        ARX_MPI_WITH(proc, MPI_Isend, outgoing, (int)bytes, MPI_BYTE, proc, TAG_EXCHANGE,
+        ARX_MPI_WITH(proc, MPI_Isend, outgoing, (int)bytes, MPI_BYTE, proc, TAG_BETWEEN_NODES,
                      arx_world.comm, &send);
     if (incoming != NULL)
-        ARX_MPI(MPI_Irecv, incoming, (int)bytes, MPI_BYTE, proc, TAG_EXCHANGE, arx_world.comm,
+        ARX_MPI(MPI_Irecv, incoming, (int)bytes, MPI_BYTE, proc, TAG_BETWEEN_NODES, arx_world.comm,
                 &receive);
     ARX_TEST_UNTIL(has_completed(&send), "another node to pass the barrier", proc);
     ARX_TEST_UNTIL(has_completed(&receive), "another node to pass the barrier", proc);
 }
 
-/* Recursive doubling, by point-to-point messages. MPI's own collectives would need one more
- * communicator for each group, and the blocking ones would keep a host from answering requests.
- * Members beyond the greatest power of two hand their values to a partner, and wait for the result.
- */
-static void exchange_between_nodes(const struct arx_group *leaders,
-                                   const struct reduction *reduction)
+/* Reduces the values across `leaders`, which normally holds one member of each node, by recursive
+ * doubling. Members whose rank is beyond the greatest power of two hand their values to a partner,
+ * and wait for the result.
+ *
+ * Point-to-point messages are used because MPI's collectives would need one more communicator for
+ * each group, and a blocking collective would keep a rank that hosts a server from answering
+ * requests. */
+static void reduce_between_nodes(const struct arx_group *leaders, const struct reduction *reduction)
 {
     const int rank = leaders->rank;
-    const int doubling = 1 << (31 - __builtin_clz((unsigned)leaders->size));
-    long theirs[LARGEST_SMALL / sizeof(long)];
+    const int power_of_two = 1 << (31 - __builtin_clz((unsigned)leaders->size));
+    long partner_values[MAX_SMALL_COLLECTIVE_BYTES / sizeof(long)];
 
-    if (rank >= doubling) {
-        exchange_with(leaders->world_ranks[rank - doubling], reduction->values, NULL,
-                      reduction->bytes);
-        exchange_with(leaders->world_ranks[rank - doubling], NULL, reduction->values,
-                      reduction->bytes);
+    if (rank >= power_of_two) {
+        send_and_receive(leaders->world_ranks[rank - power_of_two], reduction->values, NULL,
+                         reduction->bytes);
+        send_and_receive(leaders->world_ranks[rank - power_of_two], NULL, reduction->values,
+                         reduction->bytes);
         return;
     }
-    if (rank + doubling < leaders->size) {
-        exchange_with(leaders->world_ranks[rank + doubling], NULL, theirs, reduction->bytes);
-        combine(reduction, theirs, reduction->values);
+    if (rank + power_of_two < leaders->size) {
+        send_and_receive(leaders->world_ranks[rank + power_of_two], NULL, partner_values,
+                         reduction->bytes);
+        combine(reduction, partner_values, reduction->values);
     }
-    for (int distance = 1; distance < doubling; distance *= 2) {
-        exchange_with(leaders->world_ranks[rank ^ distance], reduction->values, theirs,
-                      reduction->bytes);
+    for (int distance = 1; distance < power_of_two; distance *= 2) {
+        send_and_receive(leaders->world_ranks[rank ^ distance], reduction->values, partner_values,
+                         reduction->bytes);
         /* Both partners put the operands in the same order, so that they agree even on a NaN. */
         if (rank & distance) {
-            combine(reduction, theirs, reduction->values);
+            combine(reduction, partner_values, reduction->values);
         } else {
-            combine(reduction, reduction->values, theirs);
-            memcpy(reduction->values, theirs, reduction->bytes);
+            combine(reduction, reduction->values, partner_values);
+            memcpy(reduction->values, partner_values, reduction->bytes);
         }
     }
-    if (rank + doubling < leaders->size)
-        exchange_with(leaders->world_ranks[rank + doubling], reduction->values, NULL,
-                      reduction->bytes);
+    if (rank + power_of_two < leaders->size)
+        send_and_receive(leaders->world_ranks[rank + power_of_two], reduction->values, NULL,
+                         reduction->bytes);
 }
 
 static void reduce_small(struct arx_group *group, const struct reduction *reduction)
@@ -249,9 +264,9 @@ static void reduce_small(struct arx_group *group, const struct reduction *reduct
         uses_network && node != NULL ? arx_group_node_leaders(group) : group;
 
     if (node != NULL)
-        gather_on_node(node, reduction);
+        reduce_on_node(node, reduction);
     if (uses_network && leaders->rank != ARX_NOT_A_MEMBER)
-        exchange_between_nodes(leaders, reduction);
+        reduce_between_nodes(leaders, reduction);
     if (node != NULL)
         release_children(node, reduction);
     if (uses_network)
@@ -260,13 +275,13 @@ static void reduce_small(struct arx_group *group, const struct reduction *reduct
 
 void arx_barrier(struct arx_group *group)
 {
-    char nothing;
+    char no_values;
 
     arx_barrier_memory();
     if (group->on_one_node && neighbours != NULL)
-        disseminate(group);
+        dissemination_barrier(group);
     else
-        reduce_small(group, &(struct reduction){.values = &nothing});
+        reduce_small(group, &(struct reduction){.values = &no_values});
     arx_barrier_memory();
 }
 
@@ -278,21 +293,22 @@ void arx_allreduce(struct arx_group *group, void *values, int count, size_t byte
         return;
     }
     arx_barrier_memory();
-    if (bytes <= LARGEST_SMALL)
+    if (bytes <= MAX_SMALL_COLLECTIVE_BYTES)
         reduce_small(group, &(struct reduction){values, count, bytes, type, op});
     else
         ARX_MPI_COLLECTIVE(MPI_Allreduce, MPI_IN_PLACE, values, count, type, op, group->comm);
     arx_barrier_memory();
 }
 
-/* MPI_Bcast may let a member leave before the others have entered. A small broadcast is therefore a
- * bitwise OR to which only the root contributes, and a large one follows a barrier. */
+/* A broadcast must also act as a barrier, but MPI_Bcast may let a member leave before all members
+ * have entered. So a small broadcast is done as an all-reduce with bitwise OR, in which every
+ * member but the root contributes zeros. A large broadcast is a barrier followed by MPI_Bcast. */
 void arx_broadcast(struct arx_group *group, void *data, size_t bytes, int root)
 {
-    unsigned long words[LARGEST_SMALL / sizeof(long)];
+    unsigned long words[MAX_SMALL_COLLECTIVE_BYTES / sizeof(long)];
     const size_t padded = arx_round_up(bytes, sizeof *words);
 
-    if (bytes == 0 || bytes > LARGEST_SMALL) {
+    if (bytes == 0 || bytes > MAX_SMALL_COLLECTIVE_BYTES) {
         arx_barrier(group);
         ARX_MPI_COLLECTIVE(MPI_Bcast, data, (int)bytes, MPI_BYTE, root, group->comm);
         return;

@@ -14,14 +14,15 @@
 
 #define NO_TICKET (-1L)
 
-/* The least time, in seconds, for which a mutex on another node is assumed to be held. */
-#define SHORTEST_HOLD 5e-6
-/* The longest pause, in seconds, between two polls of such a mutex. */
-#define LONGEST_BACKOFF 20e-3
+/* When a waiter estimates how long to pause between polls of a remote mutex, it assumes that each
+ * holder keeps the mutex for at least this many seconds. */
+#define MIN_HOLD_SECONDS 5e-6
+/* The longest pause, in seconds, between two polls of a remote mutex. */
+#define MAX_BACKOFF_SECONDS 20e-3
 
-/* What this process knows of one mutex. */
+/* Records whether this process holds one mutex, and if so with which ticket and in which thread. */
 struct arx_mutex_hold {
-    bool is_held; /* by this process */
+    bool is_held; /* true while this process holds the mutex */
     long ticket;
     pthread_t thread;
 };
@@ -38,7 +39,8 @@ arx_mutex_set *arx_mutex_set_create(struct arx_group *group, size_t count)
     if (!arx_memory_reserve(group, count * ARX_CACHE_LINE, &words))
         return NULL;
     arx_mutex_set *set = arx_new(1, sizeof *set);
-    /* A set counts as an allocation, so that even a set without mutexes keeps its group alive. */
+    /* Count the set as an allocation of its group, so that the group is not destroyed while the set
+     * exists, even if the set has no mutexes. */
     group->allocations_alive++;
     arx_thread_lock(&lock);
     *set = (arx_mutex_set){group, words, group->size,
@@ -48,7 +50,7 @@ arx_mutex_set *arx_mutex_set_create(struct arx_group *group, size_t count)
     return set;
 }
 
-static void forget(arx_mutex_set *set)
+static void free_set(arx_mutex_set *set)
 {
     arx_mutex_set **link = &sets;
 
@@ -69,47 +71,48 @@ void arx_mutex_set_destroy(arx_mutex_set *set)
 {
     arx_memory_release(set->group, set->words);
     set->group->allocations_alive--;
-    forget(set);
+    free_set(set);
 }
 
 bool arx_mutex_set_exists(const arx_mutex_set *set)
 {
     arx_thread_lock(&lock);
-    const arx_mutex_set *known = sets;
-    while (known != NULL && known != set)
-        known = known->next;
+    const arx_mutex_set *candidate = sets;
+    while (candidate != NULL && candidate != set)
+        candidate = candidate->next;
     arx_thread_unlock(&lock);
-    return known != NULL;
+    return candidate != NULL;
 }
 
 void arx_mutex_sets_stop(void)
 {
     while (sets != NULL)
-        forget(sets);
+        free_set(sets);
 }
 
-ARX_INLINE struct arx_region locate(const arx_mutex_set *set, int index, int proc)
+ARX_INLINE struct arx_region find_mutex_region(const arx_mutex_set *set, int index, int proc)
 {
     arx_world_require_rank(proc, "proc");
     const int member = arx_group_rank_of(set->group, proc);
 
     if (ARX_UNLIKELY(member == ARX_NOT_A_MEMBER))
         arx_refuse("proc is %d, which is not in the group of these mutexes", proc);
-    const size_t hosted =
+    const size_t mutex_count =
         set->words != NULL ? arx_allocation_size(set->words, (size_t)member) / ARX_CACHE_LINE : 0;
-    if (ARX_UNLIKELY(set->words == NULL || (size_t)index >= hosted))
-        arx_refuse("mutex is %d, but rank %d has %zu mutexes", index, proc, hosted);
+    if (ARX_UNLIKELY(set->words == NULL || (size_t)index >= mutex_count))
+        arx_refuse("mutex is %d, but rank %d has %zu mutexes", index, proc, mutex_count);
     return arx_region_of(set->words, member);
 }
 
-ARX_INLINE long add(const struct arx_region *region, int index, long amount)
+ARX_INLINE long add_to_mutex_word(const struct arx_region *region, int index, long amount)
 {
     return arx_atomic_add(region, (size_t)index * ARX_CACHE_LINE, amount);
 }
 
-/* Needs `lock`. The records for one host's mutexes are made when the first of them is used. */
-ARX_INLINE struct arx_mutex_hold *hold_of(const arx_mutex_set *set, const struct arx_region *region,
-                                          int index)
+/* Returns this process's record for a mutex. The records for all the mutexes of one rank are
+ * allocated when the first of them is used. The caller must hold `lock`. */
+ARX_INLINE struct arx_mutex_hold *hold_record_of(const arx_mutex_set *set,
+                                                 const struct arx_region *region, int index)
 {
     if (ARX_UNLIKELY(set->holds[region->member] == NULL))
         set->holds[region->member] =
@@ -117,98 +120,103 @@ ARX_INLINE struct arx_mutex_hold *hold_of(const arx_mutex_set *set, const struct
     return &set->holds[region->member][index];
 }
 
-ARX_INLINE void note_hold(const arx_mutex_set *set, const struct arx_region *region, int index,
-                          long ticket)
+ARX_INLINE void record_hold(const arx_mutex_set *set, const struct arx_region *region, int index,
+                            long ticket)
 {
     arx_thread_lock(&lock);
-    *hold_of(set, region, index) = (struct arx_mutex_hold){true, ticket, pthread_self()};
+    *hold_record_of(set, region, index) = (struct arx_mutex_hold){true, ticket, pthread_self()};
     arx_thread_unlock(&lock);
 }
 
-static void refuse_to_wait_for_self(const arx_mutex_set *set, const struct arx_region *region,
-                                    int index)
+static void fail_if_caller_holds(const arx_mutex_set *set, const struct arx_region *region,
+                                 int index)
 {
     arx_thread_lock(&lock);
-    const struct arx_mutex_hold *hold = hold_of(set, region, index);
+    const struct arx_mutex_hold *hold = hold_record_of(set, region, index);
     if (hold->is_held && pthread_equal(hold->thread, pthread_self()))
         arx_fail("mutex is %d on rank %d, which the caller holds already", index, region->proc);
     arx_thread_unlock(&lock);
 }
 
-/* Each poll of a remote mutex delays its holder's unlock a little. So a waiter estimates from
- * the turns that it has seen how long the queue ahead of it will take, and pauses for half that
- * time. */
+/* Polls a remote mutex until it is the turn of `ticket`. Each poll delays the holder's unlock a
+ * little, so the waiter pauses between polls. From the turns that it has seen so far, the waiter
+ * estimates how long the ranks ahead of it will take, and pauses for about half that time. */
 static void await_turn_remotely(const struct arx_region *region, int index, long ticket, long word)
 {
-    const long first_ahead = arx_tickets_ahead(word, ticket);
+    const long initially_ahead = arx_tickets_ahead(word, ticket);
     const double began = arx_clock_now();
     struct arx_wait wait;
 
     arx_wait_begin(&wait, "a mutex", region->proc);
-    for (; !arx_ticket_is_admitted(word, ticket); word = add(region, index, 0)) {
+    for (; !arx_ticket_is_admitted(word, ticket); word = add_to_mutex_word(region, index, 0)) {
         const long ahead = arx_tickets_ahead(word, ticket);
         const double now = arx_clock_now();
-        const double pace = (now - began) / (double)(first_ahead - ahead + 1) + SHORTEST_HOLD;
-        const double pause = pace * (ahead > 1 ? (double)(ahead - 1) / 2 : 1.0 / 16);
-        const double until = now + (pause < LONGEST_BACKOFF ? pause : LONGEST_BACKOFF);
+        const double seconds_per_turn =
+            (now - began) / (double)(initially_ahead - ahead + 1) + MIN_HOLD_SECONDS;
+        const double pause = seconds_per_turn * (ahead > 1 ? (double)(ahead - 1) / 2 : 1.0 / 16);
+        const double pause_end = now + (pause < MAX_BACKOFF_SECONDS ? pause : MAX_BACKOFF_SECONDS);
 
         do {
             arx_poll();
             sched_yield();
-        } while (arx_clock_now() < until);
+        } while (arx_clock_now() < pause_end);
     }
     arx_wait_end(&wait);
 }
 
-/* A server can delay its reply until the caller's turn. But replies are taken in order, so that
- * would also delay the caller's other threads, and one of those may hold the mutex. */
+/* Draws a ticket, and returns the value that the mutex's word had before. For a remote mutex, the
+ * request normally allows the server to delay its reply until the caller's turn. A process with
+ * several threads does not allow that. Replies are handled in order, so a delayed reply would also
+ * block the other threads, and one of them may hold the mutex. */
 ARX_INLINE long draw_ticket(const struct arx_region *region, int index)
 {
     if (arx_route_is_direct(region, ARX_RMW) || arx_has_several_threads())
-        return add(region, index, ARX_QUEUED);
+        return add_to_mutex_word(region, index, ARX_QUEUED);
     return arx_atomic_draw_ticket(region, (size_t)index * ARX_CACHE_LINE);
 }
 
 void arx_mutex_lock(const arx_mutex_set *set, int index, int proc)
 {
-    const struct arx_region region = locate(set, index, proc);
+    const struct arx_region region = find_mutex_region(set, index, proc);
     const long word = draw_ticket(&region, index);
     const long ticket = arx_ticket_drawn(word);
 
     if (!arx_ticket_is_admitted(word, ticket)) {
-        refuse_to_wait_for_self(set, &region, index);
+        fail_if_caller_holds(set, &region, index);
         if (arx_route_is_direct(&region, ARX_RMW))
-            ARX_WAIT_UNTIL(arx_ticket_is_admitted(add(&region, index, 0), ticket), "a mutex", proc);
+            ARX_WAIT_UNTIL(arx_ticket_is_admitted(add_to_mutex_word(&region, index, 0), ticket),
+                           "a mutex", proc);
         else
             await_turn_remotely(&region, index, ticket, word);
     }
-    note_hold(set, &region, index, ticket);
+    record_hold(set, &region, index, ticket);
 }
 
 bool arx_mutex_try(const arx_mutex_set *set, int index, int proc)
 {
-    const struct arx_region region = locate(set, index, proc);
+    const struct arx_region region = find_mutex_region(set, index, proc);
 
-    /* Read the word before trying, because each failed try briefly blocks the holder of a
-     * ticket, and a stream of them could starve it. */
-    if (arx_ticket_lock_is_free(add(&region, index, 0))) {
-        if (arx_ticket_lock_is_free(add(&region, index, ARX_TRYING))) {
-            note_hold(set, &region, index, NO_TICKET);
+    /* Read the word before trying to lock. Each failed try briefly blocks the rank whose turn it
+     * is, and a stream of failed tries could starve that rank. */
+    if (arx_ticket_lock_is_free(add_to_mutex_word(&region, index, 0))) {
+        if (arx_ticket_lock_is_free(add_to_mutex_word(&region, index, ARX_TRYING))) {
+            record_hold(set, &region, index, NO_TICKET);
             return true;
         }
-        add(&region, index, -ARX_TRYING);
+        add_to_mutex_word(&region, index, -ARX_TRYING);
     }
-    /* Callers retry in a loop, and the mutex's holder may be waiting for this rank to call MPI. */
+    /* Poll MPI before reporting failure. Programs retry in a loop, and the mutex's holder may be
+     * waiting for this rank to call MPI. */
     arx_poll();
     return false;
 }
 
 void arx_mutex_unlock(const arx_mutex_set *set, int index, int proc)
 {
-    const struct arx_region region = locate(set, index, proc);
+    const struct arx_region region = find_mutex_region(set, index, proc);
 
     arx_thread_lock(&lock);
-    struct arx_mutex_hold *hold = hold_of(set, &region, index);
+    struct arx_mutex_hold *hold = hold_record_of(set, &region, index);
     if (ARX_UNLIKELY(!hold->is_held))
         arx_fail("mutex is %d on rank %d, which the caller does not hold", index, proc);
     const long ticket = hold->ticket;
@@ -217,10 +225,10 @@ void arx_mutex_unlock(const arx_mutex_set *set, int index, int proc)
 
     arx_fence_all();
     const long change = ticket == NO_TICKET ? -ARX_TRYING : arx_ticket_release(ticket);
-    /* The caller need not wait for the release to arrive, unless a try-lock could notice the
-     * delay. The default set has no try-lock. */
+    /* Release a remote mutex of the default set without waiting for the reply. Only a try-lock
+     * could notice that the release arrives late, and the default set has no try-lock. */
     if (set == arx_default_mutexes && !region.is_mapped)
         arx_atomic_post(&region, (size_t)index * ARX_CACHE_LINE, change);
     else
-        add(&region, index, change);
+        add_to_mutex_word(&region, index, change);
 }

@@ -1,5 +1,6 @@
-/* armci_notify and armci_notify_wait: counted signals from one rank to another. A signal arrives
- * only after the sender's earlier operations on that rank. */
+/* This module implements armci_notify and armci_notify_wait, which send counted signals from one
+ * rank to another. A signal arrives only after the sender's earlier operations on the receiving
+ * rank have completed. */
 #pragma once
 
 void arx_notify_start(void);

@@ -7,7 +7,7 @@
 #include <string.h>
 #include <strings.h>
 
-enum preparation { AS_GIVEN, MAGNITUDE, TRUTH };
+enum preparation { KEEP_VALUE, TAKE_ABSOLUTE_VALUE, CONVERT_TO_BOOLEAN };
 
 struct reduction {
     const char *name;
@@ -36,19 +36,26 @@ static size_t size_of(enum arx_number type)
     return type == ARX_NUMBER_INT || type == ARX_NUMBER_FLOAT ? 4 : 8;
 }
 
-/* Fortran passes a name without a terminating zero, so we can only check what the name begins
- * with. */
+/* Returns the reduction that an ARMCI operator name stands for. Only the beginning of `name` is
+ * compared, because Fortran passes strings without a terminating zero. */
 static struct reduction find_reduction(const char *name)
 {
     const struct reduction reductions[] = {
-        {"+", MPI_SUM, AS_GIVEN, false},       {"*", MPI_PROD, AS_GIVEN, false},
-        {"max", MPI_MAX, AS_GIVEN, false},     {"min", MPI_MIN, AS_GIVEN, false},
-        {"absmax", MPI_MAX, MAGNITUDE, false}, {"absmin", MPI_MIN, MAGNITUDE, false},
-        {"&&", MPI_LAND, TRUTH, true},         {"land", MPI_LAND, TRUTH, true},
-        {"||", MPI_LOR, TRUTH, true},          {"lor", MPI_LOR, TRUTH, true},
-        {"&", MPI_BAND, AS_GIVEN, true},       {"band", MPI_BAND, AS_GIVEN, true},
-        {"|", MPI_BOR, AS_GIVEN, true},        {"bor", MPI_BOR, AS_GIVEN, true},
-        {"or", MPI_BOR, AS_GIVEN, true},
+        {"+", MPI_SUM, KEEP_VALUE, false},
+        {"*", MPI_PROD, KEEP_VALUE, false},
+        {"max", MPI_MAX, KEEP_VALUE, false},
+        {"min", MPI_MIN, KEEP_VALUE, false},
+        {"absmax", MPI_MAX, TAKE_ABSOLUTE_VALUE, false},
+        {"absmin", MPI_MIN, TAKE_ABSOLUTE_VALUE, false},
+        {"&&", MPI_LAND, CONVERT_TO_BOOLEAN, true},
+        {"land", MPI_LAND, CONVERT_TO_BOOLEAN, true},
+        {"||", MPI_LOR, CONVERT_TO_BOOLEAN, true},
+        {"lor", MPI_LOR, CONVERT_TO_BOOLEAN, true},
+        {"&", MPI_BAND, KEEP_VALUE, true},
+        {"band", MPI_BAND, KEEP_VALUE, true},
+        {"|", MPI_BOR, KEEP_VALUE, true},
+        {"bor", MPI_BOR, KEEP_VALUE, true},
+        {"or", MPI_BOR, KEEP_VALUE, true},
     };
 
     arx_require_pointer(name, "op");
@@ -60,9 +67,10 @@ static struct reduction find_reduction(const char *name)
     arx_fail("op is \"%.16s\", but must be +, *, max, min, absmax, absmin, &&, ||, & or |", name);
 }
 
-/* Replaces a value by its magnitude, or by 0 or 1. An MPI operator could not do this, because MPI
- * never calls one when there is only one rank. */
-static void prepare(char *value, enum arx_number type, enum preparation preparation)
+/* Replaces a value by its absolute value, or by 0 or 1 for a logical operator, before the
+ * reduction. A user-defined MPI operator could not do this, because MPI never calls the operator
+ * when there is only one rank. */
+static void prepare_value(char *value, enum arx_number type, enum preparation preparation)
 {
     union number n;
 
@@ -71,11 +79,11 @@ static void prepare(char *value, enum arx_number type, enum preparation preparat
         n.as_float = fabsf(n.as_float);
     else if (type == ARX_NUMBER_DOUBLE)
         n.as_double = fabs(n.as_double);
-    else if (type == ARX_NUMBER_INT && preparation == TRUTH)
+    else if (type == ARX_NUMBER_INT && preparation == CONVERT_TO_BOOLEAN)
         n.as_int = n.as_int != 0;
     else if (type == ARX_NUMBER_INT)
         n.as_int = n.as_int < 0 ? (int)-(unsigned)n.as_int : n.as_int;
-    else if (preparation == TRUTH)
+    else if (preparation == CONVERT_TO_BOOLEAN)
         n.as_long = n.as_long != 0;
     else
         n.as_long = n.as_long < 0 ? (long)-(unsigned long)n.as_long : n.as_long;
@@ -111,14 +119,14 @@ void arx_collective_combine(struct arx_participants ranks, void *values, int cou
         return;
     if (length > 0)
         arx_require_pointer(values, "x");
-    for (size_t i = 0; i < length && reduction.preparation != AS_GIVEN; i++)
-        prepare((char *)values + i * size_of(type), type, reduction.preparation);
+    for (size_t i = 0; i < length && reduction.preparation != KEEP_VALUE; i++)
+        prepare_value((char *)values + i * size_of(type), type, reduction.preparation);
     allreduce(ranks, values, count, length * size_of(type), mpi_type_of(type), reduction.op);
 }
 
 /* Converts a key of any type to a long that sorts in the same order, so that one MPI_MINLOC
  * serves for all types. */
-static long ordinal_of(const void *key, enum arx_number type)
+static long sort_key_of(const void *key, enum arx_number type)
 {
     union number n;
 
@@ -137,11 +145,11 @@ void arx_collective_select(struct arx_participants ranks, void *record, int byte
 {
     const struct reduction reduction = find_reduction(op);
     struct {
-        long ordinal;
+        long sort_key;
         int rank;
     } best = {LONG_MAX, INT_MAX};
 
-    if (reduction.preparation != AS_GIVEN || (reduction.op != MPI_MIN && reduction.op != MPI_MAX))
+    if (reduction.preparation != KEEP_VALUE || (reduction.op != MPI_MIN && reduction.op != MPI_MAX))
         arx_fail("op is \"%s\", but must be min or max", reduction.name);
     if (arx_require_size(bytes, "nbytes") < size_of(type))
         arx_fail("nbytes is %d, which is less than the key's %zu", bytes, size_of(type));
@@ -149,9 +157,9 @@ void arx_collective_select(struct arx_participants ranks, void *record, int byte
         return;
     arx_require_pointer(record, "x");
     if (contribute) {
-        const long ordinal = ordinal_of(record, type);
+        const long sort_key = sort_key_of(record, type);
 
-        best.ordinal = reduction.op == MPI_MIN ? ordinal : ~ordinal;
+        best.sort_key = reduction.op == MPI_MIN ? sort_key : ~sort_key;
         ARX_MPI(MPI_Comm_rank, ranks.comm, &best.rank);
     }
     allreduce(ranks, &best, 1, sizeof best, MPI_LONG_INT, MPI_MINLOC);

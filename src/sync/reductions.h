@@ -1,5 +1,6 @@
-/* Reductions, selections and broadcasts as the armci_msg calls define them, with ARMCI's names for
- * the operators. None of them completes transfers. */
+/* This module implements the reductions, selections and broadcasts of the armci_msg calls.
+ * Operators are given by their ARMCI names, such as "+" or "absmax". These collectives do not
+ * complete pending transfers. */
 #pragma once
 
 #include "procs/group.h"
@@ -16,16 +17,20 @@ enum arx_number {
 /* The ranks that take part in a collective. The armci_msg calls also work before ARMCI_Init and
  * after ARMCI_Finalize, when there is a communicator but no group. */
 struct arx_participants {
-    MPI_Comm comm; /* MPI_COMM_NULL if the caller takes no part; its arguments are still checked */
+    /* `comm` is MPI_COMM_NULL if the calling rank takes no part. The call's arguments are still
+     * checked. */
+    MPI_Comm comm;
     struct arx_group *group;
 };
 
 void arx_collective_combine(struct arx_participants ranks, void *values, int count, const char *op,
                             enum arx_number type);
 
-/* Gives every participant the record whose leading key is the least or the greatest. */
+/* Selects one of the participants' records, each of which begins with a key of the given type.
+ * Every participant gets the record with the least key if `op` is "min", or with the greatest if
+ * `op` is "max". Only records that are passed with `contribute` set are candidates. */
 void arx_collective_select(struct arx_participants ranks, void *record, int bytes, const char *op,
                            enum arx_number type, bool contribute);
 
-/* `root` is a rank among the participants. */
+/* Copies `data` from `root`, which is a rank in `ranks.comm`, to all other participants. */
 void arx_collective_broadcast(struct arx_participants ranks, void *data, int bytes, int root);
