@@ -21,12 +21,12 @@ static enum arx_scope scope_argument(int scope)
                                         "one of SCOPE_*");
 }
 
-static enum arx_number number_argument(int type)
+static enum arx_reduction_type number_argument(int type)
 {
     static const int legacy_values[ARX_NUMBERS] = {-99, -101, -102, -306, -307};
 
-    return (enum arx_number)arx_constant(type, legacy_values, ARX_NUMBERS, "type",
-                                         "ARMCI_INT, _LONG, _LONG_LONG, _FLOAT or _DOUBLE");
+    return (enum arx_reduction_type)arx_constant(type, legacy_values, ARX_NUMBERS, "type",
+                                                 "ARMCI_INT, _LONG, _LONG_LONG, _FLOAT or _DOUBLE");
 }
 
 static struct arx_participants participants_of(struct arx_group *group, int scope)
@@ -65,7 +65,7 @@ static struct arx_participants in_world_or_default_group(int scope)
 static void complete_earlier_operations(void)
 {
     if (arx_world.running)
-        ARX_CHARGED(arx_fence_all());
+        ARX_PROFILED_FENCE(arx_fence_all());
 }
 
 /* Completes the caller's earlier operations, and then runs `statement`, which is a collective other
@@ -103,7 +103,7 @@ static void broadcast(struct arx_participants ranks, void *buf, int len, int roo
         return;
     const int root_in_group = ranks.group != NULL ? arx_group_rank_of(ranks.group, root) : root;
     if (root_in_group == ARX_NOT_A_MEMBER)
-        arx_refuse("root is %d, which is not the world rank of a participant", root);
+        arx_fail_bad_argument("root is %d, which is not the world rank of a participant", root);
     COLLECTIVE(arx_collective_broadcast(ranks, buf, len, root_in_group));
 }
 
@@ -144,8 +144,8 @@ void parmci_grp_clus_brdcst(void *buf, int len, int first, int nranks, ARMCI_Gro
     const struct arx_group *parent = arx_own_group_argument(group);
 
     if (first < 0 || nranks < 1 || nranks > parent->size - first)
-        arx_refuse("first is %d and nranks %d, but the group's ranks are 0 to %d", first, nranks,
-                   parent->size - 1);
+        arx_fail_bad_argument("first is %d and nranks %d, but the group's ranks are 0 to %d", first,
+                              nranks, parent->size - 1);
     int *ranks = arx_table_new((size_t)nranks, sizeof *ranks);
     memcpy(ranks, parent->world_ranks + first, (size_t)nranks * sizeof *ranks);
     struct arx_group *subgroup = arx_group_make(ranks, nranks);
@@ -227,7 +227,7 @@ static void exchange_addresses(const struct arx_group *group, void *ptrs[], int 
 {
     arx_require_pointer(ptrs, "ptrs");
     if (n != group->size)
-        arx_refuse("n is %d, but there are %d ranks", n, group->size);
+        arx_fail_bad_argument("n is %d, but there are %d ranks", n, group->size);
     COLLECTIVE(ARX_MPI_COLLECTIVE(MPI_Allgather, MPI_IN_PLACE, 0, MPI_BYTE, (void *)ptrs,
                                   sizeof(void *), MPI_BYTE, group->comm));
 }

@@ -11,7 +11,7 @@
 /* ARX_ENTER records the name of the current public call for error messages. Each call is defined
  * under its profiling name, such as PARMCI_Put, so the macro skips the first letter of the
  * function's name. ARX_ENTER_RUNNING also ends the job if the library is not running. */
-#define ARX_ENTER() (arx_call = &__func__[1])
+#define ARX_ENTER() (arx_current_call_name = &__func__[1])
 #define ARX_ENTER_RUNNING() (ARX_ENTER(), arx_world_require_running())
 
 /* ARX_PUBLISH defines the public name of every call in one list of calls.h. A public name is a weak

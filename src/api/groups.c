@@ -34,7 +34,7 @@ struct arx_group *arx_own_group_argument(const ARMCI_Group *group)
     struct arx_group *record = arx_group_argument(group);
 
     if (record->rank == ARX_NOT_A_MEMBER)
-        arx_refuse("group is %p, of which this rank is no member", (const void *)group);
+        arx_fail_bad_argument("group is %p, of which this rank is no member", (const void *)group);
     return record;
 }
 
@@ -47,10 +47,10 @@ static void create_subgroup(const struct arx_group *parent, int n, const int *ra
     for (int i = 0; i < n; i++) {
         arx_require_pointer(ranks, "ranks");
         if (ranks[i] < 0 || ranks[i] >= parent->size)
-            arx_refuse("ranks[%d] is %d, but the parent group's ranks are 0 to %d", i, ranks[i],
-                       parent->size - 1);
+            arx_fail_bad_argument("ranks[%d] is %d, but the parent group's ranks are 0 to %d", i,
+                                  ranks[i], parent->size - 1);
         if (is_listed[ranks[i]])
-            arx_refuse("ranks[%d] is %d, which is listed twice", i, ranks[i]);
+            arx_fail_bad_argument("ranks[%d] is %d, which is listed twice", i, ranks[i]);
         is_listed[ranks[i]] = true;
         world_ranks[i] = parent->world_ranks[ranks[i]];
     }
@@ -153,8 +153,8 @@ int PARMCI_Absolute_id(ARMCI_Group *group, int group_rank)
     const struct arx_group *record = arx_group_argument(group);
 
     if (group_rank < 0 || group_rank >= record->size)
-        arx_refuse("group_rank is %d, but the group's ranks are 0 to %d", group_rank,
-                   record->size - 1);
+        arx_fail_bad_argument("group_rank is %d, but the group's ranks are 0 to %d", group_rank,
+                              record->size - 1);
     return record->world_ranks[group_rank];
 }
 

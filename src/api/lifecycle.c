@@ -90,7 +90,7 @@ void PARMCI_Error(const char *msg, int code)
 void parmci_msg_init(int *argc, char ***argv)
 {
     ARX_ENTER();
-    arx_announce_world(argc, argv, MPI_COMM_NULL);
+    arx_set_default_world(argc, argv, MPI_COMM_NULL);
 }
 
 void parmci_msg_init_comm(MPI_Comm comm)
@@ -98,7 +98,7 @@ void parmci_msg_init_comm(MPI_Comm comm)
     ARX_ENTER();
     if (comm == MPI_COMM_NULL)
         arx_fail("comm is MPI_COMM_NULL");
-    arx_announce_world(NULL, NULL, comm);
+    arx_set_default_world(NULL, NULL, comm);
 }
 
 void parmci_msg_finalize(void)

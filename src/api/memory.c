@@ -104,7 +104,7 @@ void PARMCI_Memget(size_t bytes, armci_meminfo_t *info, int flags)
     (void)flags;
     ARX_ENTER_RUNNING();
     arx_require_pointer(info, "info");
-    arx_heap_alloc(bytes, info);
+    arx_memget_alloc(bytes, info);
 }
 
 void *PARMCI_Memat(armci_meminfo_t *info, long offset)
@@ -112,7 +112,7 @@ void *PARMCI_Memat(armci_meminfo_t *info, long offset)
     (void)offset;
     ARX_ENTER_RUNNING();
     arx_require_pointer(info, "info");
-    return arx_heap_translate(info);
+    return arx_memget_checked_address(info);
 }
 
 void PARMCI_Memdt(armci_meminfo_t *info, long offset)
@@ -124,7 +124,7 @@ void PARMCI_Memctl(armci_meminfo_t *info)
 {
     ARX_ENTER_RUNNING();
     arx_require_pointer(info, "info");
-    arx_heap_free(info);
+    arx_memget_free(info);
 }
 
 ARX_PUBLISH(ARX_MEMORY_CALLS)

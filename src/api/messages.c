@@ -19,7 +19,7 @@ static int rank_count(void)
 static int peer_argument(int peer, const char *name)
 {
     if (peer < 0 || peer >= rank_count())
-        arx_refuse("%s is %d, but the ranks are 0 to %d", name, peer, rank_count() - 1);
+        arx_fail_bad_argument("%s is %d, but the ranks are 0 to %d", name, peer, rank_count() - 1);
     return peer;
 }
 

@@ -23,7 +23,7 @@ static int domain_count(void)
 static int domain_id_argument(int id)
 {
     if (id >= domain_count())
-        arx_refuse("id is %d, but the domains are 0 to %d", id, domain_count() - 1);
+        arx_fail_bad_argument("id is %d, but the domains are 0 to %d", id, domain_count() - 1);
     return id < 0 ? arx_world_domain_of(arx_world.rank) : id;
 }
 
@@ -57,8 +57,8 @@ int parmci_domain_glob_proc_id(armci_domain_t domain, int id, int local_rank)
 {
     ENTER_AND_CHECK_DOMAIN();
     if (local_rank < 0 || local_rank >= arx_world.domain_size)
-        arx_refuse("local_rank is %d, but a domain's ranks are 0 to %d", local_rank,
-                   arx_world.domain_size - 1);
+        arx_fail_bad_argument("local_rank is %d, but a domain's ranks are 0 to %d", local_rank,
+                              arx_world.domain_size - 1);
     return domain_id_argument(id) * arx_world.domain_size + local_rank;
 }
 

@@ -49,13 +49,13 @@ VALUE_CALLS(Double, double)
 static int put_with_flag(void *src, const int *src_stride, void *dst, const int *dst_stride,
                          const int *count, int levels, int *flag, int value, int proc)
 {
-    static const struct arx_role flag_role = {"flag", true};
+    static const struct arx_address_argument flag_role = {"flag", true};
     struct arx_shape shape;
 
     arx_shape_describe(&shape, src_stride, dst_stride, count, levels);
     /* Check the flag's address first, so that a wrong one ends the job before any data has
      * moved. */
-    arx_region_find(proc, flag, arx_reach_of_row(sizeof *flag), &flag_role);
+    arx_region_find(proc, flag, arx_byte_range_of_row(sizeof *flag), &flag_role);
     arx_transfer_shape((struct arx_transfer_args){ARX_PUT, proc, src, dst, .handle = NULL}, &shape);
     transfer_value(ARX_PUT, &value, flag, sizeof value, proc);
     /* Fence the target, so that the flag has been written there when this call returns. The target
@@ -95,12 +95,12 @@ ARX_INLINE void update_word(bool is_swap, size_t bytes, void *ploc, void *prem, 
                                 is_swap ? arx_word_load(ploc, bytes) : value, 0};
 
     const struct arx_region *region =
-        arx_region_find(proc, prem, arx_reach_of_row(bytes), &arx_word_role);
+        arx_region_find(proc, prem, arx_byte_range_of_row(bytes), &arx_word_argument);
     const size_t offset = arx_region_offset(region, prem);
 
     arx_word_store(ploc, bytes,
                    is_swap || arx_route_is_direct(region, ARX_RMW)
-                       ? arx_atomic_at(region, offset, rmw)
+                       ? arx_atomic_in_region(region, offset, rmw)
                        : arx_combined_add(region, offset, rmw));
 }
 

@@ -35,7 +35,7 @@ static inline void arx_counter_add(enum arx_counter counter, size_t amount)
 
 /* Adds 1 to a counter with a plain load and store, which is cheaper than an atomic add. The caller
  * must make sure that no other thread changes the counter at the same time. */
-static inline void arx_counter_step(enum arx_counter counter)
+static inline void arx_counter_increment_unshared(enum arx_counter counter)
 {
     atomic_store_explicit(&arx_counters[counter],
                           atomic_load_explicit(&arx_counters[counter], memory_order_relaxed) + 1,

@@ -6,7 +6,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
-ARX_THREAD_LOCAL const char *arx_call;
+ARX_THREAD_LOCAL const char *arx_current_call_name;
 struct arx_job_hooks arx_job_hooks;
 
 static const char *refusal_cause = "";
@@ -21,8 +21,8 @@ ARX_PRINTF(2, 0) static void print_line(const char *suffix, const char *format, 
     if (rank >= 0)
         snprintf(rank_prefix, sizeof rank_prefix, "rank %d: ", rank);
     /* Print the whole line with one call, so that the lines of different ranks do not mix. */
-    fprintf(stderr, "armci: %s%s: %s%s\n", rank_prefix, arx_call ? arx_call : "ARMCI", text,
-            suffix);
+    fprintf(stderr, "armci: %s%s: %s%s\n", rank_prefix,
+            arx_current_call_name ? arx_current_call_name : "ARMCI", text, suffix);
 }
 
 void arx_warn(const char *format, ...)
@@ -44,7 +44,7 @@ void arx_fail(const char *format, ...)
     arx_abort(1);
 }
 
-void arx_refuse(const char *format, ...)
+void arx_fail_bad_argument(const char *format, ...)
 {
     va_list arguments;
 
@@ -54,7 +54,7 @@ void arx_refuse(const char *format, ...)
     arx_abort(1);
 }
 
-void arx_set_refusal_cause(const char *cause)
+void arx_set_bad_argument_hint(const char *cause)
 {
     refusal_cause = cause;
 }

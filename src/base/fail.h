@@ -4,9 +4,9 @@
 
 #include "base/compiler.h"
 
-/* arx_call is the name of the public call that this thread is executing. Each public call sets it
- * on entry, and error messages print it. */
-ARX_EXTERN ARX_THREAD_LOCAL const char *arx_call;
+/* arx_current_call_name is the name of the public call that this thread is executing. Each public
+ * call sets it on entry, and error messages print it. */
+ARX_EXTERN ARX_THREAD_LOCAL const char *arx_current_call_name;
 
 /* This layer does not call MPI, so procs/world.c supplies the two functions that need MPI. */
 struct arx_job_hooks {
@@ -22,12 +22,12 @@ ARX_EXTERN struct arx_job_hooks arx_job_hooks;
 ARX_COLD ARX_PRINTF(1, 2) void arx_warn(const char *format, ...);
 ARX_COLD ARX_PRINTF(1, 2) _Noreturn void arx_fail(const char *format, ...);
 
-/* arx_refuse works like arx_fail, but appends the text that was last given to
- * arx_set_refusal_cause. Use it when the program has passed a rank or an address that is not valid.
- * When some MPI ranks are hidden from the program to act as servers, the hiding is the likely cause
- * of such a mistake, and the appended text tells the user so. */
-ARX_COLD ARX_PRINTF(1, 2) _Noreturn void arx_refuse(const char *format, ...);
-void arx_set_refusal_cause(const char *cause);
+/* arx_fail_bad_argument works like arx_fail, but appends the text that was last given to
+ * arx_set_bad_argument_hint. Use it when the program has passed a rank or an address that is not
+ * valid. When some MPI ranks are hidden from the program to act as servers, the hiding is the
+ * likely cause of such a mistake, and the appended text tells the user so. */
+ARX_COLD ARX_PRINTF(1, 2) _Noreturn void arx_fail_bad_argument(const char *format, ...);
+void arx_set_bad_argument_hint(const char *cause);
 
 /* Ends the job. The exit status is the low 8 bits of `code`, or 1 if all of those bits are 0. */
 ARX_COLD _Noreturn void arx_abort(int code);
@@ -35,7 +35,7 @@ ARX_COLD _Noreturn void arx_abort(int code);
 static inline void arx_require_pointer(const void *pointer, const char *name)
 {
     if (ARX_UNLIKELY(pointer == NULL))
-        arx_refuse("%s is NULL", name);
+        arx_fail_bad_argument("%s is NULL", name);
 }
 
 static inline size_t arx_require_size(long value, const char *name)

@@ -13,7 +13,7 @@ static void record_first_failure(struct arx_reason *why, bool is_shortage, const
     why->is_shortage = is_shortage;
 }
 
-bool arx_explain(struct arx_reason *why, const char *format, ...)
+bool arx_reason_set(struct arx_reason *why, const char *format, ...)
 {
     va_list arguments;
 
@@ -23,7 +23,7 @@ bool arx_explain(struct arx_reason *why, const char *format, ...)
     return false;
 }
 
-bool arx_explain_shortage(struct arx_reason *why, const char *format, ...)
+bool arx_reason_set_shortage(struct arx_reason *why, const char *format, ...)
 {
     va_list arguments;
 

@@ -24,8 +24,8 @@ static inline bool arx_reason_is_set(const struct arx_reason *why)
     return why->text[0] != '\0';
 }
 
-/* arx_explain and arx_explain_shortage record a failure in `why`, unless one is recorded already.
- * They always return false, so that a failing function can return their result. */
-ARX_COLD ARX_PRINTF(2, 3) bool arx_explain(struct arx_reason *why, const char *format, ...);
-ARX_COLD ARX_PRINTF(2, 3) bool arx_explain_shortage(struct arx_reason *why, const char *format,
-                                                    ...);
+/* arx_reason_set and arx_reason_set_shortage record a failure in `why`, unless one is recorded
+ * already. They always return false, so that a failing function can return their result. */
+ARX_COLD ARX_PRINTF(2, 3) bool arx_reason_set(struct arx_reason *why, const char *format, ...);
+ARX_COLD ARX_PRINTF(2, 3) bool arx_reason_set_shortage(struct arx_reason *why, const char *format,
+                                                       ...);

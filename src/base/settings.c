@@ -159,7 +159,7 @@ void arx_setting_format(const struct arx_setting *setting, long long value, char
     }
 }
 
-const char *arx_settings_foreign(const char *name)
+const char *arx_getenv_or_empty(const char *name)
 {
     const char *value = getenv(name);
 
@@ -170,7 +170,7 @@ const char *arx_settings_foreign(const char *name)
  * not set. The caller frees the result. */
 static char *copy_variable_text(const char *variable)
 {
-    return arx_text_trim(arx_settings_foreign(variable));
+    return arx_text_trim(arx_getenv_or_empty(variable));
 }
 
 static bool is_set(const char *variable)
@@ -369,5 +369,5 @@ void arx_settings_warn_of_ignored(void)
 
 const char *arx_settings_job_name(void)
 {
-    return arx_settings_foreign("PMIX_NAMESPACE");
+    return arx_getenv_or_empty("PMIX_NAMESPACE");
 }

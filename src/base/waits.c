@@ -22,7 +22,7 @@ void arx_wait_record(struct arx_wait *wait, const char *what, int peer)
     if (thread_is_waiting)
         return;
     thread_is_waiting = true;
-    *wait = (struct arx_wait){.call = arx_call, .what = what, .peer = peer};
+    *wait = (struct arx_wait){.call = arx_current_call_name, .what = what, .peer = peer};
     wait->since = arx_clock_now();
     pthread_mutex_lock(&lock);
     wait->next = active_waits;
@@ -62,7 +62,7 @@ static _Noreturn void report_timeout_and_die(const struct arx_wait *wait)
 
     if (wait->peer != ARX_NO_PEER)
         snprintf(peer, sizeof peer, " (rank %d)", wait->peer);
-    arx_call = wait->call;
+    arx_current_call_name = wait->call;
     arx_warn("waited longer than ARMCI_TIMEOUT (%g s) for %s%s", timeout_seconds, wait->what, peer);
     /* Give ranks that got stuck a moment later time to print their own message. */
     arx_clock_sleep(1);

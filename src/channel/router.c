@@ -55,7 +55,7 @@ static void unlock_router(void)
  * releases it here so that other threads can use the channels. */
 static void pause_between_polls(unsigned long round)
 {
-    arx_help_or_yield(round);
+    arx_run_helper_or_yield(round);
     if (arx_has_several_threads()) {
         unlock_router();
         lock_router();
@@ -167,7 +167,7 @@ const struct arx_window_server *arx_router_window_server(void)
     return router.client != NULL ? &server : NULL;
 }
 
-void arx_router_connect(const struct arx_window *window)
+void arx_router_prepare_window(const struct arx_window *window)
 {
     if (window->defers_operations)
         arx_rma_touch_members(window);
@@ -178,7 +178,7 @@ size_t arx_router_memory_needed(void)
     return router.client != NULL ? 1 : 0;
 }
 
-void arx_router_open(const struct arx_allocation *memory)
+void arx_router_start_warm_up(const struct arx_allocation *memory)
 {
     if (router.rma != NULL)
         arx_rma_start_warm_up(router.rma, memory);
@@ -186,7 +186,7 @@ void arx_router_open(const struct arx_allocation *memory)
         arx_client_time_network(router.client, ++router.last_call_id);
 }
 
-void arx_router_close(void)
+void arx_router_stop_warm_up(void)
 {
     if (router.rma != NULL)
         arx_rma_stop_warm_up(router.rma);

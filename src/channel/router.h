@@ -49,19 +49,20 @@ const struct arx_window_server *arx_router_window_server(void);
 
 /* Prepares a new window, so that the first transfer in it need not wait for its target. This call
  * is collective. */
-void arx_router_connect(const struct arx_window *window);
+void arx_router_prepare_window(const struct arx_window *window);
 
-/* Returns the size of the allocation that arx_router_open needs on every rank. The router reads
- * that memory to open RMA connections (rma/warm_up.h). The result is 0 in a job without servers. */
+/* Returns the size of the allocation that arx_router_start_warm_up needs on every rank. The router
+ * reads that memory to open RMA connections (rma/warm_up.h). The result is 0 in a job without
+ * servers. */
 size_t arx_router_memory_needed(void);
 /* Finishes starting the router in a job with servers. If the job has an RMA channel, this call
  * starts the connection warm-up, which opens RMA connections by reading from `memory`. Otherwise it
  * measures the network's latency. If arx_router_memory_needed is not 0, make this call before any
  * rank begins to compute. This call is collective. */
-void arx_router_open(const struct arx_allocation *memory);
+void arx_router_start_warm_up(const struct arx_allocation *memory);
 /* Waits for the RMA connections that are still being opened, and stops opening new ones. This call
  * is collective, because opening a connection needs its target to be inside MPI. */
-void arx_router_close(void);
+void arx_router_stop_warm_up(void);
 
 /* Returns whether the caller carries out an operation with its own loads and stores. That needs the
  * region to be mapped. An atomic operation also needs the region never to be updated by MPI's

@@ -24,7 +24,7 @@ struct arx_staging {
     size_t bytes_in_use, bytes_free;
 };
 
-static inline bool arx_staging_is_short(const struct arx_staging *staging, size_t bytes)
+static inline bool arx_staging_would_exceed_limit(const struct arx_staging *staging, size_t bytes)
 {
     return staging->bytes_in_use + bytes > ARX_STAGING_LIMIT;
 }

@@ -43,8 +43,9 @@ struct arx_transfer {
     enum arx_op op;
     struct arx_scale scale;
     const struct arx_region *region;
-    size_t offset;          /* the target's offset from the start of the region; 0 for a vector */
-    struct arx_reach reach; /* the range of bytes, relative to `offset`, that may be accessed */
+    size_t offset; /* the target's offset from the start of the region; 0 for a vector */
+    struct arx_byte_range
+        reach; /* the range of bytes, relative to `offset`, that may be accessed */
     /* The caller's buffer of a strided transfer, or the place for the old value of a
      * read-modify-write. */
     char *local;

@@ -13,7 +13,7 @@ static void connect_new_windows(void)
 {
     for (struct arx_arena *arena = arx_arenas.newest; arena != NULL && !arena->is_connected;
          arena = arena->older) {
-        arx_router_connect(&arena->window);
+        arx_router_prepare_window(&arena->window);
         arena->is_connected = true;
     }
 }
@@ -45,21 +45,22 @@ bool arx_memory_allocate(struct arx_group *group, size_t bytes, void **bases)
 
 void arx_memory_free(struct arx_group *group, void *base)
 {
-    struct arx_allocation *allocation = base != NULL ? arx_region_owned_at(base) : NULL;
+    struct arx_allocation *allocation = base != NULL ? arx_allocation_starting_at(base) : NULL;
 
     if (base != NULL && allocation == NULL)
-        arx_refuse(
+        arx_fail_bad_argument(
             "ptr is %p, where none of this rank's allocations starts; it may have been freed",
             base);
     if (allocation != NULL && allocation->group != group)
-        arx_refuse("ptr is %p, which was allocated by another group", base);
+        arx_fail_bad_argument("ptr is %p, which was allocated by another group", base);
     if (allocation != NULL)
         arx_counter_subtract(ARX_ALLOCATED_BYTES,
                              arx_allocation_size(allocation, (size_t)group->rank));
     arx_memory_release(group, allocation);
 }
 
-bool arx_memory_reserve(struct arx_group *group, size_t bytes, struct arx_allocation **result)
+bool arx_memory_allocate_internal(struct arx_group *group, size_t bytes,
+                                  struct arx_allocation **result)
 {
     if (!create_allocation(group, bytes, result))
         return false;
@@ -70,11 +71,11 @@ bool arx_memory_reserve(struct arx_group *group, size_t bytes, struct arx_alloca
     return true;
 }
 
-struct arx_allocation *arx_memory_require(size_t bytes, const char *purpose)
+struct arx_allocation *arx_memory_allocate_internal_or_fail(size_t bytes, const char *purpose)
 {
     struct arx_allocation *allocation;
 
-    if (!arx_memory_reserve(arx_world.group, bytes, &allocation))
+    if (!arx_memory_allocate_internal(arx_world.group, bytes, &allocation))
         arx_mpi_fail_together(arx_world.comm, "no memory for %s (%zu bytes)", purpose, bytes);
     return allocation;
 }
@@ -84,7 +85,7 @@ void arx_memory_release(struct arx_group *group, struct arx_allocation *allocati
     /* Complete the caller's operations on all targets and allocations. Completing only the
      * operations on this allocation is not possible, because a rank that passes NULL does not yet
      * know which allocation is being freed. */
-    ARX_CHARGED(arx_fence_all());
+    ARX_PROFILED_FENCE(arx_fence_all());
     arx_allocation_destroy(group, allocation);
     if (group->is_freed)
         arx_freed_group_was_used(group);

@@ -19,11 +19,13 @@ void arx_memory_free(struct arx_group *group, void *base);
 /* Allocates `bytes` bytes on the caller for the library's own use, and returns false on failure.
  * When the function returns true, the memory of every member has been filled with zeros. `*result`
  * is NULL if every member asks for 0 bytes. */
-bool arx_memory_reserve(struct arx_group *group, size_t bytes, struct arx_allocation **result);
+bool arx_memory_allocate_internal(struct arx_group *group, size_t bytes,
+                                  struct arx_allocation **result);
 
-/* Works like arx_memory_reserve on the world group, but ends the job on failure, with a message
- * that names `purpose`. Use this function for memory that the library needs in order to start. */
-struct arx_allocation *arx_memory_require(size_t bytes, const char *purpose);
+/* Works like arx_memory_allocate_internal on the world group, but ends the job on failure, with a
+ * message that names `purpose`. Use this function for memory that the library needs in order to
+ * start. */
+struct arx_allocation *arx_memory_allocate_internal_or_fail(size_t bytes, const char *purpose);
 
 /* Completes the caller's operations, and frees `allocation`. A member that asked for 0 bytes may
  * pass NULL. */

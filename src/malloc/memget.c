@@ -12,10 +12,10 @@ static const struct arx_allocation *heap;
 static size_t capacity;
 static struct arx_extents segments;
 
-void arx_heap_start(void)
+void arx_memget_start(void)
 {
     capacity = (size_t)arx_settings[ARX_MEMGET_HEAP];
-    heap = arx_memory_require(capacity, "ARMCI_MEMGET_HEAP");
+    heap = arx_memory_allocate_internal_or_fail(capacity, "ARMCI_MEMGET_HEAP");
     arx_extents_init(&segments, capacity, 1);
 }
 
@@ -25,13 +25,13 @@ static void remove_segment(struct arx_extent *segment)
     arx_table_free(segment);
 }
 
-void arx_heap_stop(void)
+void arx_memget_stop(void)
 {
     for (struct arx_extent *segment; (segment = arx_extents_next(&segments.head)) != NULL;)
         remove_segment(segment);
 }
 
-void arx_heap_alloc(size_t bytes, armci_meminfo_t *info)
+void arx_memget_alloc(size_t bytes, armci_meminfo_t *info)
 {
     const size_t length = arx_round_up(bytes, SEGMENT_ALIGNMENT);
     struct arx_extent *segment = arx_table_new(1, sizeof *segment);
@@ -67,7 +67,7 @@ static size_t checked_heap_offset(const armci_meminfo_t *info)
     return offset;
 }
 
-void arx_heap_free(const armci_meminfo_t *info)
+void arx_memget_free(const armci_meminfo_t *info)
 {
     const size_t offset = checked_heap_offset(info);
 
@@ -81,7 +81,7 @@ void arx_heap_free(const armci_meminfo_t *info)
     arx_thread_unlock(&lock);
 }
 
-void *arx_heap_translate(const armci_meminfo_t *info)
+void *arx_memget_checked_address(const armci_meminfo_t *info)
 {
     checked_heap_offset(info);
     return info->addr;

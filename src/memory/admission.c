@@ -70,8 +70,8 @@ static size_t future_page_table_bytes(size_t neighbour_bytes)
     return all - arx_min(arx_read_number("/proc/self", "status", "VmPTE:", 0) * ARX_KIB, all);
 }
 
-bool arx_admit_memory(struct arx_group *group, size_t bytes, size_t neighbour_bytes,
-                      struct arx_host_lock *lock, struct arx_reason *why)
+bool arx_check_memory_limits(struct arx_group *group, size_t bytes, size_t neighbour_bytes,
+                             struct arx_host_lock *lock, struct arx_reason *why)
 {
     const size_t needed = bytes + future_page_table_bytes(neighbour_bytes);
     const bool is_tight = check_limits(arx_group_on_node(group), needed, why);
@@ -85,19 +85,20 @@ bool arx_admit_memory(struct arx_group *group, size_t bytes, size_t neighbour_by
     return arx_all_succeeded(group, why);
 }
 
-bool arx_admit_pinning(const struct arx_group *group, size_t bytes, struct arx_reason *why)
+bool arx_check_pin_limit(const struct arx_group *group, size_t bytes, struct arx_reason *why)
 {
-    if (!arx_world.pins_are_scarce)
+    if (!arx_world.pinning_is_limited)
         return true;
     const size_t limit = arx_pin_limit();
     const size_t pinned = arx_pinned_bytes();
 
     /* A quarter of the limit is left for MPI, which also pins the buffers of transfers. */
     if (pinned + bytes > limit - limit / 4)
-        arx_explain_shortage(why,
-                             "the network card of rank %d must pin %zu bytes, and has %zu pinned "
-                             "of the %zu that ulimit -l allows; raise that to unlimited on every "
-                             "node, or use servers (ARMCI_PROGRESS_RANKS=1)",
-                             arx_world.rank, bytes, pinned, limit);
+        arx_reason_set_shortage(
+            why,
+            "the network card of rank %d must pin %zu bytes, and has %zu pinned "
+            "of the %zu that ulimit -l allows; raise that to unlimited on every "
+            "node, or use servers (ARMCI_PROGRESS_RANKS=1)",
+            arx_world.rank, bytes, pinned, limit);
     return arx_all_succeeded(group, why);
 }

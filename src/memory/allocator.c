@@ -129,7 +129,7 @@ static struct arx_slice_report try_pools(const struct attempt *attempt)
     struct arx_slice_report report = {.size = (uint32_t)arx_min(attempt->bytes, UINT32_MAX),
                                       .state = attempt->bytes > 0 ? ARX_NO_ROOM : ARX_PLACED,
                                       .windows_are_scarce =
-                                          arx_arenas.count >= ARX_PLENTIFUL_WINDOWS};
+                                          arx_arenas.count >= ARX_WINDOW_SCARCITY_THRESHOLD};
 
     if (attempt->bytes == 0 ||
         arx_needs_own_window(attempt->bytes, attempt->pools->windows_are_scarce))
@@ -165,7 +165,7 @@ static void exchange_reports(struct attempt *attempt, struct arx_slice_report mi
             report->pool_id == mine.pool_id &&
             (report->state == ARX_NO_ROOM) == (mine.state == ARX_NO_ROOM);
         if (report->state != ARX_PLACED_RECOMMITTED || member == group->rank ||
-            arx_world.is_alone_on_one_node)
+            arx_world.whole_job_is_on_node)
             continue;
         const struct arx_arena *pool = attempt->pools->by_id[report->pool_id];
 
@@ -361,8 +361,9 @@ static struct arx_allocation *agreed_allocation(const struct arx_group *group,
     struct arx_allocation *agreed = group->memory->live.items[all->position - 1];
 
     if (mine == NULL && agreed->own_arena != NULL)
-        arx_refuse("ptr is NULL, but the others free an allocation that has %zu bytes on this rank",
-                   arx_allocation_size(agreed, (size_t)group->rank));
+        arx_fail_bad_argument(
+            "ptr is NULL, but the others free an allocation that has %zu bytes on this rank",
+            arx_allocation_size(agreed, (size_t)group->rank));
     return agreed;
 }
 

@@ -16,7 +16,7 @@ enum arx_arena_use { ARX_DEDICATED, ARX_POOL, ARX_SPARSE_POOL };
 struct arx_arena {
     struct arx_window window; /* `window.group` is NULL once the group has been destroyed */
     bool is_dedicated;
-    bool is_connected; /* arx_router_connect has been called for the window */
+    bool is_connected; /* arx_router_prepare_window has been called for the window */
     size_t capacity;   /* the size of the largest member's part */
     /* The number of slices in use, counted in the same way on every member. An allocation whose
      * slices all have the same location counts only once. */

@@ -157,15 +157,18 @@ static struct arx_allocation *allocation_in_own_part(const struct arx_arena *are
 }
 
 ARX_COLD static _Noreturn void fail_overrun(const struct arx_region *region, const void *address,
-                                            struct arx_reach reach, const struct arx_role *role)
+                                            struct arx_byte_range reach,
+                                            const struct arx_address_argument *role)
 {
     if (region->allocation == NULL)
-        arx_refuse("%s is %p, and the transfer runs off the address space", role->name, address);
-    arx_refuse("%s %zu bytes %s an allocation of %zu bytes on rank %d, starting at its byte %td "
-               "(%s is %p)",
-               role->is_written ? "writes" : "reads", (size_t)reach.high - (size_t)reach.low,
-               role->is_written ? "into" : "from", region->size, region->proc,
-               (ptrdiff_t)arx_region_offset(region, address) + reach.low, role->name, address);
+        arx_fail_bad_argument("%s is %p, and the transfer runs off the address space", role->name,
+                              address);
+    arx_fail_bad_argument(
+        "%s %zu bytes %s an allocation of %zu bytes on rank %d, starting at its byte %td "
+        "(%s is %p)",
+        role->is_written ? "writes" : "reads", (size_t)reach.high - (size_t)reach.low,
+        role->is_written ? "into" : "from", region->size, region->proc,
+        (ptrdiff_t)arx_region_offset(region, address) + reach.low, role->name, address);
 }
 
 /* Returns the region that stands for the caller's private memory, which is any memory outside the
@@ -179,8 +182,8 @@ static struct arx_region private_region(void)
                                .is_mapped = true};
 }
 
-static void search_allocations(int proc, const void *address, struct arx_reach reach,
-                               const struct arx_role *role)
+static void search_allocations(int proc, const void *address, struct arx_byte_range reach,
+                               const struct arx_address_argument *role)
 {
     struct arx_region *region = &arx_last_region;
     const bool is_own = proc == arx_world.rank;
@@ -204,15 +207,16 @@ static void search_allocations(int proc, const void *address, struct arx_reach r
     else if (is_own && own_arena == NULL)
         *region = private_region();
     else
-        arx_refuse("%s is %p, which is in no allocation on rank %d; it may have been freed",
-                   role->name, address, proc);
+        arx_fail_bad_argument(
+            "%s is %p, which is in no allocation on rank %d; it may have been freed", role->name,
+            address, proc);
     if (!arx_region_holds(region, address, reach))
         fail_overrun(region, address, reach, role);
 }
 
 ARX_NOINLINE static void search_cache_then_allocations(int proc, const void *address,
-                                                       struct arx_reach reach,
-                                                       const struct arx_role *role)
+                                                       struct arx_byte_range reach,
+                                                       const struct arx_address_argument *role)
 {
     const struct arx_region *cached = arx_region_cache_find(proc, address, reach);
 
@@ -224,8 +228,8 @@ ARX_NOINLINE static void search_cache_then_allocations(int proc, const void *add
 
 /* The region cache files regions under several block sizes. This function first tries only the
  * block size of the last hit, because most programs use arrays of similar sizes. */
-void arx_region_search(int proc, const void *address, struct arx_reach reach,
-                       const struct arx_role *role)
+void arx_region_search(int proc, const void *address, struct arx_byte_range reach,
+                       const struct arx_address_argument *role)
 {
     struct arx_region_cache *cache = arx_region_cache;
     const struct arx_region *cached =
@@ -238,7 +242,7 @@ void arx_region_search(int proc, const void *address, struct arx_reach reach,
         search_cache_then_allocations(proc, address, reach, role);
 }
 
-struct arx_allocation *arx_region_owned_at(const void *address)
+struct arx_allocation *arx_allocation_starting_at(const void *address)
 {
     arx_tables_read_lock();
     struct arx_allocation *allocation = allocation_in_own_part(arx_arena_at(address), address);

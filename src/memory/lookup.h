@@ -10,7 +10,7 @@
 
 /* Describes a pointer argument for error messages: the argument's name, and whether the call writes
  * to the memory that the argument points to. */
-struct arx_role {
+struct arx_address_argument {
     const char *name;
     bool is_written;
 };
@@ -24,14 +24,15 @@ ARX_EXTERN ARX_THREAD_LOCAL struct arx_region arx_last_region;
 
 /* The slow path of arx_region_find, which is not inlined. It stores the region that it finds in
  * arx_last_region. */
-void arx_region_search(int proc, const void *address, struct arx_reach reach,
-                       const struct arx_role *role);
+void arx_region_search(int proc, const void *address, struct arx_byte_range reach,
+                       const struct arx_address_argument *role);
 
 /* Returns the region on rank `proc` that holds `address`. `reach` is the range of bytes, relative
  * to `address`, that the transfer touches. The job ends with an error unless that whole range lies
  * within the region. The result is valid until this thread's next lookup. */
-ARX_INLINE const struct arx_region *
-arx_region_find(int proc, const void *address, struct arx_reach reach, const struct arx_role *role)
+ARX_INLINE const struct arx_region *arx_region_find(int proc, const void *address,
+                                                    struct arx_byte_range reach,
+                                                    const struct arx_address_argument *role)
 {
     if (ARX_UNLIKELY(arx_last_region.key != arx_region_key(proc) ||
                      !arx_region_holds(&arx_last_region, address, reach)))
@@ -41,7 +42,7 @@ arx_region_find(int proc, const void *address, struct arx_reach reach, const str
 
 /* Returns the allocation in which the caller's own memory starts exactly at `address`, or NULL if
  * there is no such allocation. */
-struct arx_allocation *arx_region_owned_at(const void *address);
+struct arx_allocation *arx_allocation_starting_at(const void *address);
 
 /* Frees the sorted indexes that speed up lookups, if so few allocations are left that a linear
  * search is enough. The caller must hold arx_tables_lock for writing. */

@@ -37,17 +37,17 @@ static int new_anonymous_file(void)
 
 static bool explain_file_error(const char *action, struct arx_reason *why)
 {
-    return arx_explain(why, "rank %d cannot %s shared memory (%s); %s", arx_world.rank, action,
-                       strerror(errno),
-                       errno == EMFILE || errno == ENFILE
-                           ? "raise ulimit -n"
-                           : "let the ranks of a node share a network namespace or /dev/shm, or "
-                             "set ARMCI_SHM=0");
+    return arx_reason_set(why, "rank %d cannot %s shared memory (%s); %s", arx_world.rank, action,
+                          strerror(errno),
+                          errno == EMFILE || errno == ENFILE
+                              ? "raise ulimit -n"
+                              : "let the ranks of a node share a network namespace or /dev/shm, or "
+                                "set ARMCI_SHM=0");
 }
 
 static bool explain_mapping_error(size_t length, bool is_shared, struct arx_reason *why)
 {
-    return arx_explain_shortage(
+    return arx_reason_set_shortage(
         why, "rank %d cannot map %zu bytes of memory (%s); raise ulimit -v or vm.max_map_count%s",
         arx_world.rank, length, strerror(errno),
         is_shared ? ", or set ARMCI_SHM=0 so that it maps only its own part" : "");
@@ -56,10 +56,11 @@ static bool explain_mapping_error(size_t length, bool is_shared, struct arx_reas
 static bool set_file_length(int descriptor, size_t length, struct arx_reason *why)
 {
     if (length > arx_largest_file())
-        return arx_explain_shortage(why,
-                                    "rank %d needs %zu bytes of shared memory, which counts as a "
-                                    "file, and files are limited to %zu (%s); raise ulimit -f",
-                                    arx_world.rank, length, arx_largest_file(), strerror(EFBIG));
+        return arx_reason_set_shortage(
+            why,
+            "rank %d needs %zu bytes of shared memory, which counts as a "
+            "file, and files are limited to %zu (%s); raise ulimit -f",
+            arx_world.rank, length, arx_largest_file(), strerror(EFBIG));
     return ftruncate(descriptor, (off_t)length) == 0 || explain_file_error("size", why);
 }
 
@@ -152,10 +153,11 @@ static bool reserve_agreed_range(struct arx_node_memory *memory, const struct ar
         if (worst == FAILED)
             break;
         if (attempt == MAX_ADDRESS_ATTEMPTS) {
-            arx_explain(why,
-                        "the ranks on the node of rank %d have no free range of %zu bytes at one "
-                        "address; set ARMCI_SHM=0",
-                        arx_world.rank, memory->length);
+            arx_reason_set(
+                why,
+                "the ranks on the node of rank %d have no free range of %zu bytes at one "
+                "address; set ARMCI_SHM=0",
+                arx_world.rank, memory->length);
             break;
         }
         memory->start = arx_mapping_reserve(reports[0].proposal, memory->length);
@@ -226,10 +228,11 @@ static bool map_new_file(struct arx_node_memory *memory, const struct arx_group 
         /* Check for space before using any. MPI keeps its own files in /dev/shm, and gets a SIGBUS
          * if it touches a new page while /dev/shm is full, even for a moment. */
         if (!arx_folder_can_hold("/dev/shm", memory->length))
-            arx_explain_shortage(why,
-                                 "rank %d needs %zu bytes of shared memory, and /dev/shm is full; "
-                                 "enlarge it, or let a node's ranks share a network namespace",
-                                 arx_world.rank, memory->length);
+            arx_reason_set_shortage(
+                why,
+                "rank %d needs %zu bytes of shared memory, and /dev/shm is full; "
+                "enlarge it, or let a node's ranks share a network namespace",
+                arx_world.rank, memory->length);
     }
     /* Every member sets the file to the same length, so that no member has to wait for another
      * before it maps the file. */
@@ -259,8 +262,8 @@ static bool alias_parts(const struct arx_node_memory *memory, const struct arx_g
          * advice. */
         madvise(existing[member], lengths[member], MADV_DONTDUMP);
         if (!arx_mapping_alias(part, existing[member], lengths[member]))
-            arx_explain(why, "rank %d cannot map MPI's shared memory a second time (%s)",
-                        arx_world.rank, strerror(errno));
+            arx_reason_set(why, "rank %d cannot map MPI's shared memory a second time (%s)",
+                           arx_world.rank, strerror(errno));
     }
     return arx_node_all(node, !arx_reason_is_set(why));
 }

@@ -20,8 +20,8 @@ struct arx_arena *arx_pools_find(const struct arx_pools *pools, size_t length)
  * so that a program's first small allocations are packed tightly and need no system call. */
 static bool next_pool_is_sparse(const struct arx_pools *pools)
 {
-    return (!arx_arena_kind_for(pools->group).has_rma || !arx_world.has_network_card) &&
-           (arx_quirks.notices_madvise || arx_world.is_alone_on_one_node) &&
+    return (!arx_arena_kind_for(pools->group).has_rma || !arx_world.has_rdma_device) &&
+           (arx_quirks.notices_madvise || arx_world.whole_job_is_on_node) &&
            (pools->oldest != NULL || pools->group != arx_world.group);
 }
 

@@ -14,7 +14,7 @@ struct arx_pools {
     struct arx_arena **by_id; /* NULL for an unused id */
     size_t id_count;
 
-    /* True if, at the group's last Malloc, some member had at least ARX_PLENTIFUL_WINDOWS
+    /* True if, at the group's last Malloc, some member had at least ARX_WINDOW_SCARCITY_THRESHOLD
      * windows. */
     bool windows_are_scarce;
 };

@@ -61,7 +61,7 @@ ARX_INLINE char *arx_region_pointer(const struct arx_region *region, size_t offs
 }
 
 ARX_INLINE bool arx_region_holds(const struct arx_region *region, const void *address,
-                                 struct arx_reach reach)
+                                 struct arx_byte_range reach)
 {
     const size_t offset = arx_region_offset(region, address);
 
@@ -73,7 +73,7 @@ ARX_INLINE bool arx_region_holds(const struct arx_region *region, const void *ad
  * needed. The answer is always false for the region of private memory, because that region's range
  * includes the addresses of allocations. */
 ARX_INLINE bool arx_region_covers(const struct arx_region *region, const void *address,
-                                  struct arx_reach reach)
+                                  struct arx_byte_range reach)
 {
     return region->allocation != NULL && arx_region_holds(region, address, reach);
 }

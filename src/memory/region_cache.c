@@ -39,7 +39,7 @@ static struct arx_region_cache *new_cache(void)
 }
 
 const struct arx_region *arx_region_cache_find(int proc, const void *address,
-                                               struct arx_reach reach)
+                                               struct arx_byte_range reach)
 {
     struct arx_region_cache *cache = arx_region_cache;
 
@@ -65,7 +65,8 @@ void arx_region_cache_insert(const struct arx_region *region, const void *addres
 
     if (arx_region_cache == NULL)
         arx_region_cache = new_cache();
-    arx_region_cache_set(arx_region_cache, shift, region->proc, address)[starts_inside] = *region;
+    arx_region_cache_bucket(arx_region_cache, shift, region->proc, address)[starts_inside] =
+        *region;
     arx_region_cache->shifts_in_use |= UINT64_C(1) << shift;
     arx_region_cache->last_shift = shift;
 }

@@ -23,8 +23,8 @@ struct arx_region_cache {
 /* This thread's cache. The pointer is NULL until the thread first inserts a region. */
 ARX_EXTERN ARX_THREAD_LOCAL struct arx_region_cache *arx_region_cache;
 
-ARX_INLINE struct arx_region *arx_region_cache_set(struct arx_region_cache *cache, int shift,
-                                                   int proc, const void *address)
+ARX_INLINE struct arx_region *arx_region_cache_bucket(struct arx_region_cache *cache, int shift,
+                                                      int proc, const void *address)
 {
     return cache->sets[(((uintptr_t)address >> shift) + (size_t)proc * 397 + (size_t)shift * 61) %
                        ARX_REGION_CACHE_SETS];
@@ -35,10 +35,10 @@ ARX_INLINE struct arx_region *arx_region_cache_set(struct arx_region_cache *cach
 ARX_INLINE const struct arx_region *arx_region_cache_find_at(struct arx_region_cache *cache,
                                                              int shift, int proc,
                                                              const void *address,
-                                                             struct arx_reach reach)
+                                                             struct arx_byte_range reach)
 {
     const uint64_t key = arx_region_key(proc);
-    const struct arx_region *region = arx_region_cache_set(cache, shift, proc, address);
+    const struct arx_region *region = arx_region_cache_bucket(cache, shift, proc, address);
 
     /* Choose between the two entries without a branch, which random accesses would mispredict. */
     region += (region[1].key == key) & (arx_region_offset(&region[1], address) < region[1].size);
@@ -47,7 +47,7 @@ ARX_INLINE const struct arx_region *arx_region_cache_find_at(struct arx_region_c
 
 /* Like arx_region_cache_find_at, but tries every size of block that is in use. */
 const struct arx_region *arx_region_cache_find(int proc, const void *address,
-                                               struct arx_reach reach);
+                                               struct arx_byte_range reach);
 
 /* Adds a region to the cache, under the block that contains `address`. The address must lie in the
  * region. */

@@ -19,7 +19,7 @@ static inline size_t arx_slice_length(size_t bytes)
 
 /* Once a process has this many windows, windows count as scarce, and the allocator makes fewer new
  * ones. The reason is that MPICH allows only about 2,000 communicators and windows together. */
-#define ARX_PLENTIFUL_WINDOWS 768
+#define ARX_WINDOW_SCARCITY_THRESHOLD 768
 
 /* Returns whether an allocation is large enough to get a window of its own. Free can give pinned
  * memory back to the system only by destroying the whole window. */

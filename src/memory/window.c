@@ -50,7 +50,7 @@ static char *own_part(const struct arx_window *window)
 
 static size_t part_and_tail_bytes(const struct arx_window *window)
 {
-    return window->own.size + arx_whole_pages(ARX_WINDOW_TAIL);
+    return window->own.size + arx_whole_pages(ARX_WINDOW_TAIL_BYTES);
 }
 
 static void exchange_lengths(struct open_state *open_state)
@@ -77,7 +77,7 @@ static bool check_resource_limits(struct open_state *open_state)
     struct arx_group *group = open_state->group;
     const size_t bytes = open_state->own_length;
 
-    if (open_state->kind.has_rma && !arx_admit_pinning(group, bytes, open_state->why)) {
+    if (open_state->kind.has_rma && !arx_check_pin_limit(group, bytes, open_state->why)) {
         if (!open_state->kind.is_served && !arx_quirks.survives_pin_limit)
             return false;
         if (group->rank == 0 && !has_warned)
@@ -93,8 +93,8 @@ static bool check_resource_limits(struct open_state *open_state)
         open_state->window->is_shared ? open_state->node_length - bytes : 0;
 
     return open_state->window->is_sparse ||
-           arx_admit_memory(group, bytes, neighbour_bytes, &open_state->memory_lock,
-                            open_state->why);
+           arx_check_memory_limits(group, bytes, neighbour_bytes, &open_state->memory_lock,
+                                   open_state->why);
 }
 
 /* Puts physical memory behind the caller's part of the window, its tail, and any table of members
@@ -116,7 +116,7 @@ static void commit_own_memory(const struct open_state *open_state)
          arx_pages_are_backed(own_part(window), open_state->own_length)) ||
         arx_pages_commit_huge(own_part(window) + skipped, open_state->own_length - skipped,
                               arx_world.node_size, open_state->why))
-        memset(own_part(window) + window->own.size, 0, ARX_WINDOW_TAIL);
+        memset(own_part(window) + window->own.size, 0, ARX_WINDOW_TAIL_BYTES);
 }
 
 static bool name_begins_with(MPI_Win rma, const char *prefix)
@@ -133,14 +133,14 @@ static void explain_mpi_failure(int code, const char *function, struct arx_reaso
     char text[MPI_MAX_ERROR_STRING] = "";
     int length;
 
-    if (arx_quirks.threads_stop_windows && arx_world.is_thread_multiple &&
-        !arx_world.all_are_threaded)
+    if (arx_quirks.thread_multiple_prevents_windows && arx_world.is_thread_multiple &&
+        !arx_world.all_are_thread_multiple)
         arx_fail("%s failed, since only some ranks have MPI_THREAD_MULTIPLE; give "
                  "ARMCI_PROGRESS_THREAD to every node (mpiexec -x ARMCI_PROGRESS_THREAD)",
                  function);
     ARX_MPI(MPI_Error_string, code, text, &length);
-    arx_explain(why, "%s failed on rank %d: %.*s", function, arx_world.rank,
-                (int)arx_min(strcspn(text, "\n"), 160), text);
+    arx_reason_set(why, "%s failed on rank %d: %.*s", function, arx_world.rank,
+                   (int)arx_min(strcspn(text, "\n"), 160), text);
 }
 
 /* Stores the new MPI window `rma` in `window`, and begins the MPI_Win_lock_all epoch, which lasts
@@ -153,16 +153,17 @@ static void adopt_mpi_window(struct arx_window *window, MPI_Win rma, const char 
 
     window->rma = rma;
     window->comm = arx_counted_comm_hold(window->group->comm_owner);
-    window->defers_operations = name_begins_with(rma, arx_quirks.deferring_windows);
-    window->connects_lazily = name_begins_with(rma, arx_quirks.lazy_windows);
-    for (size_t i = 0; i < ARX_COUNT_OF(arx_quirks.blocking_windows); i++)
-        window->accumulate_blocks |= name_begins_with(rma, arx_quirks.blocking_windows[i]);
+    window->defers_operations = name_begins_with(rma, arx_quirks.message_queue_component);
+    window->connects_lazily = name_begins_with(rma, arx_quirks.lazy_connection_component);
+    for (size_t i = 0; i < ARX_COUNT_OF(arx_quirks.blocking_accumulate_components); i++)
+        window->accumulate_blocks |=
+            name_begins_with(rma, arx_quirks.blocking_accumulate_components[i]);
     ARX_MPI(MPI_Win_set_errhandler, rma, MPI_ERRORS_RETURN);
     ARX_MPI_WITH(ARX_NO_PEER, MPI_Win_lock_all, MPI_MODE_NOCHECK, rma);
     ARX_MPI(MPI_Win_get_attr, rma, MPI_WIN_MODEL, &model, &found);
     if (!found || *model != MPI_WIN_UNIFIED)
-        arx_explain(why, "%s gives MPI_WIN_SEPARATE, but ARMCI needs the unified memory model",
-                    function);
+        arx_reason_set(why, "%s gives MPI_WIN_SEPARATE, but ARMCI needs the unified memory model",
+                       function);
 }
 
 /* Creates the MPI window. If the caller's memory is already mapped, this function calls
@@ -177,7 +178,7 @@ static bool make_mpi_window(const struct open_state *open_state)
      * boundary; MPI promises no alignment. Also ask for an extra cache line, because for a size in
      * whole pages MPICH would call msync on each page of the node's window. */
     const size_t allocated_bytes = open_state->own_length + arx_page_size() + ARX_CACHE_LINE;
-    struct arx_host_lock lock = arx_quirks.windows_collide
+    struct arx_host_lock lock = arx_quirks.concurrent_windows_collide
                                     ? arx_hosts_lock(open_state->group, "window", INFINITY)
                                     : ARX_NO_HOST_LOCK;
     MPI_Info hints;
@@ -258,8 +259,8 @@ static bool map_allocated_parts_again(const struct open_state *open_state)
 
         if (MPI_Win_shared_query(window->rma, member, &size, &unit, &base) != MPI_SUCCESS ||
             size <= 0 || base == NULL)
-            arx_explain(open_state->why,
-                        "MPI_Win_shared_query does not map a window from MPI_Win_allocate");
+            arx_reason_set(open_state->why,
+                           "MPI_Win_shared_query does not map a window from MPI_Win_allocate");
         parts[neighbour] = (char *)arx_whole_pages((uintptr_t)base);
     }
     const bool is_mapped = arx_node_all(node, !arx_reason_is_set(open_state->why)) &&
@@ -293,7 +294,7 @@ static void attach_to_server(struct arx_window *window, struct arx_reason *why)
 
     window->is_attached = window->server->attach(part, &window->own.key, why);
     if (!window->is_attached)
-        arx_explain(why, "the server of rank %d cannot map its memory", arx_world.rank);
+        arx_reason_set(why, "the server of rank %d cannot map its memory", arx_world.rank);
 }
 
 /* Opens a window whose memory the library maps itself. */

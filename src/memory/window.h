@@ -24,7 +24,7 @@ const char *arx_window_kind_name(struct arx_window_kind kind);
 
 /* Each member's part of a window is followed by this many extra bytes, called the tail. The tail is
  * zeroed at first, and holds the locks that protect updates of the part. */
-#define ARX_WINDOW_TAIL ((size_t)4096)
+#define ARX_WINDOW_TAIL_BYTES ((size_t)4096)
 
 /* Describes one member's memory in a window, which is called the member's part. Every member has
  * such an entry for every member. */
@@ -70,8 +70,8 @@ struct arx_window {
     MPI_Win rma;
 
     /* These flags record defects of the Open MPI component that made `rma`. They are set if the
-     * component is named in `deferring_windows`, `blocking_windows` and `lazy_windows` of
-     * arx_quirks, respectively. */
+     * component is named in `message_queue_component`, `blocking_accumulate_components` and
+     * `lazy_connection_component` of arx_quirks, respectively. */
     bool defers_operations, accumulate_blocks, connects_lazily;
 
     /* The library's own mapping of the window. It is empty if the library uses only the mapping
@@ -87,8 +87,8 @@ struct arx_window_part {
 };
 
 /* The callbacks by which a rank makes its server map (`attach`) and unmap (`detach`) the rank's
- * part of a window. If `attach` fails, it fills in `why` as arx_explain does. The members use the
- * window only after all members have attached, and before any member detaches. */
+ * part of a window. If `attach` fails, it fills in `why` as arx_reason_set does. The members use
+ * the window only after all members have attached, and before any member detaches. */
 struct arx_window_server {
     bool (*attach)(struct arx_window_part part, uint32_t *key, struct arx_reason *why);
     void (*detach)(uint32_t key);

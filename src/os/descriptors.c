@@ -171,7 +171,7 @@ int arx_descriptor_receive(struct arx_descriptor_socket *descriptor_socket, void
     return -1;
 }
 
-const char *arx_descriptor_socket_cure(int error)
+const char *arx_descriptor_error_advice(int error)
 {
     return error == EMFILE || error == ENFILE || error == ETOOMANYREFS
                ? "raise ulimit -n"

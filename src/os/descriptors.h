@@ -45,7 +45,7 @@ int arx_descriptor_receive(struct arx_descriptor_socket *descriptor_socket, void
 
 /* Returns advice to print for the user after a function of this module has failed with errno equal
  * to `error`. */
-const char *arx_descriptor_socket_cure(int error);
+const char *arx_descriptor_error_advice(int error);
 
 /* Returns whether the process at the other end of a connected Unix socket runs as the same user as
  * the caller. Sets errno if the result is false. */

@@ -180,7 +180,7 @@ bool arx_limit_allows(const struct arx_limits *limits, int index, size_t bytes,
                                                        : &binding;
 
     return bytes <= limits->available[index] ||
-           arx_explain_shortage(
+           arx_reason_set_shortage(
                why, "out of memory: the %s of rank %d needs %zu bytes and has %zu; %s", kind->name,
                arx_job_hooks.rank(), bytes, limits->available[index], kind->advice);
 }

@@ -61,7 +61,7 @@ void arx_liveness_sockets_check(struct arx_liveness_sockets *liveness_sockets)
 
         if (end->revents == 0)
             continue;
-        liveness_sockets->has_broken |= recv(end->fd, &finish_byte, 1, MSG_DONTWAIT) != 1;
+        liveness_sockets->a_rank_died |= recv(end->fd, &finish_byte, 1, MSG_DONTWAIT) != 1;
         close(end->fd);
         *end = liveness_sockets->ends[--liveness_sockets->held];
     }

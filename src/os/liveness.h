@@ -16,8 +16,8 @@ void arx_liveness_socket_release(int liveness_socket);
 /* This struct holds the server's ends of the liveness sockets of all the ranks that it serves. */
 struct arx_liveness_sockets {
     struct pollfd *ends;
-    size_t held;     /* the number of ranks that have neither finished nor died */
-    bool has_broken; /* true if some rank has died */
+    size_t held;      /* the number of ranks that have neither finished nor died */
+    bool a_rank_died; /* true if some rank has died */
 };
 
 /* Waits until `count` ranks have sent their liveness sockets with arx_liveness_socket_offer. On
@@ -26,7 +26,7 @@ bool arx_liveness_sockets_accept(struct arx_liveness_sockets *liveness_sockets,
                                  struct arx_descriptor_socket *descriptor_socket, size_t count);
 
 /* Checks, without waiting, which ranks have finished or died, and updates the fields `held` and
- * `has_broken`. */
+ * `a_rank_died`. */
 void arx_liveness_sockets_check(struct arx_liveness_sockets *liveness_sockets);
 
 void arx_liveness_sockets_close(struct arx_liveness_sockets *liveness_sockets);

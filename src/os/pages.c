@@ -158,11 +158,12 @@ static bool commit(char *pages, size_t bytes, bool tries_huge, int sharers, stru
          * each further attempt would stall. */
         tries_huge = tries_huge && collapse_into_huge_pages(pages, step);
         if (!populate(pages, step))
-            return arx_explain_shortage(why,
-                                        "out of memory: the system cannot back %zu more bytes on "
-                                        "rank %d (%s); use smaller arrays, or see whether /dev/shm "
-                                        "is full or vm.overcommit_memory is 2",
-                                        bytes, arx_job_hooks.rank(), strerror(errno));
+            return arx_reason_set_shortage(
+                why,
+                "out of memory: the system cannot back %zu more bytes on "
+                "rank %d (%s); use smaller arrays, or see whether /dev/shm "
+                "is full or vm.overcommit_memory is 2",
+                bytes, arx_job_hooks.rank(), strerror(errno));
         allowance.bytes -= step;
         pages += step;
         bytes -= step;

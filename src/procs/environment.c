@@ -22,7 +22,7 @@ static const char *why_not_raised =
 
 static bool is_set(const char *name)
 {
-    return *arx_settings_foreign(name) != '\0';
+    return *arx_getenv_or_empty(name) != '\0';
 }
 
 static void set_unless_set(const char *name, const char *value)
@@ -51,11 +51,10 @@ static bool launcher_shows_one_node(void)
      * daemons and not the MPI job. */
     for (size_t i = 0; i < ARX_COUNT_OF(sizes); i++)
         if (is_set(sizes[i][0]))
-            return strcmp(arx_settings_foreign(sizes[i][0]), arx_settings_foreign(sizes[i][1])) ==
-                   0;
+            return strcmp(arx_getenv_or_empty(sizes[i][0]), arx_getenv_or_empty(sizes[i][1])) == 0;
     for (size_t i = 0; i < ARX_COUNT_OF(node_counts); i++)
         if (is_set(node_counts[i]))
-            return strcmp(arx_settings_foreign(node_counts[i]), "1") == 0;
+            return strcmp(arx_getenv_or_empty(node_counts[i]), "1") == 0;
     /* If no launcher has given this process a rank, the process is a job of one rank, and so runs
      * on one node. */
     for (size_t i = 0; i < ARX_COUNT_OF(ranks); i++)
@@ -79,8 +78,8 @@ static bool user_asks_for_pt2pt(void)
     char components[256] = "";
 
     if (is_set("OMPI_MCA_osc"))
-        return selects_pt2pt(arx_settings_foreign("OMPI_MCA_osc"));
-    snprintf(line, sizeof line, "%s/.openmpi/mca-params.conf", arx_settings_foreign("HOME"));
+        return selects_pt2pt(arx_getenv_or_empty("OMPI_MCA_osc"));
+    snprintf(line, sizeof line, "%s/.openmpi/mca-params.conf", arx_getenv_or_empty("HOME"));
     FILE *file = fopen(line, "re");
     if (file == NULL)
         return false;
@@ -147,10 +146,11 @@ static const char *reason_to_leave_level(struct ucx ucx)
     if (launcher_shows_one_node())
         return "the launcher's variables do not show a job on several nodes (set "
                "ARMCI_PROGRESS_THREAD=on)";
-    if (arx_quirks.threads_stop_windows && user_asks_for_pt2pt())
+    if (arx_quirks.thread_multiple_prevents_windows && user_asks_for_pt2pt())
         return "Open MPI's pt2pt has been selected, which cannot be used with threads (drop that "
                "choice, unless the program makes MPI windows of its own)";
-    if (arx_quirks.threads_drop_rdma && arx_has_rdma_device() && !ucx.supports_threads)
+    if (arx_quirks.thread_multiple_may_disable_rdma && arx_has_rdma_device() &&
+        !ucx.supports_threads)
         return "threads could cost Open MPI its RDMA network, since it has no UCX that was built "
                "with --enable-mt (rebuild UCX, or set ARMCI_PROGRESS_THREAD=on if the network does "
                "not need it)";
@@ -206,8 +206,8 @@ void arx_environment_prepare(void)
     if (is_started)
         return;
     arx_quirks_detect();
-    const bool may_use_ucx =
-        arx_quirks.threads_drop_rdma && arx_has_rdma_device() && !launcher_shows_one_node();
+    const bool may_use_ucx = arx_quirks.thread_multiple_may_disable_rdma && arx_has_rdma_device() &&
+                             !launcher_shows_one_node();
     const struct ucx ucx = may_use_ucx ? examine_ucx() : (struct ucx){.release = 0};
 
     why_not_raised = reason_to_leave_level(ucx);

@@ -49,7 +49,7 @@ static void send_to_every_rank(MPI_Comm comm)
 static int before_connections_close(MPI_Comm comm, int key, void *value, void *state)
 {
     (void)key, (void)value, (void)state;
-    arx_call = "MPI_Finalize";
+    arx_current_call_name = "MPI_Finalize";
     send_to_every_rank(comm);
 
     arx_clock_sleep(QUIET_SECONDS);

@@ -37,7 +37,7 @@ static _Noreturn void fail_wrong_mpi(const char *verb, const char *other)
     /* Clear the hooks so that arx_fail does not call MPI. The program's MPI would crash on the
      * handles of the MPI that this library was built for. */
     arx_job_hooks = (struct arx_job_hooks){NULL, NULL};
-    arx_call = "start-up";
+    arx_current_call_name = "start-up";
     arx_fail("this armci-rma was built for " FAMILY ", but the program was %s %.*s; use one MPI's "
              "compilers for both",
              verb, (int)strcspn(other, ",\n"), other);

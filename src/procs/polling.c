@@ -127,7 +127,7 @@ void arx_poll_with_backoff(unsigned long round)
 
 /* The helper function is called only in every few rounds. It polls MPI too, so calling it in every
  * round would double the time that the caller takes to notice the reply that it is waiting for. */
-void arx_help_or_yield(unsigned long round)
+void arx_run_helper_or_yield(unsigned long round)
 {
     if (poller.helper != NULL && round % ROUNDS_PER_HELPER_CALL == ROUNDS_PER_HELPER_CALL - 1)
         poller.helper();

@@ -33,14 +33,15 @@ void arx_poll_with_backoff(unsigned long round);
 
 /* Does one round of a wait loop whose condition already polls MPI. The function therefore neither
  * spins nor polls; it only calls the helper function now and then, and yields in later rounds. */
-void arx_help_or_yield(unsigned long round);
+void arx_run_helper_or_yield(unsigned long round);
 
 /* These macros wait until `condition` is true. Use ARX_TEST_UNTIL if evaluating the condition polls
  * MPI, and ARX_WAIT_UNTIL otherwise. If the wait exceeds ARMCI_TIMEOUT, the watchdog prints the
  * description `what` and the awaited rank `peer`. */
 #define ARX_WAIT_UNTIL(condition, what, peer) \
     ARX_WAIT_BY(arx_poll_with_backoff, condition, what, peer)
-#define ARX_TEST_UNTIL(condition, what, peer) ARX_WAIT_BY(arx_help_or_yield, condition, what, peer)
+#define ARX_TEST_UNTIL(condition, what, peer) \
+    ARX_WAIT_BY(arx_run_helper_or_yield, condition, what, peer)
 
 #define ARX_WAIT_BY(step, condition, what, peer)                           \
     do {                                                                   \

@@ -57,10 +57,10 @@ struct rule {
 static void tune_ch4(struct arx_quirks *quirks)
 {
     quirks->sends_at_once = true;
-    quirks->gets_by_request = true;
-    quirks->has_two_channels = true;
+    quirks->prefers_rget = true;
+    quirks->has_two_rma_routes = true;
 
-    quirks->message_piece = 32 * ARX_KIB;
+    quirks->max_piece_bytes = 32 * ARX_KIB;
 }
 
 /* Open MPI before 4.1 computes wrong sums in accumulates with derived datatypes (open-mpi/ompi
@@ -74,7 +74,8 @@ static void avoid_typed_accumulates(struct arx_quirks *quirks)
  * the advice, because its configuration file disables the pt2pt and ucx components. */
 static void set_open_mpi_4_window_advice(struct arx_quirks *quirks)
 {
-    quirks->window_cure = "set OMPI_MCA_osc=sm,rdma,pt2pt (mpiexec --mca osc sm,rdma,pt2pt)";
+    quirks->window_failure_advice =
+        "set OMPI_MCA_osc=sm,rdma,pt2pt (mpiexec --mca osc sm,rdma,pt2pt)";
 }
 
 /* Open MPI's pt2pt component refuses to make a window at MPI_THREAD_MULTIPLE, and prints a page of
@@ -82,12 +83,12 @@ static void set_open_mpi_4_window_advice(struct arx_quirks *quirks)
  * wait for ever. */
 static void expect_pt2pt_to_refuse_threads(struct arx_quirks *quirks)
 {
-    quirks->threads_stop_windows = true;
+    quirks->thread_multiple_prevents_windows = true;
 }
 
 static void set_open_mpi_5_window_advice(struct arx_quirks *quirks)
 {
-    quirks->window_cure = "set OMPI_MCA_osc=sm,rdma,ucx (mpiexec --mca osc sm,rdma,ucx)";
+    quirks->window_failure_advice = "set OMPI_MCA_osc=sm,rdma,ucx (mpiexec --mca osc sm,rdma,ucx)";
 }
 
 /* Switches off the workarounds for two defects of Open MPI 4, on MPIs that do not have them. Open
@@ -96,8 +97,8 @@ static void set_open_mpi_5_window_advice(struct arx_quirks *quirks)
  * have in common (open-mpi/ompi issues 7393 and 9492). */
 static void trust_windows(struct arx_quirks *quirks)
 {
-    quirks->deferring_windows = NULL;
-    quirks->windows_collide = false;
+    quirks->message_queue_component = NULL;
+    quirks->concurrent_windows_collide = false;
 }
 
 /* Switches off a workaround for MPICH on UCX, on MPIs that do not need it. MPICH's ucx_rma.h keeps
@@ -105,7 +106,7 @@ static void trust_windows(struct arx_quirks *quirks)
  * flush can miss earlier operations (shown by tests/api/handles). */
 static void trust_local_flush(struct arx_quirks *quirks)
 {
-    quirks->puts_hide_local_flush = false;
+    quirks->local_flush_unreliable_after_put = false;
 }
 
 /* Switches off a workaround for MPICH on libfabric, on MPIs that do not need it. MPICH on libfabric
@@ -144,7 +145,7 @@ static void avoid_any_source_receives(struct arx_quirks *quirks)
  * (pmodels/mpich issue 7954). */
 static void read_folders_through_mpi_t(struct arx_quirks *quirks)
 {
-    quirks->names_folders = true;
+    quirks->mpi_t_reports_window_folders = true;
 }
 
 /* UCX, libfabric and Open MPI all intercept madvise, so their registration caches notice when the
@@ -165,7 +166,7 @@ static void expect_fallback_to_messages(struct arx_quirks *quirks)
  * --enable-mt (pml_ucx.c). The job may then silently run over TCP. */
 static void watch_for_dropped_ucx(struct arx_quirks *quirks)
 {
-    quirks->threads_drop_rdma = true;
+    quirks->thread_multiple_may_disable_rdma = true;
 }
 
 /* Switches off the check for a free communicator before MPI_Win_allocate, on MPIs where that call
@@ -203,14 +204,14 @@ static void avoid_win_allocate(struct arx_quirks *quirks)
  * priority, and prints an error if UCX cannot start (osc_ucx_component.c). */
 static void expect_window_error_messages(struct arx_quirks *quirks)
 {
-    quirks->windows_complain = true;
+    quirks->window_attempt_prints_errors = true;
 }
 
 /* From release 4.2, MPICH disconnects from the launcher in an exit handler (mpir_pmi.c). The
  * launcher treats a rank that skips this handler as crashed, and kills the job. */
 static void expect_exit_handler(struct arx_quirks *quirks)
 {
-    quirks->ends_at_exit = true;
+    quirks->disconnects_in_exit_handler = true;
 }
 
 /* The table of rules. Every harmless workaround is on by default, so many rules switch a workaround
@@ -287,27 +288,28 @@ struct arx_quirks arx_quirks_of(const char *library_version, int standard)
 {
     const struct identity mpi = identify(library_version);
     struct arx_quirks quirks = {
-        .window_cure = "check that this MPI's one-sided support is enabled for your network",
+        .window_failure_advice =
+            "check that this MPI's one-sided support is enabled for your network",
         /* This is MPICH's variable, and Intel MPI and MVAPICH read it too. */
         .level_variable = "MPIR_CVAR_DEFAULT_THREAD_LEVEL",
         .level_value = "MPI_THREAD_MULTIPLE",
         .allocate_needs_communicator = true,
         .typed_accumulates = true,
-        .puts_hide_local_flush = true,
+        .local_flush_unreliable_after_put = true,
         .flush_misses_puts = true,
         /* Slingshot does not order a read after a write, according to the manual page fi_cxi(7). */
         .gets_overtake_puts = arx_has_slingshot(),
-        .windows_collide = true,
-        .deferring_windows = "pt2pt",
-        .blocking_windows = {"rdma", "ucx"},
+        .concurrent_windows_collide = true,
+        .message_queue_component = "pt2pt",
+        .blocking_accumulate_components = {"rdma", "ucx"},
         /* Open MPI's rdma component may need a target's help for its first operation on that
          * target, but not on Slingshot, which has no connections to set up. */
-        .lazy_windows = arx_has_slingshot() ? NULL : "rdma",
-        .shares_allocated = standard >= RELEASE(4, 1),
+        .lazy_connection_component = arx_has_slingshot() ? NULL : "rdma",
+        .can_query_allocated_window = standard >= RELEASE(4, 1),
         .max_blocks = 256,
-        .message_piece = 4 * ARX_MIB,
+        .max_piece_bytes = 4 * ARX_MIB,
 
-        .long_row = 32 * ARX_KIB,
+        .row_by_row_threshold = 32 * ARX_KIB,
     };
 
     copy_first_phrase(quirks.library, sizeof quirks.library, library_version);
@@ -318,11 +320,11 @@ struct arx_quirks arx_quirks_of(const char *library_version, int standard)
     return quirks;
 }
 
-void arx_quirks_trust(struct arx_quirks *quirks)
+void arx_quirks_disable_workarounds(struct arx_quirks *quirks)
 {
     trust_local_flush(quirks);
     trust_flush(quirks);
-    quirks->windows_collide = false;
+    quirks->concurrent_windows_collide = false;
     quirks->typed_accumulates = true;
 }
 

@@ -9,11 +9,11 @@
 
 /* The size in bytes of the largest put that libfabric sends inline on Slingshot. A later get can
  * overtake such a put. */
-#define ARX_LARGEST_INJECTED 256
+#define ARX_MAX_INJECTED_PUT_BYTES 256
 
 struct arx_quirks {
-    char library[80];        /* the MPI library's name and version, on one line */
-    const char *window_cure; /* what the user should try when no window can be made */
+    char library[80];                  /* the MPI library's name and version, on one line */
+    const char *window_failure_advice; /* what the user should try when no window can be made */
 
     /* When MPI has run out of communicators, MPI_Win_allocate crashes, whereas MPI_Win_create
      * returns an error. If this flag is set, Malloc checks that it can still duplicate a
@@ -29,29 +29,32 @@ struct arx_quirks {
     bool mixes_atomics;
     bool allocate_crashes; /* MPI_Win_allocate is unusable where a node has several ranks */
     /* On a node without an RDMA device, MPI prints errors at each attempt to make a window. */
-    bool windows_complain;
-    bool ends_at_exit; /* MPI disconnects from its launcher in an exit handler */
+    bool window_attempt_prints_errors;
+    bool disconnects_in_exit_handler; /* MPI disconnects from its launcher in an exit handler */
 
     bool typed_accumulates; /* accumulates with derived datatypes give correct results */
     /* A local flush that follows a put may fail to complete the operations before that put. */
-    bool puts_hide_local_flush;
+    bool local_flush_unreliable_after_put;
     bool flush_misses_puts;  /* a flush may return before small puts have landed */
     bool gets_overtake_puts; /* a get can overtake a small put */
     /* MPI's registration cache forgets the pages that the library releases with madvise. */
     bool notices_madvise;
     /* If MPI cannot pin a window's memory, it carries out the window's operations by messages. */
     bool survives_pin_limit;
-    bool threads_drop_rdma; /* MPI_THREAD_MULTIPLE may silently move the job to TCP */
+    bool
+        thread_multiple_may_disable_rdma; /* MPI_THREAD_MULTIPLE may silently move the job to TCP */
     /* MPI sends a small operation at once, and does not hold it back until a flush. */
     bool sends_at_once;
     /* MPI_Rget of contiguous bytes works correctly, and is quicker than MPI_Get and a flush. */
-    bool gets_by_request;
+    bool prefers_rget;
     /* MPI_Win_shared_query may be called on a window from MPI_Win_allocate, as MPI 4.1 allows. */
-    bool shares_allocated;
-    bool windows_collide;      /* windows made at the same time on a host may get the same memory */
-    bool threads_stop_windows; /* over TCP, no window can be made at MPI_THREAD_MULTIPLE */
+    bool can_query_allocated_window;
+    bool concurrent_windows_collide; /* windows made at the same time on a host may get the same
+                                        memory */
+    bool thread_multiple_prevents_windows; /* over TCP, no window can be made at MPI_THREAD_MULTIPLE
+                                            */
     /* MPI_T can be asked which folders hold the files behind shared windows. */
-    bool names_folders;
+    bool mpi_t_reports_window_folders;
     /* A receive from MPI_ANY_SOURCE can miss a message that arrived before the receive was
      * posted. */
     bool loses_any_source;
@@ -60,7 +63,7 @@ struct arx_quirks {
     /* MPI has two routes for one-sided operations. Accumulates, and transfers with derived
      * datatypes, travel as messages that the target has to answer. Contiguous puts and gets take
      * the other route, and may overtake those messages. */
-    bool has_two_channels;
+    bool has_two_rma_routes;
 
     /* The name of the Open MPI component that queues one-sided operations as messages, or NULL.
      * Open MPI begins a window's name with the name of the component that made the window, which is
@@ -68,23 +71,23 @@ struct arx_quirks {
      * waits for the unsent gets to all other targets. A full flush does not wait for fetched
      * results. The first operation on a target waits for a lock. A get leaks its origin
      * datatype. */
-    const char *deferring_windows;
+    const char *message_queue_component;
 
     /* The names of the Open MPI components whose MPI_Accumulate does not return until it has locked
      * the target. */
-    const char *blocking_windows[2];
+    const char *blocking_accumulate_components[2];
 
     /* The name of the Open MPI component whose first operation on a target blocks while the
      * component fetches the target's connection details, or NULL. */
-    const char *lazy_windows;
+    const char *lazy_connection_component;
 
     int max_blocks; /* the most blocks that one indexed datatype may have */
     /* Accumulates, and transfers with a derived datatype, are cut into pieces of at most this many
      * bytes. */
-    size_t message_piece;
+    size_t max_piece_bytes;
     /* If the rows of a strided transfer have at least this many bytes, one MPI call for each row is
      * faster than one call with a derived datatype. */
-    size_t long_row;
+    size_t row_by_row_threshold;
 };
 
 ARX_EXTERN struct arx_quirks arx_quirks;
@@ -97,4 +100,4 @@ struct arx_quirks arx_quirks_of(const char *library_version, int standard);
 void arx_quirks_detect(void);
 
 /* Switches off the workarounds that guard against wrong data, as ARMCI_WORKAROUNDS=off requests. */
-void arx_quirks_trust(struct arx_quirks *quirks);
+void arx_quirks_disable_workarounds(struct arx_quirks *quirks);

@@ -52,7 +52,7 @@ const char *arx_shared_file_folder(int index)
 {
     static bool are_known;
 
-    if (!are_known && arx_quirks.names_folders)
+    if (!are_known && arx_quirks.mpi_t_reports_window_folders)
         read_folders();
     are_known = true;
     return folders[index][0] != '\0' ? folders[index] : "/dev/shm";

@@ -25,7 +25,7 @@ static int rank_for_error_messages(void)
     return mpi_rank;
 }
 
-void arx_world_watch(void)
+void arx_world_start_watchdog(void)
 {
     /* Cache the rank now, for the watchdog's error message. The watchdog must not call MPI while
      * another thread is stuck in MPI. */
@@ -52,7 +52,7 @@ void arx_world_fail_rank(int rank, const char *name)
 {
     if (!arx_world.running)
         arx_fail("called before ARMCI_Init, or after ARMCI_Finalize");
-    arx_refuse("%s is %d, but the ranks are 0 to %d", name, rank, arx_world.size - 1);
+    arx_fail_bad_argument("%s is %d, but the ranks are 0 to %d", name, rank, arx_world.size - 1);
 }
 
 /* Gives every rank the value that rank 0 has for each job-wide setting, and warns once about each
@@ -108,12 +108,13 @@ static void find_nodes(void)
     ARX_MPI_COLLECTIVE(MPI_Bcast, &leader, 1, MPI_INT, 0, arx_world.node);
     ARX_MPI_COLLECTIVE(MPI_Allgather, &leader, 1, MPI_INT, leaders, 1, MPI_INT, arx_world.comm);
     arx_world.node_ranks = arx_table_new((size_t)arx_world.size, sizeof(int));
-    arx_world.even_run = arx_world.size;
+    arx_world.ranks_per_even_block = arx_world.size;
     for (int rank = 0; rank < arx_world.size; rank++) {
         arx_world.node_ranks[rank] = leaders[rank] == leader ? arx_world.node_size++ : ARX_OFF_NODE;
         arx_world.node_count += leaders[rank] == rank;
         if (rank > 0 && leaders[rank] != leaders[rank - 1])
-            arx_world.even_run = greatest_common_divisor(arx_world.even_run, rank);
+            arx_world.ranks_per_even_block =
+                greatest_common_divisor(arx_world.ranks_per_even_block, rank);
     }
     free(leaders);
 }
@@ -145,13 +146,13 @@ void arx_world_start(MPI_Comm comm)
     arx_world.comm = arx_mpi_private_copy(comm);
     agree_on_settings(arx_world.comm);
     find_nodes();
-    arx_world.all_are_threaded = arx_mpi_all(arx_world.is_thread_multiple, arx_world.comm);
-    arx_world.is_alone_on_one_node =
+    arx_world.all_are_thread_multiple = arx_mpi_all(arx_world.is_thread_multiple, arx_world.comm);
+    arx_world.whole_job_is_on_node =
         arx_world.node_count == 1 && arx_world.size == arx_world.job_size;
-    arx_world.has_network_card =
+    arx_world.has_rdma_device =
         !arx_mpi_all(!arx_has_rdma_device() && arx_pinned_bytes() == 0, arx_world.comm);
-    arx_world.pins_are_scarce =
-        arx_world.has_network_card &&
+    arx_world.pinning_is_limited =
+        arx_world.has_rdma_device &&
         !arx_mpi_all(arx_pin_limit() == SIZE_MAX || arx_pinned_bytes() == 0, arx_world.comm);
 }
 
@@ -160,7 +161,7 @@ void arx_world_set_sharing(bool sharing)
     const bool flat = arx_settings[ARX_TOPOLOGY] == ARX_TOPOLOGY_FLAT;
 
     arx_world.sharing = sharing;
-    arx_world.domain_size = sharing && !flat ? arx_world.even_run : 1;
+    arx_world.domain_size = sharing && !flat ? arx_world.ranks_per_even_block : 1;
 }
 
 void arx_world_stop(void)

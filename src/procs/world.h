@@ -28,13 +28,13 @@ struct arx_world {
     int node_count;
     /* The largest number n such that the world divides evenly into blocks of n consecutive ranks,
      * and each block lies on one node. */
-    int even_run;
-    bool is_thread_multiple;   /* the caller's MPI runs at MPI_THREAD_MULTIPLE */
-    bool all_are_threaded;     /* every rank has MPI_THREAD_MULTIPLE */
-    bool is_alone_on_one_node; /* the whole MPI job is on this node, and needs no network */
-    bool has_network_card;     /* some node has an RDMA device, for which MPI may pin windows */
+    int ranks_per_even_block;
+    bool is_thread_multiple;      /* the caller's MPI runs at MPI_THREAD_MULTIPLE */
+    bool all_are_thread_multiple; /* every rank has MPI_THREAD_MULTIPLE */
+    bool whole_job_is_on_node;    /* the whole MPI job is on this node, and needs no network */
+    bool has_rdma_device;         /* some node has an RDMA device, for which MPI may pin windows */
     /* On some rank, MPI pins memory, and ulimit -l limits how much memory can be pinned. */
-    bool pins_are_scarce;
+    bool pinning_is_limited;
 
     /* arx_world_set_sharing sets the next two fields, once the kind of window is known. */
     bool sharing; /* ranks on a node map each other's memory */
@@ -47,7 +47,7 @@ ARX_EXTERN struct arx_world arx_world;
 
 /* Starts the watchdog thread that enforces ARMCI_TIMEOUT, unless the watchdog is already running.
  * This function may be called before arx_world_start. */
-void arx_world_watch(void);
+void arx_world_start_watchdog(void);
 
 /* arx_world_start and arx_world_stop are collective. arx_world_start also copies rank 0's value of
  * each job-wide setting to every rank. */

@@ -108,7 +108,7 @@ static void charge_until(double now)
     arx_thread_unlock(&lock);
 }
 
-void arx_profile_attribute(enum arx_op op, int proc)
+void arx_profile_set_awaited_transfer(enum arx_op op, int proc)
 {
     if (!current.is_charging || (op == current.op && proc == current.proc))
         return;

@@ -27,21 +27,21 @@ void arx_profile_count_transfer(enum arx_op op, int proc, size_t bytes, double b
 double arx_profile_begin_activity(enum arx_activity activity);
 void arx_profile_count_activity(double began);
 
-/* arx_profile_attribute tells the profile that the thread is now waiting for a transfer of kind
- * `op` to `proc`. The time until the next call of this function, or until the enclosing
+/* arx_profile_set_awaited_transfer tells the profile that the thread is now waiting for a transfer
+ * of kind `op` to `proc`. The time until the next call of this function, or until the enclosing
  * ARX_PROFILED ends, is counted as a wait for that operation and target. The first transfer that is
  * named within an ARX_PROFILED also gets the time before it was named. Outside ARX_PROFILED, the
  * function does nothing. */
-void arx_profile_attribute(enum arx_op op, int proc);
+void arx_profile_set_awaited_transfer(enum arx_op op, int proc);
 void arx_profile_start_charging(void);
 void arx_profile_stop_charging(void);
 
 /* Tells the profile, if it is on, that the thread is about to wait for a transfer of kind `op` to
  * `proc`. The RMA and server channels call this function before they wait. */
-ARX_INLINE void arx_profile_blame(enum arx_op op, int proc)
+ARX_INLINE void arx_profile_note_wait(enum arx_op op, int proc)
 {
     if (ARX_UNLIKELY(arx_profile_is_on))
-        arx_profile_attribute(op, proc);
+        arx_profile_set_awaited_transfer(op, proc);
 }
 
 ARX_INLINE double arx_profile_begin(void)
@@ -70,7 +70,7 @@ ARX_INLINE void arx_profile_end_transfer(enum arx_op op, int proc, size_t bytes,
 /* Runs `statement`, a fence inside a collective call, and counts its waiting time for the transfers
  * that it completes. Without this macro, the profile would count all of the time for the
  * collective. */
-#define ARX_CHARGED(statement)               \
+#define ARX_PROFILED_FENCE(statement)        \
     do {                                     \
         if (ARX_UNLIKELY(arx_profile_is_on)) \
             arx_profile_start_charging();    \

@@ -28,8 +28,8 @@ bool arx_may_have_hardware_rma(void)
         return false;
     /* Some MPIs print errors when they are asked for a window that they cannot make. */
     const bool failure_prints_errors =
-        arx_quirks.windows_complain ||
-        (arx_quirks.threads_stop_windows && arx_world.is_thread_multiple);
+        arx_quirks.window_attempt_prints_errors ||
+        (arx_quirks.thread_multiple_prevents_windows && arx_world.is_thread_multiple);
 
     return arx_mpi_all(setting == ARX_ON || !failure_prints_errors || arx_has_rdma_device(),
                        arx_world.comm);

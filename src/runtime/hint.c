@@ -55,8 +55,8 @@ static void receive_report(int sender)
             "threads, because %s. If the program does not use MPI_COMM_WORLD, you can also try "
             "ARMCI_PROGRESS_RANKS=1. ARMCI_PROGRESS_THREAD=off silences this",
             sender, report.seconds, 100 * report.share,
-            arx_world.all_are_threaded ? "they could not start (ARMCI_VERBOSE=1 says why)"
-                                       : arx_environment_why_no_threads());
+            arx_world.all_are_thread_multiple ? "they could not start (ARMCI_VERBOSE=1 says why)"
+                                              : arx_environment_why_no_threads());
 }
 
 /* Reports the caller's waiting time if it has grown too long, and on rank 0 receives such reports.
@@ -82,7 +82,7 @@ static void check_waits_if_due(void)
     atomic_flag_clear(&hint.is_checking);
 }
 
-void arx_hint_start(void)
+void arx_slow_rma_hint_start(void)
 {
     /* Ranks that are multiples of `spacing` check their waits. The spacing is made odd, so that the
      * sample does not consist of just the first rank of each node. */
@@ -101,7 +101,7 @@ void arx_hint_start(void)
         arx_polling_set_helper(check_waits_if_due);
 }
 
-void arx_hint_stop(void)
+void arx_slow_rma_hint_stop(void)
 {
     int reports;
 

@@ -9,5 +9,5 @@
 
 /* Both functions are collective. No advice is printed if the user has chosen the job's mode
  * explicitly. */
-void arx_hint_start(void);
-void arx_hint_stop(void);
+void arx_slow_rma_hint_start(void);
+void arx_slow_rma_hint_stop(void);

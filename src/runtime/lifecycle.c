@@ -68,7 +68,7 @@ void arx_prepare_mpi(int *argc, char ***argv, int level)
     if (arx_mpi_is_running())
         return;
     arx_settings_read();
-    arx_world_watch();
+    arx_world_start_watchdog();
     arx_mpi_init(argc, argv, arx_environment_wants_threads() ? MPI_THREAD_MULTIPLE : level);
     arx_waits_stop();
 }
@@ -81,7 +81,7 @@ static void print_configuration(void)
     printf("  topology: %d ranks on %d nodes, in domains of %d\n", arx_world.size,
            arx_world.node_count, arx_world.domain_size);
     printf("  mode: %s\n", arx_mode_description());
-    if (arx_mode() == ARX_PURE_RMA && !arx_world.all_are_threaded)
+    if (arx_mode() == ARX_PURE_RMA && !arx_world.all_are_thread_multiple)
         printf("  no server threads, because %s\n", arx_environment_why_no_threads());
     printf("  window kind: %s\n", arx_window_kind_name(arx_arenas.kind));
     printf("  kernels: %s\n", arx_kernels->name);
@@ -105,11 +105,11 @@ static void shut_down(void)
     arx_mode_prepare_to_stop();
     arx_fence_all();
     arx_barrier(arx_world.group);
-    arx_hint_stop();
+    arx_slow_rma_hint_stop();
     arx_profile_stop();
 
     arx_mutex_sets_stop();
-    arx_heap_stop();
+    arx_memget_stop();
     arx_combining_stop();
     arx_notify_stop();
     arx_barrier_stop();
@@ -142,7 +142,7 @@ void arx_end_mpi(void)
 static int on_mpi_finalize(MPI_Comm comm, int key, void *value, void *state)
 {
     (void)comm, (void)key, (void)value, (void)state;
-    arx_call = "MPI_Finalize";
+    arx_current_call_name = "MPI_Finalize";
     /* Stop the server thread before anything else, because MPI is already shutting down. The thread
      * is still running here if the link order has bypassed the library's own MPI_Finalize in
      * runtime/mpi_finalize.c. */
@@ -173,7 +173,7 @@ static void start_up(MPI_Comm comm)
     arx_world_start(comm);
     arx_groups_start(comm);
     if (!arx_settings[ARX_WORKAROUNDS])
-        arx_quirks_trust(&arx_quirks);
+        arx_quirks_disable_workarounds(&arx_quirks);
     arx_finalize_guard(comm);
     arx_default_group = arx_world.group;
     ARMCI_COMM_WORLD = arx_world.group->public_comm;
@@ -183,9 +183,9 @@ static void start_up(MPI_Comm comm)
     arx_admission_start();
     arx_notify_start();
     arx_combining_start();
-    arx_heap_start();
+    arx_memget_start();
     arx_profile_start();
-    arx_hint_start();
+    arx_slow_rma_hint_start();
     register_finalize_callback();
     if (arx_world.rank == 0 && arx_settings[ARX_VERBOSE])
         print_configuration();
@@ -206,7 +206,7 @@ static void require_same_world(MPI_Comm comm)
 static void prepare_process(void)
 {
     arx_settings_read();
-    arx_world_watch();
+    arx_world_start_watchdog();
     arx_kernels_choose();
     arx_quirks_detect();
 }
@@ -234,12 +234,13 @@ static _Noreturn void end_hidden_rank(void)
      * run the program. Some MPIs need their own exit handler to run, so first run the destructors
      * of MPI's shared library. If MPI is linked statically, its handlers cannot be told apart from
      * the program's, and exit runs them all. */
-    if (arx_quirks.ends_at_exit && !arx_library_run_destructors(ARX_MPI_LIBRARY_SYMBOL))
+    if (arx_quirks.disconnects_in_exit_handler &&
+        !arx_library_run_destructors(ARX_MPI_LIBRARY_SYMBOL))
         exit(0);
     _exit(0);
 }
 
-void arx_announce_world(int *argc, char ***argv, MPI_Comm comm)
+void arx_set_default_world(int *argc, char ***argv, MPI_Comm comm)
 {
     /* Choosing the hidden server ranks is collective, so this function does it only if every rank
      * is sure to be making this call. That is the case if the call starts MPI, or if the user has

@@ -21,7 +21,7 @@ void arx_end_mpi(void);
 /* Implements armci_msg_init. The function starts MPI, and makes `comm` the default world, which is
  * the communicator that later starts of the library use if they are not given one. If `comm` is
  * MPI_COMM_NULL, the default world stays as it is, which is MPI_COMM_WORLD at first. */
-void arx_announce_world(int *argc, char ***argv, MPI_Comm comm);
+void arx_set_default_world(int *argc, char ***argv, MPI_Comm comm);
 MPI_Comm arx_default_world(void);
 
 /* Returns the communicator for the armci_msg calls, which also work while the library is not

@@ -25,13 +25,13 @@ static bool can_have_threads(void)
     static bool warned;
     const long long setting = arx_settings[ARX_PROGRESS_THREAD];
 
-    if (arx_settings_ask_for_threads() && !arx_world.all_are_threaded && arx_world.rank == 0 &&
-        !warned) {
+    if (arx_settings_ask_for_threads() && !arx_world.all_are_thread_multiple &&
+        arx_world.rank == 0 && !warned) {
         arx_warn("server threads have been asked for, but MPI was started without "
                  "MPI_THREAD_MULTIPLE; going on without them");
         warned = true;
     }
-    return arx_world.all_are_threaded &&
+    return arx_world.all_are_thread_multiple &&
            (setting == ARX_ON || (setting == ARX_AUTO && arx_world.node_count > 1));
 }
 
@@ -69,7 +69,7 @@ static bool is_candidate(struct arx_window_kind kind, bool wants_rma)
         return false;
     return !kind.is_shared || (arx_settings[ARX_SHM] && arx_world.node_count > 1 &&
                                arx_world.node_count < arx_world.size &&
-                               (!kind.is_allocated || arx_quirks.shares_allocated));
+                               (!kind.is_allocated || arx_quirks.can_query_allocated_window));
 }
 
 /* The result of trying a kind of window. NO_HARDWARE_RMA means that the job has servers and cannot
@@ -96,7 +96,7 @@ static enum outcome test_window_kind(const struct arx_allocation *slots, struct 
     if (passes && (routing.servers == NULL || routing.is_hardware))
         passes = arx_self_test_passes(slots);
     if (!passes)
-        arx_explain(why, "a put, accumulate and get gave wrong data");
+        arx_reason_set(why, "a put, accumulate and get gave wrong data");
     return passes ? WORKS : FAILS;
 }
 
@@ -131,7 +131,7 @@ static bool prefers_allocated_windows(void)
 {
     const long long setting = arx_settings[ARX_USE_WIN_ALLOCATE];
 
-    return setting == ARX_ON || (setting == ARX_AUTO && (!arx_world.has_network_card ||
+    return setting == ARX_ON || (setting == ARX_AUTO && (!arx_world.has_rdma_device ||
                                                          arx_world.node_count < arx_world.size));
 }
 
@@ -182,8 +182,8 @@ static _Noreturn void fail_to_start(const struct arx_reason *why)
     if (routing.servers != NULL)
         arx_mpi_fail_together(comm, "the servers cannot start: %s", why->text);
     arx_mpi_fail_together(comm, "no kind of window works with %s (%s); %s, or %s",
-                          arx_quirks.library, why->text, arx_quirks.window_cure,
-                          arx_environment_wants_threads() || arx_world.all_are_threaded
+                          arx_quirks.library, why->text, arx_quirks.window_failure_advice,
+                          arx_environment_wants_threads() || arx_world.all_are_thread_multiple
                               ? "set ARMCI_PROGRESS_RANKS=1, which needs neither a window nor "
                                 "MPI_THREAD_MULTIPLE"
                               : "set ARMCI_PROGRESS_THREAD=1, which needs no window");
@@ -208,9 +208,9 @@ static void fall_back_to_pure_rma(const struct arx_reason *why)
  * the first window is made, because a window may pin memory even when messages go by TCP. */
 static void warn_if_threads_cost_the_network(void)
 {
-    if (arx_quirks.threads_drop_rdma && arx_world.rank == 0 && arx_world.node_count > 1 &&
-        arx_settings_ask_for_threads() && arx_has_rdma_device() && !arx_has_slingshot() &&
-        arx_pinned_bytes() == 0)
+    if (arx_quirks.thread_multiple_may_disable_rdma && arx_world.rank == 0 &&
+        arx_world.node_count > 1 && arx_settings_ask_for_threads() && arx_has_rdma_device() &&
+        !arx_has_slingshot() && arx_pinned_bytes() == 0)
         arx_warn("MPI is not using this node's RDMA device, perhaps because server threads need "
                  "MPI_THREAD_MULTIPLE and UCX was built without --enable-mt; rebuild UCX, or use "
                  "ARMCI_PROGRESS_RANKS=1");
@@ -240,7 +240,8 @@ void arx_mode_start(void)
     if (mode == ARX_SHARED_MEMORY && routing.kind.has_rma)
         mode = ARX_PURE_RMA;
     if (arx_router_memory_needed() > 0)
-        arx_router_open(arx_memory_require(arx_router_memory_needed(), "the channels"));
+        arx_router_start_warm_up(
+            arx_memory_allocate_internal_or_fail(arx_router_memory_needed(), "the channels"));
 }
 
 void arx_mode_end_threads_together(void)
@@ -261,7 +262,7 @@ void arx_mode_end_threads_together(void)
 void arx_mode_prepare_to_stop(void)
 {
     arx_mode_end_threads_together();
-    arx_router_close();
+    arx_router_stop_warm_up();
 }
 
 void arx_mode_stop(void)

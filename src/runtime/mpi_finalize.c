@@ -26,7 +26,7 @@ static int our_mpi_finalize(void)
     int (*finalize)(void) =
         shared_mpi_is_running() ? dlsym(RTLD_NEXT, "MPI_Finalize") : (void *)PMPI_Finalize;
 
-    arx_call = "MPI_Finalize";
+    arx_current_call_name = "MPI_Finalize";
     arx_mode_end_threads_together();
     return finalize();
 }

@@ -16,7 +16,7 @@ int PMPI_Finalize(void)
 {
     int (*finalize)(void) = dlsym(RTLD_NEXT, "PMPI_Finalize");
 
-    arx_call = "MPI_Finalize";
+    arx_current_call_name = "MPI_Finalize";
     if (finalize == NULL)
         arx_fail("cannot find MPI's own definition; to link MPI statically, build this library "
                  "without --with-pic");

@@ -47,7 +47,7 @@ void arx_profile_start(void)
      * of a long run to a mistyped file name. */
     if (arx_world.rank == 0 && arx_profile_file != NULL)
         reporter.output = arx_profile_output_find(arx_profile_file);
-    reporter.flags = arx_memory_require(2 * sizeof(long), "the profile");
+    reporter.flags = arx_memory_allocate_internal_or_fail(2 * sizeof(long), "the profile");
     arx_waits_recorded = true;
     arx_profile_take_baseline(arx_router_server_load());
     arx_profile_counting_start();
@@ -164,7 +164,7 @@ void arx_profile_world_barrier(void)
 {
     const double began = arx_profile_begin_activity(ARX_BARRIER);
 
-    ARX_CHARGED(arx_fence_all());
+    ARX_PROFILED_FENCE(arx_fence_all());
     raise_flags_if_due();
     arx_barrier(arx_world.group);
     arx_profile_count_activity(began);

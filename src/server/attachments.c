@@ -46,7 +46,8 @@ static void map_received_descriptor(struct arx_attachments *attachments, int des
         arx_attachments_detach(attachments, stale);
     struct arx_attachment *attachment = unused_attachment(attachments);
     char *file = arx_mapping_open(descriptor, note.file_length);
-    const size_t lock_area_bytes = arx_round_up(ARX_WINDOW_TAIL, (size_t)sysconf(_SC_PAGESIZE));
+    const size_t lock_area_bytes =
+        arx_round_up(ARX_WINDOW_TAIL_BYTES, (size_t)sysconf(_SC_PAGESIZE));
 
     *attachment = (struct arx_attachment){.state = ARX_ATTACHMENT_RECEIVED,
                                           .key = attachment->key + ARX_ATTACHMENT_POSITIONS,

@@ -70,7 +70,7 @@ static void start(struct arx_bulk *bulk, struct arx_bulk_job *job)
     if (command->op == ARX_GET) {
         if (job->needs_buffer)
             arx_kernel_run(arx_pack_for_sending, NULL, &command->shape, data, target);
-        arx_shm_after(ARX_GET);
+        arx_shm_fence_after(ARX_GET);
         send_reply(bulk, job, data, bytes);
         return;
     }
@@ -147,8 +147,8 @@ void arx_bulk_expedite(struct arx_bulk *bulk, int caller, unsigned last_sequence
 
     LIST_FOREACH(job, &bulk->parked_by_caller[caller], caller_link)
     {
-        const bool is_later =
-            (last_sequence - job->header.sequence) % ARX_SEQUENCES >= ARX_SEQUENCES / 2;
+        const bool is_later = (last_sequence - job->header.sequence) % ARX_SEQUENCE_MODULUS >=
+                              ARX_SEQUENCE_MODULUS / 2;
 
         if (is_later || job->header.wait_state >= wait_state)
             continue;
@@ -180,8 +180,8 @@ static void continue_job(struct arx_bulk *bulk, struct arx_server_state *state,
 
 bool arx_bulk_poll(struct arx_bulk *bulk, struct arx_server_state *state)
 {
-    void *finished[ARX_PENDING_MOST_FINISHED];
-    MPI_Status statuses[ARX_PENDING_MOST_FINISHED];
+    void *finished[ARX_PENDING_MAX_FINISHED];
+    MPI_Status statuses[ARX_PENDING_MAX_FINISHED];
     const size_t count = arx_pending_poll(&bulk->running, finished, statuses);
 
     if (count == 0)

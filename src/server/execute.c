@@ -44,7 +44,7 @@ static struct arx_attachment *attachment_of(const struct arx_server_state *state
 static struct arx_mapping checked_mapping_of(const struct arx_server_state *state,
                                              const struct arx_request *request,
                                              const struct arx_command *command,
-                                             struct arx_reach reach)
+                                             struct arx_byte_range reach)
 {
     const struct arx_attachment *attachment = attachment_of(state, request, command);
 
@@ -99,8 +99,8 @@ static void read_shape(const struct arx_server_state *state, struct arx_request 
     result->key = command->key;
     result->may_pin = command->may_pin;
     result->position = command->position;
-    result->mapping = checked_mapping_of(state, request, command,
-                                         arx_shape_reach(shape, arx_op_remote_side(result->op)));
+    result->mapping = checked_mapping_of(
+        state, request, command, arx_shape_byte_range(shape, arx_op_remote_side(result->op)));
 }
 
 void arx_execute_shape(const struct arx_shape_command *command, char *packed)
@@ -132,7 +132,7 @@ static void execute_row(const struct arx_server_state *state, struct arx_request
 {
     const struct arx_scale scale = read_scale(request, command);
     const struct arx_mapping mapping =
-        checked_mapping_of(state, request, command, arx_reach_of_row(command->bytes));
+        checked_mapping_of(state, request, command, arx_byte_range_of_row(command->bytes));
     char *data = caller_side_buffer(request, reply, command->op, command->bytes);
 
     /* If this get is the request's last command and its only result, send the reply straight from
@@ -171,8 +171,8 @@ ARX_NOINLINE static void execute_segments(const struct arx_server_state *state,
         }
         arx_shm_transfer_segments(
             command->op,
-            checked_mapping_of(state, request, command, arx_reach_of_row(max_offset + bytes)), 0,
-            &list, scale);
+            checked_mapping_of(state, request, command, arx_byte_range_of_row(max_offset + bytes)),
+            0, &list, scale);
     }
 }
 
@@ -202,19 +202,19 @@ static void execute_rmw(struct arx_server_state *state, struct arx_request *requ
     const bool is_aligned_long = command->type == ARX_LONG && command->position % sizeof(long) == 0;
 
     if (ARX_UNLIKELY(command->update >= ARX_UPDATES || command->type > ARX_LONG ||
-                     (rmw.update == ARX_COUNT ? !is_aligned_long : is_ticket)))
+                     (rmw.update == ARX_ADD_TO_COUNTER ? !is_aligned_long : is_ticket)))
         reject(request, "has a wrong read-modify-write");
     if (rmw.update == ARX_COMPARE_SWAP)
         rmw.comparand = *(long *)read_request_bytes(request, sizeof(long));
     const struct arx_mapping mapping =
-        checked_mapping_of(state, request, command, arx_reach_of_row(rmw.bytes));
+        checked_mapping_of(state, request, command, arx_byte_range_of_row(rmw.bytes));
     const long old = arx_shm_rmw(mapping, command->position, rmw);
     const void *word = arx_mapping_at(&mapping, command->position);
 
     if (is_ticket && try_to_delay_reply(state, request, reply,
                                         (struct arx_waiter){word, old, .key = command->key}))
         reply->is_delayed = true;
-    else if (command->kind != ARX_COMMAND_POST)
+    else if (command->kind != ARX_COMMAND_RMW_NO_RESULT)
         arx_word_store(extend_reply(request, reply, rmw.bytes), rmw.bytes, old);
 }
 
@@ -238,14 +238,14 @@ ARX_NOINLINE static void execute_control(struct arx_server_state *state,
     case ARX_COMMAND_RECEIVE_DESCRIPTORS:
         arx_attachments_receive_descriptors(&state->attachments);
         break;
-    case ARX_COMMAND_LOAD:
+    case ARX_COMMAND_REPORT_LOAD:
         memcpy(extend_reply(request, reply, sizeof state->load), &state->load, sizeof state->load);
         state->is_timed = true;
         break;
-    case ARX_COMMAND_NOTHING:
+    case ARX_COMMAND_NOOP:
         break;
     case ARX_COMMAND_EXPEDITE:
-        reply->expedited = (int)(command->operand % ARX_SEQUENCES);
+        reply->expedited = (int)(command->operand % ARX_SEQUENCE_MODULUS);
         break;
     default:
         reject(request, "has an unknown command");

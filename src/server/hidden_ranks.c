@@ -63,7 +63,7 @@ static void serve_until_released(struct arx_server *server)
     /* If some rank ended without calling MPI_Finalize, exit at once, because this rank's
      * MPI_Finalize would wait for ever. The exit status is 0, so that the other rank's status
      * decides whether the job has failed. */
-    if (hidden_ranks.liveness_sockets.has_broken)
+    if (hidden_ranks.liveness_sockets.a_rank_died)
         _exit(0);
 }
 
@@ -80,7 +80,7 @@ static void run_server(void)
 {
     struct sigaction actions[ARX_COUNT_OF(job_signals)];
 
-    arx_call = "the server";
+    arx_current_call_name = "the server";
     arx_is_serving = true;
     arx_waits_stop();
     fflush(NULL);
@@ -138,7 +138,7 @@ static void connect_liveness_sockets(bool is_chosen)
     if (!is_connected)
         arx_fail("the servers cannot start: there is no Unix socket between a rank and its server "
                  "(%s); %s",
-                 strerror(errno), arx_descriptor_socket_cure(errno));
+                 strerror(errno), arx_descriptor_error_advice(errno));
 }
 
 /* Returns the server of `rank`, among the `size` ranks of a node. The ranks are divided into
@@ -232,7 +232,7 @@ MPI_Comm arx_hidden_ranks_hide(MPI_Comm comm)
     if (!were_chosen_from(comm))
         return comm;
     hidden_ranks.are_hidden = true;
-    arx_set_refusal_cause(REFUSAL_CAUSE);
+    arx_set_bad_argument_hint(REFUSAL_CAUSE);
     if (hidden_ranks.visible == MPI_COMM_NULL) {
         run_server();
         arx_hidden_ranks_release();
@@ -280,5 +280,5 @@ void arx_hidden_ranks_release(void)
     arx_directory_destroy(hidden_ranks.directory);
     hidden_ranks.directory = NULL;
     hidden_ranks.are_hidden = false;
-    arx_set_refusal_cause("");
+    arx_set_bad_argument_hint("");
 }

@@ -33,8 +33,8 @@ static size_t poll_batch(struct arx_pending *set, size_t first, size_t end, void
     return (size_t)count;
 }
 
-size_t arx_pending_poll(struct arx_pending *set, void *finished[ARX_PENDING_MOST_FINISHED],
-                        MPI_Status statuses[ARX_PENDING_MOST_FINISHED])
+size_t arx_pending_poll(struct arx_pending *set, void *finished[ARX_PENDING_MAX_FINISHED],
+                        MPI_Status statuses[ARX_PENDING_MAX_FINISHED])
 {
     const size_t older = set->count - arx_min(set->count, ARX_PENDING_BATCH);
     size_t found = set->count > 0 ? poll_batch(set, older, set->count, finished, statuses) : 0;

@@ -9,7 +9,7 @@
 #include "procs/mpi_calls.h"
 
 #define ARX_PENDING_BATCH 16
-#define ARX_PENDING_MOST_FINISHED (2 * ARX_PENDING_BATCH)
+#define ARX_PENDING_MAX_FINISHED (2 * ARX_PENDING_BATCH)
 
 /* A zeroed struct is an empty set. */
 struct arx_pending {
@@ -23,7 +23,7 @@ void arx_pending_add(struct arx_pending *set, MPI_Request request, void *owner);
 
 /* Tests some of the requests, and removes those that have finished. Stores their owners in
  * `finished` and their statuses in `statuses`, and returns how many were removed. */
-size_t arx_pending_poll(struct arx_pending *set, void *finished[ARX_PENDING_MOST_FINISHED],
-                        MPI_Status statuses[ARX_PENDING_MOST_FINISHED]);
+size_t arx_pending_poll(struct arx_pending *set, void *finished[ARX_PENDING_MAX_FINISHED],
+                        MPI_Status statuses[ARX_PENDING_MAX_FINISHED]);
 
 void arx_pending_free(struct arx_pending *set);

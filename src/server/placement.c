@@ -34,13 +34,14 @@ static int count_server_threads(int processors)
 static bool job_owns_processors(const cpu_set_t *allowed)
 {
     return CPU_COUNT(allowed) < sysconf(_SC_NPROCESSORS_ONLN) ||
-           strtol(arx_settings_foreign("SLURM_CPUS_ON_NODE"), NULL, 10) >= CPU_COUNT(allowed);
+           strtol(arx_getenv_or_empty("SLURM_CPUS_ON_NODE"), NULL, 10) >= CPU_COUNT(allowed);
 }
 
 /* Returns the processors on which a server thread can poll without slowing down anything else. They
  * are used when ARMCI_PROGRESS_CPUS leaves the choice to the library. */
 static cpu_set_t find_safe_processors(const struct arx_topology *topology, const cpu_set_t *allowed,
-                                      const struct arx_binding *bindings, const cpu_set_t *of_ranks)
+                                      const struct arx_binding *bindings,
+                                      const cpu_set_t *rank_processors)
 {
     /* Which processors are spare is known only if every MPI rank is in ARMCI's world and is bound.
      * A rank outside the world may run anywhere, and an unbound rank may start any number of
@@ -54,7 +55,7 @@ static cpu_set_t find_safe_processors(const struct arx_topology *topology, const
     /* Leave out every core on which a rank runs, because polling on another hardware thread of that
      * core would slow the rank. Also leave out busy processors, because other programs may be
      * running in the job's allocation. */
-    return arx_processors_idle(arx_processors_on_free_cores(topology, *allowed, of_ranks));
+    return arx_processors_idle(arx_processors_on_free_cores(topology, *allowed, rank_processors));
 }
 
 /* Fills in the plan and the placement of each block. Returns false if ARMCI_PROGRESS_CPUS asks for
@@ -70,11 +71,11 @@ static bool make_plan(const cpu_set_t *allowed, const struct arx_binding *bindin
     cpu_set_t busy;
 
     for (int rank = 0; rank < arx_world.node_size; rank++)
-        CPU_OR(&plan->of_ranks, &plan->of_ranks, &bindings[rank].processors);
+        CPU_OR(&plan->rank_processors, &plan->rank_processors, &bindings[rank].processors);
     arx_topology_read(topology, "/sys/devices/system");
     const cpu_set_t wanted =
         cpus_setting == ARX_AUTO
-            ? find_safe_processors(topology, allowed, bindings, &plan->of_ranks)
+            ? find_safe_processors(topology, allowed, bindings, &plan->rank_processors)
         : cpus_setting == ARX_CPUS_SPARE ? spare
                                          : arx_settings_listed_cpus();
 

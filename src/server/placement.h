@@ -12,7 +12,7 @@ struct arx_thread_plan {
     /* The number of blocks into which the node's ranks are divided. Each block has one thread. */
     int blocks;
     struct arx_placement placement; /* Where the thread that serves the calling rank runs. */
-    cpu_set_t of_ranks;             /* the processors that the node's ranks may run on */
+    cpu_set_t rank_processors;      /* the processors that the node's ranks may run on */
     cpu_set_t used;                 /* the processors on which the node's server threads poll */
     cpu_set_t unused; /* the processors that neither a rank nor a server thread uses */
 };

@@ -11,7 +11,7 @@
 #include "server/pending.h"
 
 #define ARX_RING_RECEIVES 32
-#define ARX_MAX_ARRIVALS (ARX_RING_RECEIVES + ARX_PENDING_MOST_FINISHED)
+#define ARX_MAX_ARRIVALS (ARX_RING_RECEIVES + ARX_PENDING_MAX_FINISHED)
 
 struct arx_receive_ring {
     MPI_Comm comm;

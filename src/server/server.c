@@ -65,8 +65,8 @@ struct arx_server *arx_server_create(const struct arx_directory *directory,
 
 ARX_NOINLINE static bool poll_replies(struct arx_server *server)
 {
-    void *finished[ARX_PENDING_MOST_FINISHED];
-    MPI_Status statuses[ARX_PENDING_MOST_FINISHED];
+    void *finished[ARX_PENDING_MAX_FINISHED];
+    MPI_Status statuses[ARX_PENDING_MAX_FINISHED];
     const size_t count = arx_pending_poll(&server->unsent_replies, finished, statuses);
 
     for (size_t i = 0; i < count; i++)
@@ -119,7 +119,7 @@ static void execute_and_answer(struct arx_server *server, struct arx_request req
 
         send_reply(server, buffer, memcpy(buffer->bytes, &credit, sizeof credit), sizeof credit,
                    request.caller, ARX_TAG_ACK);
-    } else if (header.wait_state == ARX_WAITING_FOR_IT && reply.length <= ARX_SURELY_EAGER) {
+    } else if (header.wait_state == ARX_CALLER_WAITS && reply.length <= ARX_ALWAYS_EAGER_BYTES) {
         ARX_MPI(MPI_Send, reply.bytes, (int)reply.length, MPI_BYTE, request.caller,
                 ARX_TAG_REPLY + (int)header.sequence, server->replies);
         ARX_FREE_LIST_PUT(server->free_replies, buffer);
@@ -150,7 +150,7 @@ ARX_NOINLINE static bool answer_waiters(struct arx_server *server)
 
 static void serve(struct arx_server *server, struct arx_request request)
 {
-    server->callers[request.caller].expected = (request.header.sequence + 1) % ARX_SEQUENCES;
+    server->callers[request.caller].expected = (request.header.sequence + 1) % ARX_SEQUENCE_MODULUS;
     server->state.load.requests++;
     server->requests_since_idle++;
     if (request.header.answer == ARX_ANSWER_BULK)

@@ -54,17 +54,17 @@ enum poll_outcome { IDLE, HAS_UNFINISHED_MESSAGES, WORKED, HOST_SERVES };
 
 static enum poll_outcome serve_unless_locked(bool thorough)
 {
-    const char *call = arx_call;
+    const char *call = arx_current_call_name;
 
     if (pthread_mutex_trylock(&host.lock) != 0)
         return IDLE;
-    arx_call = "the server";
+    arx_current_call_name = "the server";
     arx_is_serving = true;
     const enum poll_outcome outcome = arx_server_poll(host.server, thorough) ? WORKED
                                       : arx_server_has_unfinished_messages(host.server)
                                           ? HAS_UNFINISHED_MESSAGES
                                           : IDLE;
-    arx_call = call;
+    arx_current_call_name = call;
     arx_is_serving = false;
     pthread_mutex_unlock(&host.lock);
     return outcome;
@@ -107,7 +107,7 @@ static void set_up_thread(void)
     /* A thread without its own processor may run on the processors of all the node's ranks. It
      * would otherwise inherit its host rank's binding, which may be one busy core while other cores
      * are idle. */
-    cpu_set_t processors = host.plan.of_ranks;
+    cpu_set_t processors = host.plan.rank_processors;
 
     if (host.plan.placement.processor >= 0) {
         CPU_ZERO(&processors);
@@ -117,7 +117,7 @@ static void set_up_thread(void)
     /* Reduce the timer slack to 1 us. By default Linux may lengthen each sleep by 50 us. */
     prctl(PR_SET_TIMERSLACK, 1000UL);
     ask_for_short_time_slice();
-    arx_call = "the server";
+    arx_current_call_name = "the server";
     arx_is_serving = true;
 }
 

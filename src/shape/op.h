@@ -27,11 +27,11 @@ enum arx_update {
     ARX_FETCH_ADD,
     ARX_FETCH_SWAP,
     ARX_COMPARE_SWAP,
-    /* ARX_COUNT is a fetch-and-add on one of the library's own counters, such as the word of a
-     * mutex. The counter is an aligned long that no other kind of operation touches. So the update
-     * needs neither the lock that accumulates take nor any ordering with other operations. Adding 0
-     * reads the counter. */
-    ARX_COUNT,
+    /* ARX_ADD_TO_COUNTER is a fetch-and-add on one of the library's own counters, such as the word
+     * of a mutex. The counter is an aligned long that no other kind of operation touches. So the
+     * update needs neither the lock that accumulates take nor any ordering with other operations.
+     * Adding 0 reads the counter. */
+    ARX_ADD_TO_COUNTER,
     ARX_UPDATES
 };
 

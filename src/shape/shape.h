@@ -22,13 +22,13 @@ struct arx_shape {
 /* A *reach* is the range of bytes that a transfer touches at its source or its destination. The
  * range runs from offset `low` up to, but not including, offset `high`, relative to the start of
  * the first row. `low` is negative if a stride is negative. */
-struct arx_reach {
+struct arx_byte_range {
     ptrdiff_t low, high;
 };
 
-ARX_INLINE struct arx_reach arx_reach_of_row(size_t bytes)
+ARX_INLINE struct arx_byte_range arx_byte_range_of_row(size_t bytes)
 {
-    return (struct arx_reach){0, (ptrdiff_t)bytes};
+    return (struct arx_byte_range){0, (ptrdiff_t)bytes};
 }
 
 ARX_INLINE void arx_shape_set_row(struct arx_shape *shape, size_t bytes)
@@ -83,9 +83,10 @@ ARX_INLINE void arx_shape_describe(struct arx_shape *shape, const int *src_strid
 }
 
 /* Returns the range of bytes that one side of the shape touches. The shape must not be empty. */
-ARX_INLINE struct arx_reach arx_shape_reach(const struct arx_shape *shape, enum arx_side side)
+ARX_INLINE struct arx_byte_range arx_shape_byte_range(const struct arx_shape *shape,
+                                                      enum arx_side side)
 {
-    struct arx_reach reach = arx_reach_of_row(shape->count[0]);
+    struct arx_byte_range reach = arx_byte_range_of_row(shape->count[0]);
     bool overflow = false;
 
     for (int level = 1; level <= shape->levels; level++) {

@@ -65,7 +65,7 @@ static struct neighbour *neighbour_of(int proc)
 
 void arx_barrier_start(void)
 {
-    const struct arx_allocation *memory = arx_memory_require(
+    const struct arx_allocation *memory = arx_memory_allocate_internal_or_fail(
         sizeof(struct rank_memory) + (size_t)arx_world.node_size * sizeof(struct pair), "barriers");
     const struct arx_region own = arx_region_of(memory, arx_world.rank);
 

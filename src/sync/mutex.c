@@ -36,7 +36,7 @@ arx_mutex_set *arx_mutex_set_create(struct arx_group *group, size_t count)
 {
     struct arx_allocation *words;
 
-    if (!arx_memory_reserve(group, count * ARX_CACHE_LINE, &words))
+    if (!arx_memory_allocate_internal(group, count * ARX_CACHE_LINE, &words))
         return NULL;
     arx_mutex_set *set = arx_new(1, sizeof *set);
     /* Count the set as an allocation of its group, so that the group is not destroyed while the set
@@ -96,11 +96,11 @@ ARX_INLINE struct arx_region find_mutex_region(const arx_mutex_set *set, int ind
     const int member = arx_group_rank_of(set->group, proc);
 
     if (ARX_UNLIKELY(member == ARX_NOT_A_MEMBER))
-        arx_refuse("proc is %d, which is not in the group of these mutexes", proc);
+        arx_fail_bad_argument("proc is %d, which is not in the group of these mutexes", proc);
     const size_t mutex_count =
         set->words != NULL ? arx_allocation_size(set->words, (size_t)member) / ARX_CACHE_LINE : 0;
     if (ARX_UNLIKELY(set->words == NULL || (size_t)index >= mutex_count))
-        arx_refuse("mutex is %d, but rank %d has %zu mutexes", index, proc, mutex_count);
+        arx_fail_bad_argument("mutex is %d, but rank %d has %zu mutexes", index, proc, mutex_count);
     return arx_region_of(set->words, member);
 }
 
@@ -228,7 +228,7 @@ void arx_mutex_unlock(const arx_mutex_set *set, int index, int proc)
     /* Release a remote mutex of the default set without waiting for the reply. Only a try-lock
      * could notice that the release arrives late, and the default set has no try-lock. */
     if (set == arx_default_mutexes && !region.is_mapped)
-        arx_atomic_post(&region, (size_t)index * ARX_CACHE_LINE, change);
+        arx_atomic_add_no_result(&region, (size_t)index * ARX_CACHE_LINE, change);
     else
         add_to_mutex_word(&region, index, change);
 }

@@ -13,7 +13,8 @@ static atomic_long *awaited;
 
 void arx_notify_start(void)
 {
-    received = arx_memory_require((size_t)arx_world.size * sizeof(long), "armci_notify");
+    received =
+        arx_memory_allocate_internal_or_fail((size_t)arx_world.size * sizeof(long), "armci_notify");
     awaited = arx_table_new((size_t)arx_world.size, sizeof *awaited);
 }
 

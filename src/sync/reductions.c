@@ -23,7 +23,7 @@ union number {
     double as_double;
 };
 
-static MPI_Datatype mpi_type_of(enum arx_number type)
+static MPI_Datatype mpi_type_of(enum arx_reduction_type type)
 {
     const MPI_Datatype types[ARX_NUMBERS] = {MPI_INT, MPI_LONG, MPI_LONG_LONG, MPI_FLOAT,
                                              MPI_DOUBLE};
@@ -31,7 +31,7 @@ static MPI_Datatype mpi_type_of(enum arx_number type)
     return types[type];
 }
 
-static size_t size_of(enum arx_number type)
+static size_t size_of(enum arx_reduction_type type)
 {
     return type == ARX_NUMBER_INT || type == ARX_NUMBER_FLOAT ? 4 : 8;
 }
@@ -70,7 +70,7 @@ static struct reduction find_reduction(const char *name)
 /* Replaces a value by its absolute value, or by 0 or 1 for a logical operator, before the
  * reduction. A user-defined MPI operator could not do this, because MPI never calls the operator
  * when there is only one rank. */
-static void prepare_value(char *value, enum arx_number type, enum preparation preparation)
+static void prepare_value(char *value, enum arx_reduction_type type, enum preparation preparation)
 {
     union number n;
 
@@ -108,7 +108,7 @@ void arx_collective_broadcast(struct arx_participants ranks, void *data, int byt
 }
 
 void arx_collective_combine(struct arx_participants ranks, void *values, int count, const char *op,
-                            enum arx_number type)
+                            enum arx_reduction_type type)
 {
     const struct reduction reduction = find_reduction(op);
     const size_t length = arx_require_size(count, "n");
@@ -126,7 +126,7 @@ void arx_collective_combine(struct arx_participants ranks, void *values, int cou
 
 /* Converts a key of any type to a long that sorts in the same order, so that one MPI_MINLOC
  * serves for all types. */
-static long sort_key_of(const void *key, enum arx_number type)
+static long sort_key_of(const void *key, enum arx_reduction_type type)
 {
     union number n;
 
@@ -141,7 +141,7 @@ static long sort_key_of(const void *key, enum arx_number type)
 }
 
 void arx_collective_select(struct arx_participants ranks, void *record, int bytes, const char *op,
-                           enum arx_number type, bool contribute)
+                           enum arx_reduction_type type, bool contribute)
 {
     const struct reduction reduction = find_reduction(op);
     struct {

@@ -5,7 +5,7 @@
 
 #include "procs/group.h"
 
-enum arx_number {
+enum arx_reduction_type {
     ARX_NUMBER_INT,
     ARX_NUMBER_LONG,
     ARX_NUMBER_LONG_LONG,
@@ -24,13 +24,13 @@ struct arx_participants {
 };
 
 void arx_collective_combine(struct arx_participants ranks, void *values, int count, const char *op,
-                            enum arx_number type);
+                            enum arx_reduction_type type);
 
 /* Selects one of the participants' records, each of which begins with a key of the given type.
  * Every participant gets the record with the least key if `op` is "min", or with the greatest if
  * `op` is "max". Only records that are passed with `contribute` set are candidates. */
 void arx_collective_select(struct arx_participants ranks, void *record, int bytes, const char *op,
-                           enum arx_number type, bool contribute);
+                           enum arx_reduction_type type, bool contribute);
 
 /* Copies `data` from `root`, which is a rank in `ranks.comm`, to all other participants. */
 void arx_collective_broadcast(struct arx_participants ranks, void *data, int bytes, int root);

@@ -2,10 +2,10 @@
 
 #include "profile/record.h"
 
-const struct arx_role arx_src_role = {"src", false};
-const struct arx_role arx_dst_role = {"dst", true};
+const struct arx_address_argument arx_src_argument = {"src", false};
+const struct arx_address_argument arx_dst_argument = {"dst", true};
 
-void arx_transfer_nothing(enum arx_op op, int proc)
+void arx_transfer_zero_bytes(enum arx_op op, int proc)
 {
     arx_world_require_rank(proc, "proc");
     arx_progress_periodically();
@@ -23,7 +23,7 @@ void arx_transfer_route(const struct arx_transfer_args *args, const struct arx_r
                       arx_transfer_local(args));
     transfer.scale.type = args->scale.type;
     transfer.scale.factor = args->scale.factor;
-    transfer.reach = arx_shape_reach(shape, arx_op_remote_side(op));
+    transfer.reach = arx_shape_byte_range(shape, arx_op_remote_side(op));
     transfer.shape = shape;
     transfer.is_blocking = !args->is_nonblocking;
     transfer.is_by_value = args->is_by_value;

@@ -22,7 +22,7 @@ struct arx_transfer_args {
     armci_hdl_t *handle; /* the handle of a non-blocking call; may be NULL */
 };
 
-ARX_EXTERN const struct arx_role arx_src_role, arx_dst_role;
+ARX_EXTERN const struct arx_address_argument arx_src_argument, arx_dst_argument;
 
 /* Passes a transfer that cannot use direct loads and stores to the router, which chooses how to
  * carry it out. The caller must have checked that the transfer lies within `region`. */
@@ -31,7 +31,7 @@ void arx_transfer_route(const struct arx_transfer_args *args, const struct arx_r
 
 /* Handles a call that transfers no bytes. The function still checks that `proc` is a valid rank,
  * polls MPI if a poll is due, and counts the call in the profile. */
-void arx_transfer_nothing(enum arx_op op, int proc);
+void arx_transfer_zero_bytes(enum arx_op op, int proc);
 
 /* Carries out a vector call. The fields `src` and `dst` of `args` are not used. */
 void arx_transfer_vectors(const struct arx_transfer_args *args, const armci_giov_t *vectors,
@@ -64,13 +64,13 @@ ARX_INLINE struct arx_scale arx_transfer_scale(const struct arx_transfer_args *a
 }
 
 ARX_INLINE const struct arx_region *arx_transfer_locate(const struct arx_transfer_args *args,
-                                                        struct arx_reach reach)
+                                                        struct arx_byte_range reach)
 {
     const bool is_get = args->op == ARX_GET;
 
     arx_require_pointer(arx_transfer_local(args), is_get ? "dst" : "src");
     return arx_region_find(args->proc, arx_transfer_remote(args), reach,
-                           is_get ? &arx_src_role : &arx_dst_role);
+                           is_get ? &arx_src_argument : &arx_dst_argument);
 }
 
 /* Calls arx_transfer_route with the address of a copy of the arguments. Because the address of the
@@ -87,11 +87,12 @@ ARX_INLINE int arx_transfer_bytes(struct arx_transfer_args args, int bytes)
 {
     if (ARX_UNLIKELY(bytes <= 0)) {
         arx_require_size(bytes, "bytes");
-        arx_transfer_nothing(args.op, args.proc);
+        arx_transfer_zero_bytes(args.op, args.proc);
         return 0;
     }
     args.scale = arx_transfer_scale(&args, bytes, "bytes");
-    const struct arx_region *region = arx_transfer_locate(&args, arx_reach_of_row((size_t)bytes));
+    const struct arx_region *region =
+        arx_transfer_locate(&args, arx_byte_range_of_row((size_t)bytes));
 
     if (arx_takes_fast_path(region, args.op)) {
         arx_shm_transfer_row(args.op, arx_mapping_of(region, args.op),
@@ -109,11 +110,11 @@ ARX_INLINE int arx_transfer_bytes(struct arx_transfer_args args, int bytes)
 ARX_INLINE void arx_transfer_shape(struct arx_transfer_args args, const struct arx_shape *shape)
 {
     if (ARX_UNLIKELY(shape->bytes == 0)) {
-        arx_transfer_nothing(args.op, args.proc);
+        arx_transfer_zero_bytes(args.op, args.proc);
         return;
     }
     const struct arx_region *region =
-        arx_transfer_locate(&args, arx_shape_reach(shape, arx_op_remote_side(args.op)));
+        arx_transfer_locate(&args, arx_shape_byte_range(shape, arx_op_remote_side(args.op)));
 
     if (arx_takes_fast_path(region, args.op))
         arx_shm_transfer_shape(args.op, arx_mapping_of(region, args.op),

@@ -10,8 +10,8 @@
 
 #include <stdlib.h>
 
-static const struct arx_role read_role = {"an entry of src_ptr_array", false};
-static const struct arx_role write_role = {"an entry of dst_ptr_array", true};
+static const struct arx_address_argument read_role = {"an entry of src_ptr_array", false};
+static const struct arx_address_argument write_role = {"an entry of dst_ptr_array", true};
 
 /* This struct holds the state of one vector call while its segments are checked and passed to the
  * router. */
@@ -50,7 +50,7 @@ static struct arx_segment_list segments_of(const armci_giov_t *vector, enum arx_
 static struct arx_region find_region(const struct vector_call *state, const void *address,
                                      size_t bytes)
 {
-    return *arx_region_find(state->call.proc, address, arx_reach_of_row(bytes),
+    return *arx_region_find(state->call.proc, address, arx_byte_range_of_row(bytes),
                             state->transfer.op == ARX_GET ? &read_role : &write_role);
 }
 
@@ -58,14 +58,14 @@ static struct arx_region find_region(const struct vector_call *state, const void
  * valid. Returns the number of region lookups that were needed. */
 static size_t check_segments(struct vector_call *state, struct arx_segment_list list)
 {
-    const struct arx_reach reach = arx_reach_of_row(list.bytes);
+    const struct arx_byte_range reach = arx_byte_range_of_row(list.bytes);
     struct arx_region region = state->region;
     size_t lookups = 0;
 
     for (size_t i = 0; i < list.count; i++) {
         if (ARX_UNLIKELY(list.local[i] == NULL))
-            arx_refuse("%s_ptr_array[%zu] is NULL", state->transfer.op == ARX_GET ? "dst" : "src",
-                       i);
+            arx_fail_bad_argument("%s_ptr_array[%zu] is NULL",
+                                  state->transfer.op == ARX_GET ? "dst" : "src", i);
         if (ARX_UNLIKELY(!arx_region_covers(&region, list.remote[i], reach))) {
             region = find_region(state, list.remote[i], list.bytes);
             state->call.is_direct &= arx_route_is_direct(&region, state->transfer.op);
@@ -89,7 +89,7 @@ static void take_run(struct vector_call *state)
         state->region = find_region(state, unrouted->remote[0], unrouted->bytes);
         count = 1;
         while (count < max_count && arx_region_covers(&state->region, unrouted->remote[count],
-                                                      arx_reach_of_row(unrouted->bytes)))
+                                                      arx_byte_range_of_row(unrouted->bytes)))
             count++;
     }
     state->list =
@@ -139,7 +139,7 @@ static struct arx_transfer *next_run(struct vector_call *state)
     if (state->unrouted.count == 0)
         return NULL;
     take_run(state);
-    state->transfer.reach = arx_reach_of_row(state->region.size);
+    state->transfer.reach = arx_byte_range_of_row(state->region.size);
     state->transfer.overlaps_call =
         state->overlaps != NULL && state->segments_taken > 0 &&
         memchr(&state->overlaps[state->segments_taken], true, state->list.count) != NULL;

@@ -6,7 +6,7 @@
 
 enum { WRITERS = 1000, CELLS = 8192, KEY = 1 << 22 };
 
-static _Alignas(ARX_CACHE_LINE) long block[CELLS + ARX_WINDOW_TAIL / sizeof(long)];
+static _Alignas(ARX_CACHE_LINE) long block[CELLS + ARX_WINDOW_TAIL_BYTES / sizeof(long)];
 static long ones[CELLS];
 static MPI_Request sends[WRITERS], replies[WRITERS];
 
@@ -34,7 +34,7 @@ int main(void)
         MPI_Probe(0, ARX_TAG_BULK_DATA + i, job_world, MPI_STATUS_IGNORE);
         arx_bulk_accept(&bulk, &state,
                         (struct arx_request){0,
-                                             {(unsigned)i, ARX_ANSWER_BULK, ARX_WAITING_FOR_IT},
+                                             {(unsigned)i, ARX_ANSWER_BULK, ARX_CALLER_WAITS},
                                              (char *)&request,
                                              (char *)(&request + 1)});
     }

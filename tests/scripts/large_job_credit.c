@@ -21,8 +21,9 @@ int MPI_Irecv(void *buf, int count, MPI_Datatype datatype, int source, int tag, 
 
 static void start(enum arx_op op, void *local, char *remote, size_t bytes, bool is_blocking)
 {
-    const struct arx_region *region = arx_region_find(nproc - 1, remote, arx_reach_of_row(bytes),
-                                                      &(struct arx_role){"remote", true});
+    const struct arx_region *region =
+        arx_region_find(nproc - 1, remote, arx_byte_range_of_row(bytes),
+                        &(struct arx_address_argument){"remote", true});
     struct arx_transfer transfer;
     struct arx_shape row;
 

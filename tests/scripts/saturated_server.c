@@ -25,7 +25,7 @@ int MPI_Isend(const void *buf, int count, MPI_Datatype datatype, int dest, int t
 
 int main(void)
 {
-    const struct arx_command request = {.kind = ARX_COMMAND_LOAD};
+    const struct arx_command request = {.kind = ARX_COMMAND_REPORT_LOAD};
     struct arx_descriptor_socket descriptor_socket;
 
     job_start();
@@ -38,8 +38,8 @@ int main(void)
         MPI_Request send;
 
         PMPI_Isend(&request, sizeof request, MPI_BYTE, 0,
-                   arx_tag_of_header(
-                       (struct arx_request_header){(unsigned)i, ARX_ANSWER_RESULTS, ARX_COMPUTING}),
+                   arx_tag_of_header((struct arx_request_header){(unsigned)i, ARX_ANSWER_RESULTS,
+                                                                 ARX_CALLER_COMPUTES}),
                    directory->requests, &send);
         while (!arx_server_poll(server, false))
             continue;

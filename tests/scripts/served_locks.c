@@ -11,8 +11,8 @@
 /* The owner holds the lock of the word's last byte until the server has asked for it. */
 static void expect_to_be_waited_for(char *word, long turn)
 {
-    const struct arx_region *region =
-        arx_region_find(me, word, arx_reach_of_row(sizeof(long)), &(struct arx_role){"word", true});
+    const struct arx_region *region = arx_region_find(me, word, arx_byte_range_of_row(sizeof(long)),
+                                                      &(struct arx_address_argument){"word", true});
     struct arx_stripe_lock *lock =
         arx_stripe_lock_at(arx_mapping_of(region, ARX_RMW).stripes,
                            arx_region_offset(region, word) + sizeof(long) - 1);

@@ -13,7 +13,7 @@ static bool refuses;
 static bool attach(struct arx_window_part part, uint32_t *key, struct arx_reason *why)
 {
     if (refuses)
-        return arx_explain(why, "the server refuses");
+        return arx_reason_set(why, "the server refuses");
     served = mmap(NULL, part.length, PROT_READ | PROT_WRITE, MAP_SHARED, part.descriptor,
                   (off_t)part.file_offset);
     EXPECT(served != MAP_FAILED);
@@ -47,7 +47,7 @@ static void test_kind(struct arx_window_kind kind)
     refuses = false;
     EXPECT(arx_window_open(&window, kind, sizes[me], &why));
     EXPECT_EQ(window.rma != MPI_WIN_NULL, kind.has_rma);
-    EXPECT_EQ(served_length, sizes[me] + arx_whole_pages(ARX_WINDOW_TAIL));
+    EXPECT_EQ(served_length, sizes[me] + arx_whole_pages(ARX_WINDOW_TAIL_BYTES));
     served[sizes[me] - 1] = (char)(me + 1);
     ARMCI_Barrier();
     for (int rank = 0; rank < nproc; rank++) {

@@ -36,7 +36,7 @@ static struct arx_request_header header_after(int later)
 {
     struct arx_request_header header = arx_header_of_tag(recording.tag);
 
-    header.sequence = (header.sequence + (unsigned)later) % ARX_SEQUENCES;
+    header.sequence = (header.sequence + (unsigned)later) % ARX_SEQUENCE_MODULUS;
     return header;
 }
 
@@ -106,11 +106,11 @@ int main(int argc, char **argv)
     job_start();
     void **counters = shared_new(sizeof(long));
 
-    /* After a multiple of ARX_SEQUENCES requests, the library's own sequence numbers are right
-     * again. */
+    /* After a multiple of ARX_SEQUENCE_MODULUS requests, the library's own sequence numbers are
+     * right again. */
     if (me == 0)
-        measure((int)arx_round_up(strtoul(argv[1], NULL, 10), ARX_SEQUENCES), counters[nproc - 1],
-                pids);
+        measure((int)arx_round_up(strtoul(argv[1], NULL, 10), ARX_SEQUENCE_MODULUS),
+                counters[nproc - 1], pids);
     shared_free(counters);
     free(pids);
     return job_finish();

@@ -64,7 +64,7 @@ static void start(void)
 
 static void expect_to_find(const struct arx_allocation *array, size_t bytes, int member)
 {
-    static const struct arx_role role = {"src", false};
+    static const struct arx_address_argument role = {"src", false};
     const int proc = array->group->world_ranks[member];
     const char *base = arx_allocation_base(array, member);
 
@@ -72,7 +72,7 @@ static void expect_to_find(const struct arx_allocation *array, size_t bytes, int
     if (base == NULL)
         return;
     const struct arx_region *region =
-        arx_region_find(proc, base + 8, (struct arx_reach){0, 8}, &role);
+        arx_region_find(proc, base + 8, (struct arx_byte_range){0, 8}, &role);
 
     EXPECT(region->allocation == array && region->member == member);
     EXPECT_EQ(region->size, simulated_size(bytes, member));

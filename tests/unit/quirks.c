@@ -8,15 +8,17 @@ int main(void)
 {
     struct arx_quirks mpi = arx_quirks_of("MPICH Version:\t4.0.2\nMPICH Device:\tch4:ucx\n", 400);
     EXPECT(strcmp(mpi.library, "MPICH Version: 4.0.2") == 0);
-    EXPECT(mpi.puts_hide_local_flush && mpi.sends_at_once && !mpi.shares_allocated);
-    EXPECT(mpi.has_two_channels && !mpi.windows_collide && mpi.finalize_hangs);
+    EXPECT(mpi.local_flush_unreliable_after_put && mpi.sends_at_once &&
+           !mpi.can_query_allocated_window);
+    EXPECT(mpi.has_two_rma_routes && !mpi.concurrent_windows_collide && mpi.finalize_hangs);
     EXPECT(!mpi.flush_misses_puts);
     EXPECT(!arx_quirks_of("MPICH Version: 4.2.0\nMPICH Device: ch4:ucx", 401).finalize_hangs);
     EXPECT(!arx_quirks_of("MPICH Version: 4.0.2\nMPICH Device: ch4:ofi", 400).finalize_hangs);
 
     mpi = arx_quirks_of("MPICH Version:      5.0.1\nMPICH Device: ch4:ucx ofi\n", 500);
-    EXPECT(mpi.flush_misses_puts && mpi.message_piece == 32 * KIB);
-    EXPECT(mpi.shares_allocated && mpi.max_blocks == 256 && mpi.deferring_windows == NULL);
+    EXPECT(mpi.flush_misses_puts && mpi.max_piece_bytes == 32 * KIB);
+    EXPECT(mpi.can_query_allocated_window && mpi.max_blocks == 256 &&
+           mpi.message_queue_component == NULL);
     EXPECT(mpi.loses_any_source);
     EXPECT(!arx_quirks_of("MPICH Version: 4.2.3\nMPICH Device: ch4:ucx", 401).loses_any_source);
 
@@ -26,15 +28,17 @@ int main(void)
     EXPECT(strcmp(mpi.library, "Open MPI v4.0.7") == 0 && !mpi.typed_accumulates);
 
     mpi = arx_quirks_of("Open MPI v4.1.4, package: Debian OpenMPI", 301);
-    EXPECT(mpi.typed_accumulates && !mpi.puts_hide_local_flush && !mpi.gets_by_request);
-    EXPECT(!mpi.has_two_channels && mpi.windows_collide);
-    EXPECT(strcmp(mpi.deferring_windows, "pt2pt") == 0 && strstr(mpi.window_cure, "pt2pt") != NULL);
+    EXPECT(mpi.typed_accumulates && !mpi.local_flush_unreliable_after_put && !mpi.prefers_rget);
+    EXPECT(!mpi.has_two_rma_routes && mpi.concurrent_windows_collide);
+    EXPECT(strcmp(mpi.message_queue_component, "pt2pt") == 0 &&
+           strstr(mpi.window_failure_advice, "pt2pt") != NULL);
 
     mpi = arx_quirks_of("Open MPI v5.0.11, package: Open MPI", 301);
-    EXPECT(mpi.deferring_windows == NULL && strstr(mpi.window_cure, "pt2pt") == NULL);
-    EXPECT(!mpi.windows_collide && mpi.names_folders);
+    EXPECT(mpi.message_queue_component == NULL &&
+           strstr(mpi.window_failure_advice, "pt2pt") == NULL);
+    EXPECT(!mpi.concurrent_windows_collide && mpi.mpi_t_reports_window_folders);
 
-    EXPECT(!mpi.allocate_crashes && mpi.windows_complain && !mpi.mixes_atomics);
+    EXPECT(!mpi.allocate_crashes && mpi.window_attempt_prints_errors && !mpi.mixes_atomics);
     EXPECT(arx_quirks_of("Open MPI v6.1.0a1, package: Open MPI", 401).allocate_crashes);
     EXPECT(arx_quirks_of("MPICH Version: 4.1.2\nMPICH Device: ch4:ofi", 400).mixes_atomics);
 
@@ -44,15 +48,16 @@ int main(void)
         "MPI VERSION    : CRAY MPICH version 8.1.28.15 (ANL base 3.4a2)\n"};
     for (int i = 0; i < COUNT_OF(like_ch4); i++) {
         mpi = arx_quirks_of(like_ch4[i], 301);
-        EXPECT(mpi.sends_at_once && mpi.flush_misses_puts && mpi.message_piece == 32 * KIB);
-        EXPECT(!mpi.names_folders && mpi.notices_madvise);
+        EXPECT(mpi.sends_at_once && mpi.flush_misses_puts && mpi.max_piece_bytes == 32 * KIB);
+        EXPECT(!mpi.mpi_t_reports_window_folders && mpi.notices_madvise);
     }
     static const char *const like_old_open_mpi[] = {
         "FUJITSU MPI Library 4.0.0 (4.0.1fj4.0.0)",
         "Open MPI v10.3.1.03rtm0, package: IBM Spectrum MPI"};
     for (int i = 0; i < COUNT_OF(like_old_open_mpi); i++) {
         mpi = arx_quirks_of(like_old_open_mpi[i], 301);
-        EXPECT(mpi.windows_collide && !mpi.typed_accumulates && mpi.deferring_windows != NULL);
+        EXPECT(mpi.concurrent_windows_collide && !mpi.typed_accumulates &&
+               mpi.message_queue_component != NULL);
         EXPECT(!mpi.allocate_crashes);
     }
 
@@ -61,7 +66,8 @@ int main(void)
 
     /* A stranger gets the cautious choices. */
     mpi = arx_quirks_of("Some MPI", 300);
-    EXPECT(mpi.puts_hide_local_flush && !mpi.sends_at_once && mpi.max_blocks == 256);
-    EXPECT(mpi.flush_misses_puts && mpi.windows_collide && mpi.deferring_windows != NULL);
+    EXPECT(mpi.local_flush_unreliable_after_put && !mpi.sends_at_once && mpi.max_blocks == 256);
+    EXPECT(mpi.flush_misses_puts && mpi.concurrent_windows_collide &&
+           mpi.message_queue_component != NULL);
     return report_success(expectations_met);
 }

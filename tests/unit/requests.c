@@ -8,7 +8,7 @@
 
 enum { SIZE = 4096, KEY = 1 << 22, CALLER = 5 };
 
-static _Alignas(ARX_CACHE_LINE) char memory[SIZE + ARX_WINDOW_TAIL];
+static _Alignas(ARX_CACHE_LINE) char memory[SIZE + ARX_WINDOW_TAIL_BYTES];
 static char reply[ARX_MESSAGE_BYTES];
 
 struct message {

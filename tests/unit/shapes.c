@@ -33,7 +33,7 @@ static void test_normalising(void)
 static void test_reach_and_regularity(void)
 {
     struct arx_shape shape = describe((int[]){-16, 100}, (int[]){4, 100}, (int[]){8, 3, 2}, 2);
-    const struct arx_reach reach = arx_shape_reach(&shape, ARX_SRC);
+    const struct arx_byte_range reach = arx_shape_byte_range(&shape, ARX_SRC);
 
     EXPECT(reach.low == -32 && reach.high == 108);
     EXPECT(!arx_shape_is_regular(&shape, ARX_SRC) && !arx_shape_is_regular(&shape, ARX_DST));

@@ -161,8 +161,8 @@ static void attribute_wait_in_profile(const struct arx_connection *connection)
 {
     const struct arx_message *oldest = arx_connection_oldest(connection);
 
-    arx_profile_blame(oldest != NULL ? oldest->op : connection->last_op,
-                      oldest != NULL ? oldest->proc : connection->last_proc);
+    arx_profile_note_wait(oldest != NULL ? oldest->op : connection->last_op,
+                          oldest != NULL ? oldest->proc : connection->last_proc);
 }
 
 bool arx_client_test(struct arx_client *client, struct arx_ranks ranks, arx_call_id call_id,
@@ -171,7 +171,7 @@ bool arx_client_test(struct arx_client *client, struct arx_ranks ranks, arx_call
     FOR_CONNECTIONS (connection, client, ranks) {
         attribute_wait_in_profile(connection);
         if (!arx_connection_test(client, connection, call_id,
-                                 is_waiting ? ARX_WAITING_FOR_IT : ARX_TESTING)) {
+                                 is_waiting ? ARX_CALLER_WAITS : ARX_CALLER_TESTS)) {
             advance_next_backlogged(client, connection);
             return false;
         }
@@ -242,8 +242,8 @@ void arx_client_time_network(struct arx_client *client, arx_call_id call_id)
     for (int trip = 0; takes_part && trip < TIMED_ROUND_TRIPS && !is_quick; trip++) {
         const double began = arx_clock_now();
 
-        ask_server_of(client, remote_rank, call_id,
-                      (struct arx_command){.kind = ARX_COMMAND_NOTHING}, NULL, 0);
+        ask_server_of(client, remote_rank, call_id, (struct arx_command){.kind = ARX_COMMAND_NOOP},
+                      NULL, 0);
         is_quick = arx_clock_now() - began < QUICK_ROUND_TRIP_SECONDS;
     }
     client->sizes =
@@ -261,17 +261,19 @@ bool arx_client_attach(struct arx_client *client, arx_call_id call_id, struct ar
     while (
         !arx_descriptor_send(&directory->descriptor_socket, part.descriptor, &note, sizeof note)) {
         if (errno != EAGAIN)
-            return arx_explain(why, "rank %d cannot pass memory to its server (%s); %s%s",
-                               arx_world.rank, strerror(errno), arx_descriptor_socket_cure(errno),
-                               errno == ECONNREFUSED ? ", or set ARMCI_RANKS_PER_THREAD=1" : "");
+            return arx_reason_set(why, "rank %d cannot pass memory to its server (%s); %s%s",
+                                  arx_world.rank, strerror(errno),
+                                  arx_descriptor_error_advice(errno),
+                                  errno == ECONNREFUSED ? ", or set ARMCI_RANKS_PER_THREAD=1" : "");
         ask_server_of(client, arx_world.rank, call_id,
                       (struct arx_command){.kind = ARX_COMMAND_RECEIVE_DESCRIPTORS}, NULL, 0);
     }
     ask_server_of(client, arx_world.rank, call_id, (struct arx_command){.kind = ARX_COMMAND_ATTACH},
                   &result, sizeof result);
     if (result.error != 0)
-        arx_explain(why, "the server of rank %d cannot map %zu bytes (%s); raise ulimit -v or -n",
-                    arx_world.rank, part.length, strerror(result.error));
+        arx_reason_set(why,
+                       "the server of rank %d cannot map %zu bytes (%s); raise ulimit -v or -n",
+                       arx_world.rank, part.length, strerror(result.error));
     *key = result.key;
     return result.error == 0;
 }
@@ -287,7 +289,7 @@ struct arx_server_load arx_client_ask_for_load(struct arx_client *client, arx_ca
 {
     struct arx_server_load load = {0, 0};
 
-    ask_server_of(client, arx_world.rank, call_id, (struct arx_command){.kind = ARX_COMMAND_LOAD},
-                  &load, sizeof load);
+    ask_server_of(client, arx_world.rank, call_id,
+                  (struct arx_command){.kind = ARX_COMMAND_REPORT_LOAD}, &load, sizeof load);
     return load;
 }

@@ -18,7 +18,7 @@
 static bool is_over_limit(const struct arx_client *client, size_t staged_bytes)
 {
     return client->pending >= ARX_MAX_PENDING ||
-           arx_staging_is_short(&client->staging, staged_bytes);
+           arx_staging_would_exceed_limit(&client->staging, staged_bytes);
 }
 
 /* Advances a fence of the calls before `call_id` on every active connection, and returns whether
@@ -95,7 +95,7 @@ ARX_INLINE struct arx_command command_at(const struct arx_region *region,
  * that its owner releases unused pages, or if `ulimit -l` limits pinned memory. */
 ARX_INLINE bool may_pin(const struct arx_region *region)
 {
-    return !region->window->is_sparse && !arx_world.pins_are_scarce;
+    return !region->window->is_sparse && !arx_world.pinning_is_limited;
 }
 
 ARX_INLINE struct arx_command data_command(const struct arx_transfer *transfer,
@@ -192,7 +192,7 @@ static void add_bulk_piece(struct arx_client *client, const struct arx_transfer 
                            size_t offset, char *local, const struct arx_shape *piece)
 {
     const bool is_staged =
-        arx_world.pins_are_scarce || !arx_shape_is_dense(piece, arx_op_local_side(transfer->op));
+        arx_world.pinning_is_limited || !arx_shape_is_dense(piece, arx_op_local_side(transfer->op));
     struct arx_message *message = new_message(client, transfer, is_staged ? piece->bytes : 0);
 
     message->answer = ARX_ANSWER_BULK;
@@ -356,7 +356,7 @@ static void add_rmw(struct arx_client *client, const struct arx_transfer *transf
 {
     const struct arx_rmw *rmw = &transfer->rmw;
     const enum arx_command_kind kind = transfer->awaits_turn      ? ARX_COMMAND_TICKET
-                                       : transfer->ignores_result ? ARX_COMMAND_POST
+                                       : transfer->ignores_result ? ARX_COMMAND_RMW_NO_RESULT
                                                                   : ARX_COMMAND_RMW;
     struct arx_command command = command_at(transfer->region, kind, transfer->offset);
     struct arx_message *message = message_with_room(

@@ -80,7 +80,7 @@ static struct arx_message *new_message(struct arx_client *client,
     else
         message = arx_resize(NULL, 1, sizeof *message);
     message->answer = ARX_ANSWER_NONE;
-    message->wait_state = ARX_COMPUTING;
+    message->wait_state = ARX_CALLER_COMPUTES;
     message->call_id = call_id;
     message->op = connection->last_op;
     message->proc = connection->last_proc;
@@ -175,7 +175,8 @@ static void send_message(struct arx_client *client, struct arx_connection *conne
 {
     const struct arx_directory *directory = client->directory;
     const int server = connection->server;
-    const unsigned sequence = message->sequence = directory->sequence[server]++ % ARX_SEQUENCES;
+    const unsigned sequence = message->sequence =
+        directory->sequence[server]++ % ARX_SEQUENCE_MODULUS;
 
     if (message->answer == ARX_ANSWER_NONE && should_ask_for_ack(connection, message))
         message->answer = ARX_ANSWER_ACK;
@@ -188,7 +189,7 @@ static void send_message(struct arx_client *client, struct arx_connection *conne
     const int tag = arx_tag_of_header(
         (struct arx_request_header){sequence, message->answer, message->wait_state});
 
-    if (message->wait_state == ARX_WAITING_FOR_IT && message->length <= ARX_SURELY_EAGER &&
+    if (message->wait_state == ARX_CALLER_WAITS && message->length <= ARX_ALWAYS_EAGER_BYTES &&
         connection->has_answered)
         ARX_MPI_WITH(message->proc, MPI_Send, message->request, (int)message->length, MPI_BYTE,
                      server, tag, directory->requests);
@@ -215,7 +216,7 @@ static void send_message(struct arx_client *client, struct arx_connection *conne
                 ARX_TAG_REPLY + (int)sequence, directory->replies, &message->receive);
     }
     ARX_FIFO_APPEND(connection->in_flight, message);
-    arx_counter_step(ARX_SERVER_REQUESTS);
+    arx_counter_increment_unshared(ARX_SERVER_REQUESTS);
 }
 
 /* Unpacks and frees the sent messages that have completed, for the calls up to `call_id`. It stops
@@ -338,14 +339,14 @@ void arx_connection_send(struct arx_client *client, struct arx_connection *conne
 {
     for (struct arx_message *message; (message = connection->queue.head) != NULL;) {
         if (!has_credit(connection, message) && !regain_credit(client, connection, message)) {
-            if (may_need_expediting(connection, awaited, ARX_WAITING_FOR_IT))
-                expedite_if_late(client, connection, awaited, ARX_WAITING_FOR_IT);
+            if (may_need_expediting(connection, awaited, ARX_CALLER_WAITS))
+                expedite_if_late(client, connection, awaited, ARX_CALLER_WAITS);
             arx_connection_hold(client, connection);
             return;
         }
         connection->queue.head = message->next;
         if (message->call_id <= awaited)
-            message->wait_state = ARX_WAITING_FOR_IT;
+            message->wait_state = ARX_CALLER_WAITS;
         send_message(client, connection, message);
     }
     if (connection->is_backlogged)
@@ -358,7 +359,7 @@ ARX_FLATTEN bool arx_connection_test(struct arx_client *client, struct arx_conne
 {
     connection->calls_since_wait = 0;
     if (connection->queue.head != NULL)
-        arx_connection_send(client, connection, state == ARX_WAITING_FOR_IT ? call_id : 0);
+        arx_connection_send(client, connection, state == ARX_CALLER_WAITS ? call_id : 0);
     finish_messages(client, connection, call_id);
 
     struct arx_message *oldest = arx_connection_oldest(connection);
@@ -394,7 +395,7 @@ bool arx_connection_test_fence(struct arx_client *client, struct arx_connection 
                                arx_call_id call_id, arx_call_id latest_call)
 {
     collect_ack(connection);
-    if (arx_connection_test(client, connection, latest_call + 1, ARX_WAITING_FOR_IT) &&
+    if (arx_connection_test(client, connection, latest_call + 1, ARX_CALLER_WAITS) &&
         !connection->is_active)
         return true;
     /* If no other thread has made a call since the fence began, the fence ends when the connection

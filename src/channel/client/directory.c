@@ -22,7 +22,7 @@ struct arx_directory *arx_directory_create(MPI_Comm comm, MPI_Comm node, int hos
         directory->descriptor_socket = descriptor_socket->address;
     else if (node_rank == host && (errno == EMFILE || errno == ENFILE))
         arx_warn("a server cannot open its socket (%s); %s", strerror(errno),
-                 arx_descriptor_socket_cure(errno));
+                 arx_descriptor_error_advice(errno));
 
     int server = directory->rank;
     /* Split the node into one communicator for each block. The key makes the host rank 0 of its

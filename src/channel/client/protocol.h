@@ -24,7 +24,7 @@
 /* Every MPI sends a message of up to this many bytes eagerly, without waiting for the receiver.
  * When the caller is going to wait for a request anyway, such short requests and replies are sent
  * with MPI_Send, which saves testing an MPI_Request. */
-#define ARX_SURELY_EAGER 256
+#define ARX_ALWAYS_EAGER_BYTES 256
 
 /* The maximum number of data bytes in one bulk request. ARX_BULK_PIECE applies when the data passes
  * through a buffer in the server. ARX_BULK_DIRECT_PIECE applies when MPI moves the data straight to
@@ -52,11 +52,11 @@ enum arx_answer {
 /* Whether the caller is computing, testing or waiting while its request is pending. Only a caller
  * that waits is sure to stay in MPI until the request has finished. A server therefore keeps
  * separate buffers for each state, so that callers that compute cannot take all the buffers. */
-enum arx_wait_state { ARX_COMPUTING, ARX_TESTING, ARX_WAITING_FOR_IT, ARX_WAIT_STATES };
+enum arx_wait_state { ARX_CALLER_COMPUTES, ARX_CALLER_TESTS, ARX_CALLER_WAITS, ARX_WAIT_STATES };
 
-/* A caller numbers its requests to each server, modulo ARX_SEQUENCES. Flow control keeps the number
- * of unfinished requests far below this modulus, so the numbers are unambiguous. */
-#define ARX_SEQUENCES 1024U
+/* A caller numbers its requests to each server, modulo ARX_SEQUENCE_MODULUS. Flow control keeps the
+ * number of unfinished requests far below this modulus, so the numbers are unambiguous. */
+#define ARX_SEQUENCE_MODULUS 1024U
 
 /* A request's header is encoded in its MPI tag. That keeps the message so short that a small get or
  * atomic operation fits in one cache line of the network's receive queue. The header needs no more
@@ -69,21 +69,25 @@ struct arx_request_header {
 
 ARX_INLINE int arx_tag_of_header(struct arx_request_header header)
 {
-    return (int)((header.wait_state * 4 + header.answer) * ARX_SEQUENCES + header.sequence);
+    return (int)((header.wait_state * 4 + header.answer) * ARX_SEQUENCE_MODULUS + header.sequence);
 }
 
 ARX_INLINE struct arx_request_header arx_header_of_tag(int tag)
 {
     const unsigned bits = (unsigned)tag;
 
-    return (struct arx_request_header){bits % ARX_SEQUENCES, bits / ARX_SEQUENCES % 4,
-                                       bits / ARX_SEQUENCES / 4};
+    return (struct arx_request_header){bits % ARX_SEQUENCE_MODULUS, bits / ARX_SEQUENCE_MODULUS % 4,
+                                       bits / ARX_SEQUENCE_MODULUS / 4};
 }
 
 /* The tags of acknowledgements, replies and bulk data, which all travel on the `replies`
  * communicator (directory.h). The request's sequence number is added to ARX_TAG_REPLY and to
  * ARX_TAG_BULK_DATA. */
-enum { ARX_TAG_ACK, ARX_TAG_REPLY = ARX_SEQUENCES, ARX_TAG_BULK_DATA = 2 * ARX_SEQUENCES };
+enum {
+    ARX_TAG_ACK,
+    ARX_TAG_REPLY = ARX_SEQUENCE_MODULUS,
+    ARX_TAG_BULK_DATA = 2 * ARX_SEQUENCE_MODULUS
+};
 
 /* The kinds of command. In a request, each struct arx_command is followed by the arguments that are
  * described here. In an accumulate, the scale factor comes between the struct and those
@@ -98,7 +102,7 @@ enum arx_command_kind {
     /* A read-modify-write of one word, whose result is the word's old value. Only a
      * compare-and-swap has an argument, which is the value to compare with. */
     ARX_COMMAND_RMW,
-    ARX_COMMAND_POST, /* A read-modify-write that does not return the old value. */
+    ARX_COMMAND_RMW_NO_RESULT, /* A read-modify-write that does not return the old value. */
     /* A read-modify-write that draws a ticket for a mutex. The server may delay the reply until the
      * caller holds the mutex; see server/waiters.h. */
     ARX_COMMAND_TICKET,
@@ -109,12 +113,13 @@ enum arx_command_kind {
     /* Asks for the key of the memory whose file descriptor the caller has just sent to the server.
      * The result is an arx_attach_result. */
     ARX_COMMAND_ATTACH,
-    ARX_COMMAND_DETACH,  /* Makes the server unmap the memory that `key` names. */
-    ARX_COMMAND_NOTHING, /* Does nothing. Callers use it to time a round trip. */
+    ARX_COMMAND_DETACH, /* Makes the server unmap the memory that `key` names. */
+    ARX_COMMAND_NOOP,   /* Does nothing. Callers use it to time a round trip. */
     /* Makes the server read the file descriptors that wait in its Unix socket. A caller sends this
      * command when the socket is full. */
     ARX_COMMAND_RECEIVE_DESCRIPTORS,
-    ARX_COMMAND_LOAD, /* Asks how busy the server has been. The result is an arx_server_load. */
+    ARX_COMMAND_REPORT_LOAD, /* Asks how busy the server has been. The result is an arx_server_load.
+                              */
 };
 
 struct arx_command {

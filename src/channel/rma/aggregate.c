@@ -31,7 +31,7 @@ static void send_batch(struct arx_rma *rma, int position)
     const struct arx_transfer transfer = {.op = batch->op,
                                           .scale = arx_scale_restore(&batch->scale),
                                           .region = &batch->region,
-                                          .reach = arx_reach_of_row(batch->region.size),
+                                          .reach = arx_byte_range_of_row(batch->region.size),
                                           .list = &list,
                                           .call_id = ++*rma->last_call_id,
                                           .is_by_value = batch->has_values,

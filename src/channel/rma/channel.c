@@ -7,18 +7,18 @@
 
 #include <assert.h>
 
-struct arx_rma *arx_rma_create(bool is_hardware, bool is_beside_servers, arx_call_id *last_call_id)
+struct arx_rma *arx_rma_create(bool is_hardware, bool has_servers, arx_call_id *last_call_id)
 {
     struct arx_rma *rma = arx_new(1, sizeof *rma);
 
     rma->is_hardware = is_hardware;
-    rma->is_beside_servers = is_beside_servers;
+    rma->has_servers = has_servers;
     rma->last_call_id = last_call_id;
     rma->orders_accumulates = arx_settings[ARX_ORDERING] == ARX_ORDERING_STRICT;
-    rma->may_flush_windows = !is_beside_servers && !arx_settings[ARX_PROFILE];
+    rma->may_flush_windows = !has_servers && !arx_settings[ARX_PROFILE];
     /* In a job with servers, send each row of a strided transfer separately. RMA must not depend on
      * the target there, and an operation with a derived datatype needs the target's processor. */
-    rma->strided_method = is_beside_servers ? ARX_METHOD_PLAIN : arx_settings[ARX_STRIDED_METHOD];
+    rma->strided_method = has_servers ? ARX_METHOD_PLAIN : arx_settings[ARX_STRIDED_METHOD];
     rma->vector_method = arx_settings[ARX_IOV_METHOD];
     rma->target_of = arx_table_new((size_t)arx_world.size, sizeof(struct arx_rma_target *));
     rma->unflushed_writes = arx_table_new((size_t)arx_world.size, sizeof(unsigned));
@@ -49,9 +49,9 @@ bool arx_rma_suits_hardware(struct arx_rma *rma, const struct arx_transfer *tran
     /* Short aggregated transfers are better left to the server channel, whose queue combines them
      * into a few messages. */
     if (!rma->is_hardware || arx_op_is_atomic(transfer->op) || shape == NULL ||
-        (transfer->is_aggregated && shape->bytes < arx_quirks.long_row))
+        (transfer->is_aggregated && shape->bytes < arx_quirks.row_by_row_threshold))
         return false;
-    return (shape->levels == 0 || shape->count[0] >= arx_quirks.long_row) &&
+    return (shape->levels == 0 || shape->count[0] >= arx_quirks.row_by_row_threshold) &&
            transfer->region->has_rma && !arx_put_may_be_missed(transfer->op, shape->bytes) &&
            !arx_world_is_on_node(proc) &&
            (rma->warm_up == NULL || arx_warm_up_is_connected(rma->warm_up, proc));

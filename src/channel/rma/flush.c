@@ -17,7 +17,7 @@ static void send_ping(struct arx_rma_stream *stream, int proc)
 {
     MPI_Win window = stream->window->rma;
 
-    if (stream->has_message_based_ops && arx_quirks.has_two_channels)
+    if (stream->has_message_based_ops && arx_quirks.has_two_rma_routes)
         ARX_MPI_WITH(proc, MPI_Rget_accumulate, NULL, 0, MPI_BYTE, &stream->ping_byte, 1, MPI_BYTE,
                      stream->member, arx_rma_tail_of(stream), 1, MPI_BYTE, MPI_NO_OP, window,
                      &stream->ping);
@@ -87,8 +87,8 @@ static void finish_in_flight(struct arx_rma *rma, struct arx_rma_stream *stream,
 }
 
 /* Completes the stream's operations locally. In a window whose MPI component defers operations (see
- * arx_quirks.deferring_windows), a local flush of one target hangs if there are unsent gets to
- * other targets. In such a window all targets are flushed together. */
+ * arx_quirks.message_queue_component), a local flush of one target hangs if there are unsent gets
+ * to other targets. In such a window all targets are flushed together. */
 static void flush_locally(const struct arx_rma *rma, const struct arx_rma_stream *stream, int proc)
 {
     if (stream->window->defers_operations && rma->target_count > 1)
@@ -124,7 +124,7 @@ static void record_full_flush(struct arx_rma_stream *stream, int proc)
 
 static void flush_stream(struct arx_rma *rma, struct arx_rma_stream *stream, int proc)
 {
-    arx_profile_blame(stream->last_op, proc);
+    arx_profile_note_wait(stream->last_op, proc);
     if (stream->has_writes) {
         read_back_puts(stream, proc);
         ARX_MPI_WITH(proc, MPI_Win_flush, stream->member, stream->window->rma);
@@ -165,7 +165,7 @@ void arx_rma_flush_and_release_queue(struct arx_rma *rma, struct arx_rma_target 
 static bool needs_full_flush(const struct arx_rma *rma, const struct arx_rma_stream *stream,
                              int proc)
 {
-    return stream->distrusts_local_flush || proc == arx_world.rank || rma->is_beside_servers;
+    return stream->distrusts_local_flush || proc == arx_world.rank || rma->has_servers;
 }
 
 /* Completes the stream's oldest operation in flight locally, and returns true. If that takes a
@@ -177,7 +177,7 @@ static bool complete_first(struct arx_rma *rma, struct arx_rma_stream *stream, i
     struct arx_rma_op *op = stream->in_flight.head;
     int done = true;
 
-    arx_profile_blame(op->op, proc);
+    arx_profile_note_wait(op->op, proc);
     if (op->request != MPI_REQUEST_NULL) {
         if (may_wait)
             ARX_MPI_WITH(proc, MPI_Wait, &op->request, MPI_STATUS_IGNORE);

@@ -56,7 +56,7 @@ struct arx_rma_op {
 
     struct arx_region region;
     size_t offset;
-    struct arx_reach reach;
+    struct arx_byte_range reach;
     struct arx_saved_scale scale;
     struct arx_rmw rmw;
     /* For a vector with `blocks`, the shape is a single row with the total length of the blocks. */
@@ -97,11 +97,11 @@ struct arx_rma_stream {
      * deliver. */
     bool has_results;
     /* The stream has atomic operations or operations with derived datatypes. Some MPIs send those
-     * as messages that the target has to answer; see arx_quirks.has_two_channels. */
+     * as messages that the target has to answer; see arx_quirks.has_two_rma_routes. */
     bool has_message_based_ops;
     bool needs_local_flush;
     /* A local flush may miss some of the stream's operations, so a full flush must be used instead;
-     * see arx_quirks.puts_hide_local_flush. */
+     * see arx_quirks.local_flush_unreliable_after_put. */
     bool distrusts_local_flush;
 
     /* The stream's writes all lie between the window offsets `written_low` and `written_high`, and
@@ -132,7 +132,7 @@ struct arx_rma_target {
 };
 
 struct arx_rma {
-    bool is_hardware, is_beside_servers;
+    bool is_hardware, has_servers;
     bool orders_accumulates; /* ARMCI_ORDERING=strict asks for order between accumulates too */
     /* Whether a fence may use MPI_Win_flush_all. It may not in a job with servers. Nor may it in a
      * profiled job, because the profile could not tell which target caused the wait. */
@@ -189,7 +189,7 @@ static inline MPI_Aint arx_rma_tail_of(const struct arx_rma_stream *stream)
  * Slingshot, if the put is short enough for libfabric to send inline. */
 static inline bool arx_put_may_be_missed(enum arx_op op, size_t bytes)
 {
-    return arx_quirks.gets_overtake_puts && op == ARX_PUT && bytes <= ARX_LARGEST_INJECTED;
+    return arx_quirks.gets_overtake_puts && op == ARX_PUT && bytes <= ARX_MAX_INJECTED_PUT_BYTES;
 }
 
 /* The declarations below belong to shapes.c and segments.c. */
@@ -260,7 +260,7 @@ void arx_rma_stream_finish_first(struct arx_rma *rma, struct arx_rma_stream *str
 void arx_rma_stream_reset(struct arx_rma *rma, struct arx_rma_stream *stream);
 
 bool arx_rma_may_overlap_write(const struct arx_rma_target *target, const struct arx_region *region,
-                               size_t offset, struct arx_reach reach);
+                               size_t offset, struct arx_byte_range reach);
 
 /* Records that the program has seen its writes to `ranks` up to `call_id` complete locally, so that
  * later operations must not overtake them. `ops` selects the kinds of write to record, with the bit

@@ -50,7 +50,7 @@ static void issue_get(struct arx_rma *rma, struct arx_rma_op *op, const struct m
     stream->has_message_based_ops |= !is_contiguous(op);
     /* Use MPI_Rget only for contiguous data. With a derived datatype, some MPIs complete the
      * request before the data has arrived. */
-    if (arx_quirks.gets_by_request && is_contiguous(op)) {
+    if (arx_quirks.prefers_rget && is_contiguous(op)) {
         ARX_MPI_WITH(call->proc, MPI_Rget, call->origin, call->local.count, call->local.type,
                      call->member, call->displacement, call->remote.count, call->remote.type,
                      call->window, &op->request);
@@ -69,14 +69,14 @@ static void issue_write(struct arx_rma *rma, struct arx_rma_op *op,
      * because the caller's buffer is free again. This shortcut is taken only if MPI sends the write
      * without waiting for a flush. */
     const bool is_buffered = op->staged != NULL && arx_quirks.sends_at_once &&
-                             call->proc != arx_world.rank && !rma->is_beside_servers;
+                             call->proc != arx_world.rank && !rma->has_servers;
     const bool is_put = op->op == ARX_PUT && !by_accumulate;
     struct arx_rma_stream *stream = arx_rma_op_track(rma, op, true, is_buffered);
 
     stream->has_message_based_ops |= !is_put || !is_contiguous(op);
     stream->has_puts |= is_put;
     stream->distrusts_local_flush |=
-        is_put && stream->needs_local_flush && arx_quirks.puts_hide_local_flush;
+        is_put && stream->needs_local_flush && arx_quirks.local_flush_unreliable_after_put;
     stream->needs_local_flush |= !is_buffered;
     if (is_put)
         ARX_MPI_WITH(call->proc, MPI_Put, call->origin, call->local.count, call->local.type,
@@ -91,7 +91,7 @@ static void issue_write(struct arx_rma *rma, struct arx_rma_op *op,
 static void issue_rmw(struct arx_rma *rma, struct arx_rma_op *op, const struct mpi_arguments *call)
 {
     const struct arx_rmw rmw = op->rmw;
-    const bool is_counter = rmw.update == ARX_COUNT;
+    const bool is_counter = rmw.update == ARX_ADD_TO_COUNTER;
     /* In a window whose MPI component defers operations, an update of one of the library's counters
      * is not recorded as a write, because flushing a write would cost a second round trip. Waiting
      * for the old value is enough. The target sends that value just before it updates the word, no

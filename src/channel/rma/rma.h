@@ -19,7 +19,7 @@ struct arx_rma;
 
 /* Creates the channel. `last_call_id` points to the router's counter of calls, which the channel
  * increments to get a call id for each aggregate batch that it sends. */
-struct arx_rma *arx_rma_create(bool is_hardware, bool is_beside_servers, arx_call_id *last_call_id);
+struct arx_rma *arx_rma_create(bool is_hardware, bool has_servers, arx_call_id *last_call_id);
 /* Every operation must have been flushed before the channel is destroyed. */
 void arx_rma_destroy(struct arx_rma *rma);
 

@@ -50,7 +50,7 @@ static size_t form_blocks(struct arx_rma_op *op, struct arx_segment *segments, s
     }
     if (blocks->count == 1)
         blocks->count = 0;
-    op->reach = arx_reach_of_row(end);
+    op->reach = arx_byte_range_of_row(end);
     arx_shape_set_row(&op->shape, packed);
     return i;
 }

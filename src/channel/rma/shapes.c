@@ -23,7 +23,7 @@ bool arx_rma_may_use_datatypes(const struct arx_transfer *transfer, long long me
 {
     if (method != ARX_METHOD_AUTO)
         return method == ARX_METHOD_DIRECT;
-    return row_bytes < arx_quirks.long_row &&
+    return row_bytes < arx_quirks.row_by_row_threshold &&
            (transfer->op != ARX_ACC || arx_quirks.typed_accumulates);
 }
 
@@ -36,7 +36,7 @@ static bool needs_staging(const struct arx_rma *rma, const struct arx_transfer *
     if (transfer->op == ARX_GET)
         return transfer->region->window->defers_operations && !arx_shape_is_dense(shape, ARX_DST);
     if (transfer->is_by_value || !arx_shape_is_dense(shape, ARX_SRC) ||
-        (shape->bytes <= SMALL_WRITE_BYTES && arx_quirks.sends_at_once && !rma->is_beside_servers))
+        (shape->bytes <= SMALL_WRITE_BYTES && arx_quirks.sends_at_once && !rma->has_servers))
         return true;
     /* An accumulate needs a staging buffer if its scale factor is not 1, because MPI_Accumulate
      * cannot multiply. It also needs a buffer if the caller is its own target, because the source
@@ -53,7 +53,7 @@ static size_t max_piece_bytes(const struct arx_rma_submission *submission,
     const bool is_message_based =
         op == ARX_ACC || !arx_shape_is_dense(shape, arx_op_remote_side(op));
 
-    return is_message_based ? arx_min(limit, arx_quirks.message_piece) : limit;
+    return is_message_based ? arx_min(limit, arx_quirks.max_piece_bytes) : limit;
 }
 
 static struct arx_unpacking *new_unpacking(struct arx_staging *staging,
@@ -77,7 +77,7 @@ static void submit_piece(struct arx_rma_submission *submission, size_t offset, c
         arx_rma_begin_op(submission->rma, transfer, is_staged ? piece->bytes : 0);
 
     op->offset = offset;
-    op->reach = arx_shape_reach(piece, arx_op_remote_side(transfer->op));
+    op->reach = arx_shape_byte_range(piece, arx_op_remote_side(transfer->op));
     op->shape = *piece;
     op->staged = is_staged ? arx_staging_acquire(staging, piece->bytes) : NULL;
     op->origin = is_staged ? op->staged : local;

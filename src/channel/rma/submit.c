@@ -13,14 +13,14 @@ bool arx_rma_has_unflushed_writes(const struct arx_rma *rma, int proc)
 /* Returns whether an operation could overtake an unflushed write that the program has seen complete
  * locally. Three cases need no order: an accumulate after other accumulates, unless strict ordering
  * is on; a get that overlaps no write; and an update of one of the library's own counters
- * (ARX_COUNT). */
+ * (ARX_ADD_TO_COUNTER). */
 static bool could_overtake_write(const struct arx_rma *rma, enum arx_op op, enum arx_update update,
                                  const struct arx_region *region, size_t offset,
-                                 struct arx_reach reach)
+                                 struct arx_byte_range reach)
 {
     const unsigned earlier = rma->unflushed_writes[region->proc];
 
-    if (earlier == 0 || (op == ARX_RMW && update == ARX_COUNT) ||
+    if (earlier == 0 || (op == ARX_RMW && update == ARX_ADD_TO_COUNTER) ||
         (op == ARX_ACC && earlier == 1U << op && !rma->orders_accumulates))
         return false;
     return op != ARX_GET ||
@@ -44,7 +44,8 @@ bool arx_rma_must_follow_flush(const struct arx_rma *rma, const struct arx_trans
 struct arx_rma_op *arx_rma_begin_op(struct arx_rma *rma, const struct arx_transfer *transfer,
                                     size_t staged_bytes)
 {
-    if (rma->pending >= ARX_MAX_PENDING || arx_staging_is_short(&rma->staging, staged_bytes))
+    if (rma->pending >= ARX_MAX_PENDING ||
+        arx_staging_would_exceed_limit(&rma->staging, staged_bytes))
         arx_rma_flush(rma, ARX_ALL_RANKS);
     return arx_rma_op_new(rma, transfer);
 }

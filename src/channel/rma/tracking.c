@@ -137,7 +137,7 @@ struct arx_rma_stream *arx_rma_op_track(struct arx_rma *rma, struct arx_rma_op *
 }
 
 bool arx_rma_may_overlap_write(const struct arx_rma_target *target, const struct arx_region *region,
-                               size_t offset, struct arx_reach reach)
+                               size_t offset, struct arx_byte_range reach)
 {
     const struct arx_rma_stream *stream =
         region->allocation != NULL ? find_stream(target, region) : NULL;

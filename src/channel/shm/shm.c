@@ -119,8 +119,9 @@ ARX_INLINE void transfer_segments(enum arx_op op, struct arx_mapping mapping, ui
                          op == ARX_GET ? remote_address : local_address, bytes);
             continue;
         }
-        struct arx_stripe_lock *needed_lock =
-            arx_stripe_holds(stripes, offset, bytes) ? arx_stripe_lock_at(stripes, offset) : NULL;
+        struct arx_stripe_lock *needed_lock = arx_fits_in_one_stripe(stripes, offset, bytes)
+                                                  ? arx_stripe_lock_at(stripes, offset)
+                                                  : NULL;
         if (held_lock != needed_lock && held_lock != NULL)
             arx_stripe_release(held_lock);
         if (held_lock != needed_lock && needed_lock != NULL)
@@ -143,14 +144,14 @@ void arx_shm_transfer_segments(enum arx_op op, struct arx_mapping mapping, uintp
     (list->bytes == 8 ? transfer_segments(op, mapping, base, *list, 8, scale) \
                       : transfer_segments(op, mapping, base, *list, list->bytes, scale))
 
-    arx_shm_before(op);
+    arx_shm_fence_before(op);
     if (op == ARX_GET)
         TRANSFER(ARX_GET);
     else if (op == ARX_PUT)
         TRANSFER(ARX_PUT);
     else
         TRANSFER(ARX_ACC);
-    arx_shm_after(op);
+    arx_shm_fence_after(op);
 }
 
 void arx_shm_transfer(const struct arx_transfer *transfer)

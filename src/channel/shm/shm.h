@@ -16,7 +16,7 @@ struct arx_stripe_lock {
     atomic_int is_wanted;
 };
 
-#define ARX_STRIPE_LOCKS (ARX_WINDOW_TAIL / sizeof(struct arx_stripe_lock))
+#define ARX_STRIPE_LOCKS (ARX_WINDOW_TAIL_BYTES / sizeof(struct arx_stripe_lock))
 
 /* Describes which lock guards each byte of a mapping. One rank's part of a window is divided into
  * stripes of 2^shift bytes. The array `locks` lies just after that part, and consecutive stripes
@@ -78,7 +78,7 @@ ARX_INLINE struct arx_stripe_lock *arx_stripe_lock_at(struct arx_stripes stripes
     return &stripes.locks[((stripes.skew + offset) >> stripes.shift) % ARX_STRIPE_LOCKS];
 }
 
-ARX_INLINE bool arx_stripe_holds(struct arx_stripes stripes, size_t offset, size_t bytes)
+ARX_INLINE bool arx_fits_in_one_stripe(struct arx_stripes stripes, size_t offset, size_t bytes)
 {
     const size_t first = stripes.skew + offset;
 
@@ -137,13 +137,13 @@ ARX_INLINE void arx_span_unlock(struct arx_span_locks locks)
  * everything that the caller did earlier visible first, so a program needs no fence between writing
  * its data and setting a flag. The acquire fence after a read orders all later accesses after that
  * read, so a program needs no fence between seeing the flag and reading the data. */
-ARX_INLINE void arx_shm_before(enum arx_op op)
+ARX_INLINE void arx_shm_fence_before(enum arx_op op)
 {
     if (op != ARX_GET)
         atomic_thread_fence(memory_order_release);
 }
 
-ARX_INLINE void arx_shm_after(enum arx_op op)
+ARX_INLINE void arx_shm_fence_after(enum arx_op op)
 {
     if (op == ARX_GET || op == ARX_RMW)
         atomic_thread_fence(memory_order_acquire);
@@ -159,12 +159,12 @@ ARX_INLINE void arx_shm_transfer_row(enum arx_op op, struct arx_mapping mapping,
 {
     char *remote = arx_mapping_at(&mapping, offset);
 
-    arx_shm_before(op);
+    arx_shm_fence_before(op);
     if (op == ARX_GET) {
         arx_copy_row(local, remote, bytes);
     } else if (op == ARX_PUT) {
         arx_copy_row(remote, local, bytes);
-    } else if (ARX_LIKELY(arx_stripe_holds(mapping.stripes, offset, bytes))) {
+    } else if (ARX_LIKELY(arx_fits_in_one_stripe(mapping.stripes, offset, bytes))) {
         struct arx_stripe_lock *lock = arx_stripe_lock_at(mapping.stripes, offset);
 
         arx_stripe_acquire(lock);
@@ -177,7 +177,7 @@ ARX_INLINE void arx_shm_transfer_row(enum arx_op op, struct arx_mapping mapping,
 
         arx_shm_add_split_row(&copy, offset, local, bytes, scale);
     }
-    arx_shm_after(op);
+    arx_shm_fence_after(op);
 }
 
 ARX_INLINE void arx_shm_transfer_shape(enum arx_op op, struct arx_mapping mapping, size_t offset,
@@ -190,13 +190,13 @@ ARX_INLINE void arx_shm_transfer_shape(enum arx_op op, struct arx_mapping mappin
         arx_shm_transfer_row(op, mapping, offset, local, shape->bytes, scale);
         return;
     }
-    arx_shm_before(op);
+    arx_shm_fence_before(op);
     if (op == ARX_ACC)
         arx_shm_add_shape(&mapping, offset, local, shape, scale);
     else
         arx_kernel_run(arx_kernels->copy, NULL, shape, op == ARX_GET ? local : remote,
                        op == ARX_GET ? remote : local);
-    arx_shm_after(op);
+    arx_shm_fence_after(op);
 }
 
 /* Carries out a vector transfer. A segment's offset in the mapping is its remote address minus
@@ -205,16 +205,16 @@ void arx_shm_transfer_segments(enum arx_op op, struct arx_mapping mapping, uintp
                                const struct arx_segment_list *list, struct arx_scale scale);
 
 /* Carries out a read-modify-write, and returns the old value. It takes the same lock as an
- * accumulate, so it is atomic against accumulates too. Only the library's own counters (ARX_COUNT)
- * skip the lock and use the processor's atomic instructions. */
+ * accumulate, so it is atomic against accumulates too. Only the library's own counters
+ * (ARX_ADD_TO_COUNTER) skip the lock and use the processor's atomic instructions. */
 ARX_INLINE long arx_shm_rmw(struct arx_mapping mapping, size_t offset, struct arx_rmw rmw)
 {
     char *word = arx_mapping_at(&mapping, offset);
 
-    if (rmw.update == ARX_COUNT)
+    if (rmw.update == ARX_ADD_TO_COUNTER)
         return rmw.operand != 0 ? atomic_fetch_add((atomic_long *)word, rmw.operand)
                                 : atomic_load((atomic_long *)word);
-    arx_shm_before(ARX_RMW);
+    arx_shm_fence_before(ARX_RMW);
     const struct arx_span_locks locks = arx_span_lock(mapping.stripes, offset, rmw.bytes);
     const long old = arx_word_load(word, rmw.bytes);
     if (rmw.update == ARX_FETCH_ADD)
@@ -222,7 +222,7 @@ ARX_INLINE long arx_shm_rmw(struct arx_mapping mapping, size_t offset, struct ar
     else if (rmw.update == ARX_FETCH_SWAP || old == rmw.comparand)
         arx_word_store(word, rmw.bytes, rmw.operand);
     arx_span_unlock(locks);
-    arx_shm_after(ARX_RMW);
+    arx_shm_fence_after(ARX_RMW);
     return old;
 }
 
