@@ -62,7 +62,7 @@ static size_t checked_heap_offset(const armci_meminfo_t *info)
         heap != NULL ? (uintptr_t)info->addr - (uintptr_t)arx_allocation_base(heap, info->cpid)
                      : SIZE_MAX;
 
-    if (offset > capacity)
+    if (offset >= capacity)
         arx_fail("addr is %p, which does not come from ARMCI_Memget", (void *)info->addr);
     return offset;
 }

@@ -1,5 +1,5 @@
 /* This module sets environment variables for MPI and its network libraries. It never overwrites a
- * variable that the user has set, and it removes its own variables once the library has started.
+ * value that the user has given, and it removes its own variables once the library has started.
  *
  * A program such as NWChem calls plain MPI_Init before it calls ARMCI. Setting a variable before
  * main is therefore the only way to get MPI_THREAD_MULTIPLE, or to make MPI avoid one of its

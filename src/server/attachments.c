@@ -117,7 +117,7 @@ void arx_attachments_release(struct arx_attachments *attachments, uint32_t key)
 void arx_attachments_close(struct arx_attachments *attachments)
 {
     for (size_t i = 0; i < attachments->count; i++)
-        if (attachments->table[i].state == ARX_ATTACHMENT_ATTACHED)
+        if (attachments->table[i].state != ARX_ATTACHMENT_UNUSED)
             arx_attachments_detach(attachments, &attachments->table[i]);
     free(attachments->table);
     arx_descriptor_socket_close(&attachments->descriptor_socket);

@@ -72,6 +72,7 @@ static void elsewhere(void)
     MISTAKE("freed-group", ARMCI_Group_create(1, &me, &group), copy = group,
             ARMCI_Group_free(&group), armci_msg_group_barrier(&copy));
     MISTAKE("heap", ARMCI_Memget(2 * MIB, &info, 0));
+    MISTAKE("past-heap", (ARMCI_Memget(8, &info, 0), info.addr += MIB, ARMCI_Memat(&info, 0)));
     MISTAKE("other-world", ARMCI_Init_mpi_comm(MPI_COMM_SELF));
     MISTAKE("error", ARMCI_Error("100% %s broken", 0));
     MISTAKE("abort", armci_msg_abort(256));

@@ -58,6 +58,7 @@ different|1x2 2x1|ARMCI_Free: ptr is $at here, but the ranks name different allo
 member|1x2|ARMCI_Group_create: ranks\[1\] is 0, which is listed twice
 freed-group|1x2|armci_msg_group_barrier: group is $at, which holds no group
 heap|1x2|ARMCI_Memget: bytes is 2097152, .* raise ARMCI_MEMGET_HEAP
+past-heap|1x2|ARMCI_Memat: addr is .*, which does not come from ARMCI_Memget
 other-world|1x2|ARMCI_Init_mpi_comm: comm has other ranks
 error|1x2|ARMCI_Error: 100% %s broken .code 0
 abort|1x2|armci_msg_abort: .*code 256

@@ -1,8 +1,10 @@
 /* A server checks each request against its own tables, and a bad one ends it with a message. */
 #include "expect.h"
 #include "memory/window.h"
+#include "os/shared_mappings.h"
 #include "server/execute.h"
 
+#include <sys/mman.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -84,6 +86,24 @@ static void test_words(void)
     expect_rejection(message, sizeof message.command, "cut short");
 }
 
+/* An attach can fail after the server has mapped the owner's file. */
+static void test_closing_after_failed_attach(void)
+{
+    const size_t length = 4 * (size_t)sysconf(_SC_PAGESIZE);
+    const struct arx_attachment_note note = {0, length, length, CALLER};
+    struct arx_attachments attachments = {.comm = MPI_COMM_NULL};
+    const int file = memfd_create("attachment", 0);
+
+    EXPECT(ftruncate(file, (off_t)length) == 0);
+    EXPECT(arx_descriptor_socket_open(&attachments.descriptor_socket));
+    EXPECT(arx_descriptor_send(&attachments.descriptor_socket.address, file, &note, sizeof note));
+    arx_attachments_receive_descriptors(&attachments);
+    EXPECT_EQ(arx_shared_bytes_mapped(), length);
+    arx_attachments_close(&attachments);
+    EXPECT_EQ(arx_shared_bytes_mapped(), 0);
+    close(file);
+}
+
 int main(void)
 {
     long landed[3];
@@ -92,6 +112,7 @@ int main(void)
     memcpy(landed, memory + SIZE - sizeof landed, sizeof landed);
     EXPECT(landed[0] == 11 && landed[1] == 0 && landed[2] == 22);
     test_words();
+    test_closing_after_failed_attach();
 
     expect_rejection(good_put(), sizeof(struct message) - 8, "cut short");
     REJECTS(m.command.position++, "reaches outside");
