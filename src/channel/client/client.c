@@ -22,23 +22,13 @@
  * of this length eagerly, without first asking the receiver. */
 #define EAGER_MESSAGE_BYTES ((size_t)8240)
 
-/* The message sizes for a network with hardware RMA. A transfer that fits within the flow-control
- * credit is sent at once as several eager messages, so that both ends copy at the same time and no
- * handshake is needed. A longer strided transfer is cut into several bulk requests, so that one
- * piece can be packed while another travels. */
-static const struct arx_message_sizes rdma_sizes = {EAGER_MESSAGE_BYTES, ARX_MAX_CREDIT,
-                                                    128 * ARX_KIB, false};
-
-/* The message sizes for a fast network without hardware RMA, where the processors do all the
- * copying. Long transfers with short rows are sent as a series of eager messages too. That keeps
- * both ends busy, whereas a bulk request would leave most of the work to the receiver. */
-static const struct arx_message_sizes fast_network_sizes = {EAGER_MESSAGE_BYTES, ARX_MAX_CREDIT,
-                                                            128 * ARX_KIB, true};
+/* The message sizes for a fast network. A long strided transfer is cut into several bulk requests,
+ * so that one piece can be packed while another travels. */
+static const struct arx_message_sizes fast_network_sizes = {EAGER_MESSAGE_BYTES, 128 * ARX_KIB};
 
 /* The message sizes for a slow network such as TCP. Messages are as long as possible, because each
  * message costs system calls at both ends. */
-static const struct arx_message_sizes slow_network_sizes = {ARX_MESSAGE_BYTES, 32 * ARX_KIB,
-                                                            ARX_BULK_PIECE, false};
+static const struct arx_message_sizes slow_network_sizes = {ARX_MESSAGE_BYTES, ARX_BULK_PIECE};
 
 /* Loops over the active connections to the servers of `ranks`. The loop's body may make the current
  * connection inactive. */
@@ -75,7 +65,7 @@ struct arx_client *arx_client_create(struct arx_directory *directory)
     struct arx_client *client = arx_new(1, sizeof *client);
 
     client->directory = directory;
-    client->sizes = rdma_sizes;
+    client->sizes = fast_network_sizes;
     client->initial_credit = arx_initial_credit(directory->size);
     client->connections = arx_table_new((size_t)directory->size, sizeof(struct arx_connection *));
     client->server_of = arx_table_new((size_t)arx_world.size, sizeof *client->server_of);

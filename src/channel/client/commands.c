@@ -7,6 +7,11 @@
 /* Segments of a vector transfer can share one command if they have at most this many bytes. */
 #define MAX_SHORT_SEGMENT_BYTES (4 * ARX_KIB)
 
+/* An accumulate of up to this many bytes is sent inline, even if it needs several messages. The
+ * server would have to buffer it in a bulk request too, and a blocking inline write does not wait
+ * for a server thread to wake. */
+#define MAX_INLINE_ACCUMULATE_BYTES (32 * ARX_KIB)
+
 /* A long strided transfer is cut into about this many pieces, so that one end can pack a piece
  * while the other end unpacks the previous piece. */
 #define PIECES_PER_TRANSFER 8
@@ -219,18 +224,6 @@ static size_t bulk_piece_bytes(const struct arx_client *client, const struct arx
                    ARX_BULK_PIECE);
 }
 
-/* Returns whether a transfer should be sent as bulk requests, which is normally so if it is long.
- * On networks where `streams_short_rows` is set, a long transfer is sent as a series of inline
- * requests instead, with two exceptions. Long rows go as bulk because they need no packing. A
- * non-blocking write goes as bulk because it cannot wait for flow-control credit. */
-static bool prefers_bulk(const struct arx_client *client, const struct arx_transfer *transfer,
-                         const struct arx_shape *shape)
-{
-    return shape->bytes > client->sizes.longest_inline &&
-           (!client->sizes.streams_short_rows || shape->count[0] > client->sizes.longest_inline ||
-            (transfer->op != ARX_GET && !transfer->is_blocking));
-}
-
 static bool try_to_send_queue(struct arx_client *client, struct arx_connection *connection,
                               arx_call_id awaited)
 {
@@ -247,7 +240,9 @@ ARX_NOINLINE static void add_long_shape(struct arx_client *client,
                                         bool lands_in_order)
 {
     const int proc = transfer->region->proc;
-    const bool is_bulk = !lands_in_order && prefers_bulk(client, transfer, shape);
+    const bool is_bulk = !lands_in_order &&
+                         shape->bytes > inline_piece_bytes(client, transfer, shape) &&
+                         (transfer->op != ARX_ACC || shape->bytes > MAX_INLINE_ACCUMULATE_BYTES);
     /* A blocking call waits until each piece has been sent before it packs the next, so that a
      * piece is still in the processor's cache when it is sent. A process with several threads skips
      * this wait, because the wait would keep the other threads from taking the router's lock. */

@@ -52,12 +52,7 @@ struct arx_connection {
 /* The sizes by which transfers are cut into messages. client.c chooses them to suit the network. */
 struct arx_message_sizes {
     size_t longest_message;
-    /* A transfer of more bytes than this is normally sent as bulk requests. */
-    size_t longest_inline;
     size_t smallest_bulk_piece;
-    /* If true, a get or a blocking write whose rows are no longer than `longest_inline` is sent as
-     * a series of inline requests, however large the whole transfer is. */
-    bool streams_short_rows;
 };
 
 /* The state of the server channel. */
