@@ -32,6 +32,7 @@ src_libinternal_la_SOURCES = \
 	src/base/trees.h \
 	src/base/waits.c src/base/waits.h \
 	src/channel/client/client.c src/channel/client/client.h \
+	src/channel/client/coalescing.h \
 	src/channel/client/commands.c src/channel/client/commands.h \
 	src/channel/client/connection.c src/channel/client/connection.h \
 	src/channel/client/directory.c src/channel/client/directory.h \

@@ -14,7 +14,12 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-/* .. */
+/* All times in this file are in seconds.
+ *
+ * A thread without a processor of its own sleeps between polls, and each time it wakes it takes 10
+ * to 20 us from a rank. While the job communicates, the thread sleeps for ACTIVE_SLEEP_FOR_ONE_RANK
+ * divided by the number of ranks that it serves. The thread then takes the same share of those
+ * ranks' time, however many there are. */
 #define ACTIVE_SLEEP_FOR_ONE_RANK 400e-6
 #define SHORTEST_ACTIVE_SLEEP 50e-6
 
@@ -24,7 +29,10 @@
 #define SLEEP_PER_QUIET_TIME (1.0 / 500)
 #define LONGEST_SLEEP 4e-3
 
-/* .. */
+/* One request is usually followed by others. So after a request the thread keeps polling for a few
+ * round trips, and its first sleep is short. It stays awake longer while a large message is in
+ * flight, because such a message moves only while the server polls. That time has a limit too,
+ * because the sender may have left MPI to compute. */
 #define AWAKE_TIME_AFTER_REQUEST 100e-6
 #define AWAKE_TIME_FOR_LARGE_MESSAGE 5e-3
 #define FIRST_SLEEP 20e-6

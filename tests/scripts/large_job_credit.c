@@ -6,6 +6,8 @@
 #include "memory/lookup.h"
 #include "server/hidden_ranks.h"
 
+#include <unistd.h>
+
 enum { RANKS = 128000, PREFETCHES = 16, PREFETCHED_BYTES = 3000, PUTS = 10000 };
 
 static struct arx_client *client;
@@ -56,6 +58,37 @@ static void test_prefetches_all_leave(char *remote)
     fence();
 }
 
+/* Returns the number of requests that left before the wait. */
+static long long start_short_gets_and_wait(char *remote, bool computes)
+{
+    static long words[PREFETCHES];
+    const long long before = ARMCIX_Counter("server_requests");
+
+    for (int i = 0; i < PREFETCHES; i++)
+        start(ARX_GET, &words[i], remote, sizeof(long), false);
+    if (computes)
+        usleep(1000);
+    const long long sent = ARMCIX_Counter("server_requests") - before;
+
+    while (!arx_client_test(client, ARX_ALL_RANKS, last_call, true))
+        continue;
+    return sent;
+}
+
+static void test_short_gets_share_messages_only_if_awaited_at_once(char *remote)
+{
+    for (int i = 0; i < 4 * ARX_PROMPT_WAITS_BEFORE_HOLDING; i++)
+        EXPECT_EQ(start_short_gets_and_wait(remote, true), PREFETCHES);
+    /* An interruption by the operating system looks like a pause, so this may take many runs. */
+    int runs = 1;
+
+    while (start_short_gets_and_wait(remote, false) > 1 && runs < PUTS)
+        runs++;
+    EXPECT(runs > ARX_PROMPT_WAITS_BEFORE_HOLDING && runs < PUTS);
+    start_short_gets_and_wait(remote, true);
+    EXPECT_EQ(start_short_gets_and_wait(remote, true), PREFETCHES);
+}
+
 static void test_small_puts_need_few_acknowledgements(char *remote)
 {
     acknowledgements = 0;
@@ -76,6 +109,7 @@ int main(void)
     EXPECT(client->initial_credit < ARX_MAX_CREDIT);
     if (me == 0) {
         test_prefetches_all_leave(bases[nproc - 1]);
+        test_short_gets_share_messages_only_if_awaited_at_once(bases[nproc - 1]);
         test_small_puts_need_few_acknowledgements(bases[nproc - 1]);
     }
     arx_client_destroy(client);

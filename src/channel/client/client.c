@@ -1,17 +1,12 @@
 #include "channel/client/client.h"
 
+#include "base/clock.h"
 #include "channel/client/commands.h"
 #include "procs/polling.h"
 #include "profile/record.h"
 
 #include <assert.h>
 #include <stdio.h>
-
-/* .. */
-#define CALLS_BEFORE_HOLDING 32
-#define TINY_WRITES_BEFORE_HOLDING 4
-#define TINY_WRITE_BYTES 256
-#define MAX_HELD_BYTES (2 * ARX_KIB)
 
 /* A network counts as fast if a round trip takes less than this many seconds. No round trip over
  * TCP is that quick. */
@@ -96,26 +91,44 @@ void arx_client_add(struct arx_client *client, const struct arx_transfer *transf
     arx_commands_add(client, transfer);
 }
 
-static bool should_hold_back(struct arx_connection *connection, const struct arx_transfer *transfer)
+static bool is_short_and_nonblocking(const struct arx_transfer *transfer)
 {
     if (transfer->is_blocking || transfer->op == ARX_RMW)
         return false;
     const size_t bytes = transfer->shape != NULL ? transfer->shape->bytes
                                                  : transfer->list->count * transfer->list->bytes;
-    const bool is_tiny_write = transfer->op != ARX_GET && bytes <= TINY_WRITE_BYTES;
 
-    return bytes <= MAX_HELD_BYTES &&
-           (transfer->is_aggregated ||
-            ++connection->calls_since_wait >
-                (is_tiny_write ? TINY_WRITES_BEFORE_HOLDING : CALLS_BEFORE_HOLDING));
+    return bytes <= ARX_MAX_HELD_BYTES;
 }
 
+static void hold_if_wait_will_be_prompt(struct arx_client *client,
+                                        struct arx_connection *connection)
+{
+    struct arx_wait_history *history = &client->wait_history;
+    const double now = arx_clock_now();
+
+    arx_wait_history_note_call(history, now);
+    if (arx_wait_history_expects_prompt_wait(history) ||
+        connection->calls_since_wait > ARX_MAX_CALLS_SENT_SINGLY) {
+        arx_connection_hold(client, connection);
+        history->last_call_ended = now;
+    } else {
+        arx_connection_send(client, connection, 0);
+        history->last_call_ended = arx_clock_now();
+    }
+}
+
+/* Except on an aggregate handle, the first call to a server after a wait always leaves at once,
+ * because it is often the only one. */
 void arx_client_end_call(struct arx_client *client, const struct arx_transfer *transfer)
 {
     struct arx_connection *connection = arx_connection_find(client, transfer->region->proc);
+    const bool is_short = is_short_and_nonblocking(transfer);
 
-    if (should_hold_back(connection, transfer))
+    if (is_short && transfer->is_aggregated)
         arx_connection_hold(client, connection);
+    else if (is_short && ++connection->calls_since_wait > 1)
+        hold_if_wait_will_be_prompt(client, connection);
     else
         arx_connection_send(client, connection, transfer->is_blocking ? transfer->call_id : 0);
 }
@@ -146,6 +159,16 @@ static void advance_next_backlogged(struct arx_client *client, const struct arx_
         arx_connection_send(client, connection, 0);
 }
 
+/* Sends the calls that were held back for this wait. They go to all servers, because a program may
+ * wait for an older call, and then compute while the newer ones travel. */
+ARX_INLINE void release_held_calls(struct arx_client *client)
+{
+    if (ARX_LIKELY(client->wait_history.last_call_ended == 0))
+        return;
+    arx_wait_history_note_wait(&client->wait_history, arx_clock_now());
+    arx_client_advance(client);
+}
+
 /* Tells the profile which operation the caller is about to wait for. */
 static void attribute_wait_in_profile(const struct arx_connection *connection)
 {
@@ -158,6 +181,7 @@ static void attribute_wait_in_profile(const struct arx_connection *connection)
 bool arx_client_test(struct arx_client *client, struct arx_ranks ranks, arx_call_id call_id,
                      bool is_waiting)
 {
+    release_held_calls(client);
     FOR_CONNECTIONS (connection, client, ranks) {
         attribute_wait_in_profile(connection);
         if (!arx_connection_test(client, connection, call_id,
@@ -174,6 +198,7 @@ void arx_client_start_fence(struct arx_client *client, struct arx_ranks ranks,
 {
     FOR_CONNECTIONS (connection, client, ranks)
         arx_connection_start_fence(client, connection, latest_call);
+    release_held_calls(client);
 }
 
 bool arx_client_test_fence(struct arx_client *client, struct arx_ranks ranks, arx_call_id call_id,

@@ -8,6 +8,7 @@
 #pragma once
 
 #include "base/lists.h"
+#include "channel/client/coalescing.h"
 #include "channel/client/directory.h"
 #include "channel/client/message.h"
 #include "channel/staging.h"
@@ -66,6 +67,7 @@ struct arx_client {
     size_t pending;
     size_t initial_credit;
     struct arx_message_sizes sizes;
+    struct arx_wait_history wait_history;
     struct arx_message *free_messages;
     struct arx_staging staging;
 };
