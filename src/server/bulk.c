@@ -16,7 +16,6 @@ struct arx_bulk_job {
     int caller;
     struct arx_request_header header;
     struct arx_shape_command command;
-    bool needs_buffer; /* if false, MPI reads or writes the target's memory directly */
     /* True while the job receives a write's data, and false while it sends its reply. */
     bool is_receiving;
     /* For a write that is waiting for a buffer, the data message that MPI_Improbe has matched.
@@ -63,12 +62,12 @@ static void start(struct arx_bulk *bulk, struct arx_bulk_job *job)
     char *data = target;
     MPI_Request request;
 
-    if (job->needs_buffer) {
+    if (command->needs_buffer) {
         bulk->buffered[job->header.wait_state] += bytes;
         data = job->buffer = arx_staging_acquire(&bulk->staging, bytes);
     }
     if (command->op == ARX_GET) {
-        if (job->needs_buffer)
+        if (command->needs_buffer)
             arx_kernel_run(arx_pack_for_sending, NULL, &command->shape, data, target);
         arx_shm_fence_after(ARX_GET);
         send_reply(bulk, job, data, bytes);
@@ -129,11 +128,10 @@ void arx_bulk_accept(struct arx_bulk *bulk, struct arx_server_state *state,
     job->matched_data = MPI_MESSAGE_NULL;
     job->buffer = NULL;
     arx_read_bulk_command(state, request, &job->command);
-    job->needs_buffer = command->op == ARX_ACC || command->shape.levels > 0 || !command->may_pin;
-    if (command->shape.bytes > (job->needs_buffer ? ARX_BULK_PIECE : ARX_BULK_DIRECT_PIECE))
+    if (command->shape.bytes > (command->needs_buffer ? ARX_BULK_PIECE : ARX_BULK_DIRECT_PIECE))
         arx_fail("a request from MPI rank %d has too much data", request.caller);
     arx_attachments_hold(&state->attachments, command->key);
-    if (job->needs_buffer &&
+    if (command->needs_buffer &&
         !(has_buffer_space(bulk, job) && TAILQ_EMPTY(&bulk->parked[job->header.wait_state])))
         park_job(bulk, job);
     else

@@ -97,7 +97,7 @@ static void read_shape(const struct arx_server_state *state, struct arx_request 
     }
     result->op = command->op;
     result->key = command->key;
-    result->may_pin = command->may_pin;
+    result->needs_buffer = arx_bulk_needs_buffer(command);
     result->position = command->position;
     result->mapping = checked_mapping_of(
         state, request, command, arx_shape_byte_range(shape, arx_op_remote_side(result->op)));

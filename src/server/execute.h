@@ -42,7 +42,7 @@ struct arx_request {
 struct arx_shape_command {
     enum arx_op op;
     uint32_t key;
-    bool may_pin;
+    bool needs_buffer; /* of a bulk request; see arx_bulk_needs_buffer */
     struct arx_mapping mapping;
     size_t position;
     struct arx_shape shape;

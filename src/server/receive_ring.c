@@ -5,14 +5,16 @@
 
 #include <stdlib.h>
 
-/* Used receives are posted again only when the server is idle, or when this many are missing from
- * the ring. Posting a receive at once would delay the next request. */
-#define MAX_UNPOSTED_RECEIVES 4
+/* A server without a backlog keeps only this many receives posted, because MPI compares every
+ * message that arrives in the process with each posted receive from any source. Used receives are
+ * posted again only when the server is idle or has none left, because posting a receive at once
+ * would delay the next request. */
+#define RECEIVES_WITHOUT_BACKLOG 4
 
-/* Once this many requests have come without a pause, each poll tests the whole ring and not only
- * the oldest receive. A single test lets MPI take in many requests, and MPI would have to buffer
- * those that find no posted receive. */
-#define REQUESTS_BEFORE_POLLING_ALL 8
+/* Once this many requests have come without a pause, the server has a backlog. It then fills the
+ * whole ring, and each poll tests all receives and not only the oldest. A single test lets MPI take
+ * in many requests, and MPI would have to buffer those that find no posted receive. */
+#define REQUESTS_OF_A_BACKLOG 8
 
 /* While new requests keep coming, only one poll in this many tests the receives that have stalled,
  * which means that they are matched but still incomplete. */
@@ -28,9 +30,16 @@ static void post_receive(struct arx_receive_ring *ring, int source)
             ring->comm, &ring->receives[i]);
 }
 
+static bool has_backlog(const struct arx_receive_ring *ring)
+{
+    return ring->streak >= REQUESTS_OF_A_BACKLOG;
+}
+
 static void refill_ring(struct arx_receive_ring *ring)
 {
-    while (ring->posted < ARX_RING_RECEIVES && !arx_quirks.loses_any_source)
+    const unsigned wanted = has_backlog(ring) ? ARX_RING_RECEIVES : RECEIVES_WITHOUT_BACKLOG;
+
+    while (ring->posted < wanted && !arx_quirks.loses_any_source)
         post_receive(ring, MPI_ANY_SOURCE);
 }
 
@@ -110,6 +119,7 @@ static bool probe_and_poll_all(struct arx_receive_ring *ring)
     if (!has_unmatched_request || ring->posted == 0)
         return false;
     remove_oldest_receives(ring, ring->posted);
+    ring->streak = REQUESTS_OF_A_BACKLOG;
     return true;
 }
 
@@ -117,9 +127,9 @@ static bool poll_ring(struct arx_receive_ring *ring, bool thorough)
 {
     if (arx_quirks.loses_any_source)
         return probe_and_poll_all(ring);
-    const bool tests_whole_ring = thorough || ring->streak >= REQUESTS_BEFORE_POLLING_ALL;
+    const bool tests_whole_ring = thorough || has_backlog(ring);
 
-    if (tests_whole_ring || ring->posted <= ARX_RING_RECEIVES - MAX_UNPOSTED_RECEIVES)
+    if (tests_whole_ring || ring->posted == 0)
         refill_ring(ring);
     if (!tests_whole_ring && ring->posted > 0)
         return poll_oldest(ring);

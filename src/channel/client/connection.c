@@ -170,6 +170,14 @@ static char *choose_reply_buffer(struct arx_message *message)
     return message->destinations[0].address;
 }
 
+static void send_bulk_data(const struct arx_directory *directory, int server,
+                           struct arx_message *message)
+{
+    ARX_MPI_WITH(message->proc, MPI_Isend, message->bulk_data, (int)message->bulk_bytes, MPI_BYTE,
+                 server, ARX_TAG_BULK_DATA + (int)message->sequence, directory->replies,
+                 &message->send_data);
+}
+
 static void send_message(struct arx_client *client, struct arx_connection *connection,
                          struct arx_message *message)
 {
@@ -180,12 +188,14 @@ static void send_message(struct arx_client *client, struct arx_connection *conne
 
     if (message->answer == ARX_ANSWER_NONE && should_ask_for_ack(connection, message))
         message->answer = ARX_ANSWER_ACK;
-    /* Send a bulk write's data before its request. The server can then take the data out of MPI's
-     * queue of unexpected messages as soon as it sees the request. */
-    if (message->bulk_data != NULL)
-        ARX_MPI_WITH(message->proc, MPI_Isend, message->bulk_data, (int)message->bulk_bytes,
-                     MPI_BYTE, server, ARX_TAG_BULK_DATA + (int)sequence, directory->replies,
-                     &message->send_data);
+    /* A server may park a bulk write that needs one of its buffers. Such a write sends its data
+     * first, so that the server can take the data out of MPI's queue of unexpected messages as soon
+     * as it sees the request. Any other write is quicker if the server posts its receive early. */
+    const bool has_data = message->bulk_data != NULL;
+    const bool sends_data_first = has_data && arx_bulk_needs_buffer(message->last_command);
+
+    if (sends_data_first)
+        send_bulk_data(directory, server, message);
     const int tag = arx_tag_of_header(
         (struct arx_request_header){sequence, message->answer, message->wait_state});
 
@@ -196,6 +206,8 @@ static void send_message(struct arx_client *client, struct arx_connection *conne
     else
         ARX_MPI_WITH(message->proc, MPI_Isend, message->request, (int)message->length, MPI_BYTE,
                      server, tag, directory->requests, &message->send);
+    if (has_data && !sends_data_first)
+        send_bulk_data(directory, server, message);
 
     /* The bookkeeping and the receive for the answer come after the send, so that they overlap with
      * the request's time on the network. */

@@ -145,6 +145,13 @@ struct arx_command {
     };
 };
 
+/* Returns whether the data of a bulk request passes through a buffer of the server's. Otherwise MPI
+ * reads or writes the target's memory itself. */
+static inline bool arx_bulk_needs_buffer(const struct arx_command *command)
+{
+    return command->op == ARX_ACC || command->count > 0 || !command->may_pin;
+}
+
 /* One level of a strided transfer on the target's side: the level below it is repeated `count`
  * times, `stride` bytes apart. */
 struct arx_level {
