@@ -50,7 +50,8 @@ void arx_locks_switch_on(void)
 }
 
 /* Sleeps on the lock or wakes a sleeping thread, depending on `operation`. The futex bit mask is
- * derived from the ticket, so that a release wakes only the thread whose ticket is next. */
+ * derived from the ticket, so that a release normally wakes only the thread whose ticket is next.
+ */
 static long futex_for_ticket(struct arx_fair_lock *lock, int operation, unsigned value,
                              unsigned ticket)
 {

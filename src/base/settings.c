@@ -60,7 +60,7 @@ const struct arx_setting arx_setting_table[ARX_SETTING_COUNT] = {
 #endif
 /* MPI-PR is the progress-rank runtime of Global Arrays. This library also accepts its environment
  * variables. */
-#define MPI_PR_VARIABLE "GA_NUM_PROGRESS_RANKS_PER_NODE"
+#define GA_PROGRESS_RANKS_VARIABLE "GA_NUM_PROGRESS_RANKS_PER_NODE"
 #define MPI_PR_DISTRIBUTION "GA_PROGRESS_RANKS_DISTRIBUTION_"
 
 const char *arx_default_progress = ARX_DEFAULT_PROGRESS;
@@ -193,18 +193,18 @@ static bool has_armci_progress_setting(void)
 
 bool arx_settings_user_chose_progress(void)
 {
-    return has_armci_progress_setting() || is_set(MPI_PR_VARIABLE);
+    return has_armci_progress_setting() || is_set(GA_PROGRESS_RANKS_VARIABLE);
 }
 
 const char *arx_settings_variable_of(enum arx_setting_id id)
 {
-    return id == ARX_PROGRESS_RANKS && !has_armci_progress_setting() ? MPI_PR_VARIABLE
+    return id == ARX_PROGRESS_RANKS && !has_armci_progress_setting() ? GA_PROGRESS_RANKS_VARIABLE
                                                                      : arx_setting_table[id].name;
 }
 
 bool arx_settings_follow_mpi_pr(void)
 {
-    return !has_armci_progress_setting() && is_set(MPI_PR_VARIABLE);
+    return !has_armci_progress_setting() && is_set(GA_PROGRESS_RANKS_VARIABLE);
 }
 
 static bool is_on(const char *variable)
@@ -325,7 +325,8 @@ static bool is_used_variable(const char *name)
 
 static bool is_for_another_armci(const char *name)
 {
-    static const char *const prefixes[] = {"ARMCI_", "COMEX_", "GA_PROGRESS_", MPI_PR_VARIABLE};
+    static const char *const prefixes[] = {"ARMCI_", "COMEX_", "GA_PROGRESS_",
+                                           GA_PROGRESS_RANKS_VARIABLE};
     bool found = false;
 
     for (size_t i = 0; i < ARX_COUNT_OF(prefixes); i++)

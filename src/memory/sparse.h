@@ -20,10 +20,9 @@ void arx_sparse_remove(const struct arx_arena *arena, const struct arx_extent *s
 void arx_sparse_trim(struct arx_arena *arena);
 void arx_sparse_trim_all(void);
 
-/* Makes the caller's MPI forget its registrations of a range in `member`'s part of the pool. Call
- * this function when `member`, another rank of the node, has committed pages for a slice in a pool
- * in which it has released pages before. The caller may have passed the old pages to MPI as a
- * buffer. The caller's registration cache would still point to the old pages, because the cache
- * does not see what other processes release. */
+/* Removes a range of `member`'s part of the pool from the registration cache of the caller's MPI.
+ * `member` is another rank of the node. If `member` releases pages and later commits new ones at
+ * the same addresses, the caller's cache may still point to the old pages, because the cache does
+ * not see what other processes release. Call this function after such a commit. */
 void arx_sparse_forget_old_pages(const struct arx_arena *arena, int member, size_t start,
                                  size_t bytes);

@@ -10,13 +10,15 @@
  * call is collective. */
 bool arx_may_have_hardware_rma(void);
 
-/* Returns false if a job with servers has too many ranks to use RMA on this window. Some MPI
- * windows connect to a target only in the first operation, which blocks. A job with servers must
- * connect every pair of ranks in such a window at start-up, which is too costly in a large job. */
+/* Returns whether a job with servers can afford to use RMA on this window. In some windows, the
+ * first operation on a target blocks until that target calls MPI. A job with servers must never
+ * wait for a target that computes, so it connects every pair of ranks at start-up. In a large job
+ * that costs too much, and the result is false unless ARMCI_HARDWARE_RMA is on. */
 bool arx_can_afford_to_connect(const struct arx_window *window);
 
 /* Tests whether the network completes puts and gets without the target's help. `words` is an
  * allocation of the world group, with at least three longs on each rank. On a very slow node the
- * test may miss hardware RMA, but it never reports hardware RMA that is not there. This call is
+ * test may miss hardware RMA, but it never finds hardware RMA that is not there. If
+ * ARMCI_HARDWARE_RMA is on or off, the function returns that setting without testing. This call is
  * collective. */
 bool arx_has_hardware_rma(const struct arx_allocation *words);

@@ -46,8 +46,9 @@ static MPI_Comm announced_world = MPI_COMM_NULL;
  * start of the library must not choose again. */
 static bool hidden_ranks_already_chosen;
 
-/* True if the program has made an armci_msg call, such as asking for its rank or size, while no
- * rank was hidden. The answer becomes wrong if some ranks are later hidden to act as servers. */
+/* True if the program made an armci_msg call, such as asking for its rank or size, while the
+ * library was not running and no rank was hidden. The answer becomes wrong if some ranks are later
+ * hidden to act as servers. */
 static atomic_bool program_saw_unhidden_world;
 
 /* These weak symbols belong to Global Arrays. Their addresses are NULL in a program that is not

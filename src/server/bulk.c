@@ -117,7 +117,7 @@ static void start_parked_jobs(struct arx_bulk *bulk)
         }
 }
 
-void arx_bulk_accept(struct arx_bulk *bulk, struct arx_server_state *state,
+void arx_bulk_accept(struct arx_bulk *bulk, struct arx_command_context *state,
                      struct arx_request request)
 {
     struct arx_bulk_job *job = ARX_FREE_LIST_TAKE(bulk->free_jobs);
@@ -158,7 +158,7 @@ void arx_bulk_expedite(struct arx_bulk *bulk, int caller, unsigned last_sequence
 }
 
 /* Takes the next step of a job whose send or receive has completed. */
-static void continue_job(struct arx_bulk *bulk, struct arx_server_state *state,
+static void continue_job(struct arx_bulk *bulk, struct arx_command_context *state,
                          struct arx_bulk_job *job)
 {
     if (job->buffer != NULL) {
@@ -176,7 +176,7 @@ static void continue_job(struct arx_bulk *bulk, struct arx_server_state *state,
     ARX_FREE_LIST_PUT(bulk->free_jobs, job);
 }
 
-bool arx_bulk_poll(struct arx_bulk *bulk, struct arx_server_state *state)
+bool arx_bulk_poll(struct arx_bulk *bulk, struct arx_command_context *state)
 {
     void *finished[ARX_PENDING_MAX_FINISHED];
     MPI_Status statuses[ARX_PENDING_MAX_FINISHED];

@@ -34,7 +34,7 @@ void arx_bulk_init(struct arx_bulk *bulk, MPI_Comm comm, int callers);
 /* Frees the module's memory. Every bulk request must have finished. */
 void arx_bulk_free(struct arx_bulk *bulk);
 
-void arx_bulk_accept(struct arx_bulk *bulk, struct arx_server_state *state,
+void arx_bulk_accept(struct arx_bulk *bulk, struct arx_command_context *state,
                      struct arx_request request);
 
 /* Raises the wait state of the parked requests from `caller`, up to the sequence number
@@ -45,4 +45,4 @@ void arx_bulk_expedite(struct arx_bulk *bulk, int caller, unsigned last_sequence
 
 /* Advances the bulk requests, and returns whether any made progress. There is no need to call this
  * function while `bulk->running` is empty. */
-bool arx_bulk_poll(struct arx_bulk *bulk, struct arx_server_state *state);
+bool arx_bulk_poll(struct arx_bulk *bulk, struct arx_command_context *state);

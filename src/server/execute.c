@@ -28,7 +28,7 @@ static void *extend_reply(const struct arx_request *request, struct arx_reply *r
     return reply->bytes + reply->length - bytes;
 }
 
-static struct arx_attachment *attachment_of(const struct arx_server_state *state,
+static struct arx_attachment *attachment_of(const struct arx_command_context *state,
                                             const struct arx_request *request,
                                             const struct arx_command *command)
 {
@@ -41,7 +41,7 @@ static struct arx_attachment *attachment_of(const struct arx_server_state *state
 
 /* Returns the address and the locks of the memory that the command names. It first checks that the
  * range `reach`, taken relative to the command's position, lies inside that memory. */
-static struct arx_mapping checked_mapping_of(const struct arx_server_state *state,
+static struct arx_mapping checked_mapping_of(const struct arx_command_context *state,
                                              const struct arx_request *request,
                                              const struct arx_command *command,
                                              struct arx_byte_range reach)
@@ -74,7 +74,7 @@ static struct arx_scale read_scale(struct arx_request *request, const struct arx
                            : NULL};
 }
 
-static void read_shape(const struct arx_server_state *state, struct arx_request *request,
+static void read_shape(const struct arx_command_context *state, struct arx_request *request,
                        const struct arx_command *command, struct arx_shape_command *result)
 {
     struct arx_shape *shape = &result->shape;
@@ -109,7 +109,7 @@ void arx_execute_shape(const struct arx_shape_command *command, char *packed)
                            &command->shape, arx_scale_restore(&command->scale));
 }
 
-void arx_read_bulk_command(const struct arx_server_state *state, struct arx_request request,
+void arx_read_bulk_command(const struct arx_command_context *state, struct arx_request request,
                            struct arx_shape_command *result)
 {
     const struct arx_command *command = read_request_bytes(&request, sizeof *command);
@@ -127,7 +127,7 @@ static char *caller_side_buffer(struct arx_request *request, struct arx_reply *r
     return op == ARX_GET ? extend_reply(request, reply, bytes) : read_request_bytes(request, bytes);
 }
 
-static void execute_row(const struct arx_server_state *state, struct arx_request *request,
+static void execute_row(const struct arx_command_context *state, struct arx_request *request,
                         const struct arx_command *command, struct arx_reply *reply)
 {
     const struct arx_scale scale = read_scale(request, command);
@@ -145,7 +145,7 @@ static void execute_row(const struct arx_server_state *state, struct arx_request
         arx_shm_transfer_row(command->op, mapping, command->position, data, command->bytes, scale);
 }
 
-ARX_NOINLINE static void execute_segments(const struct arx_server_state *state,
+ARX_NOINLINE static void execute_segments(const struct arx_command_context *state,
                                           struct arx_request *request,
                                           const struct arx_command *command,
                                           struct arx_reply *reply)
@@ -179,7 +179,7 @@ ARX_NOINLINE static void execute_segments(const struct arx_server_state *state,
 /* Tries to delay the reply to a mutex request until the caller's turn, and returns whether it did.
  * The reply can be delayed only if the mutex command is the last in its request, and no other
  * command has put a result in the reply. */
-static bool try_to_delay_reply(struct arx_server_state *state, const struct arx_request *request,
+static bool try_to_delay_reply(struct arx_command_context *state, const struct arx_request *request,
                                const struct arx_reply *reply, struct arx_waiter waiter)
 {
     if (reply->length > 0 || request->next < request->end)
@@ -193,7 +193,7 @@ static bool try_to_delay_reply(struct arx_server_state *state, const struct arx_
     return true;
 }
 
-static void execute_rmw(struct arx_server_state *state, struct arx_request *request,
+static void execute_rmw(struct arx_command_context *state, struct arx_request *request,
                         const struct arx_command *command, struct arx_reply *reply)
 {
     struct arx_rmw rmw = {command->update, command->type == ARX_LONG ? sizeof(long) : sizeof(int),
@@ -218,7 +218,7 @@ static void execute_rmw(struct arx_server_state *state, struct arx_request *requ
         arx_word_store(extend_reply(request, reply, rmw.bytes), rmw.bytes, old);
 }
 
-ARX_NOINLINE static void execute_control(struct arx_server_state *state,
+ARX_NOINLINE static void execute_control(struct arx_command_context *state,
                                          struct arx_request *request,
                                          const struct arx_command *command, struct arx_reply *reply)
 {
@@ -252,8 +252,8 @@ ARX_NOINLINE static void execute_control(struct arx_server_state *state,
     }
 }
 
-ARX_FLATTEN struct arx_reply arx_execute(struct arx_server_state *state, struct arx_request request,
-                                         char *buffer)
+ARX_FLATTEN struct arx_reply arx_execute(struct arx_command_context *state,
+                                         struct arx_request request, char *buffer)
 {
     struct arx_reply reply = {buffer, 0, false, -1};
 

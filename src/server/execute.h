@@ -10,7 +10,7 @@
 #include "server/waiters.h"
 
 /* The part of a server's state that commands read and change. */
-struct arx_server_state {
+struct arx_command_context {
     struct arx_attachments attachments;
     struct arx_server_load load;
     /* Whether the server measures its busy time. To save reading the clock, it starts to do so only
@@ -19,12 +19,12 @@ struct arx_server_state {
     struct arx_waiters waiters;
 };
 
-static inline double arx_server_begin_work(const struct arx_server_state *state)
+static inline double arx_server_begin_work(const struct arx_command_context *state)
 {
     return ARX_UNLIKELY(state->is_timed) ? arx_clock_now() : 0;
 }
 
-static inline void arx_server_end_work(struct arx_server_state *state, double began)
+static inline void arx_server_end_work(struct arx_command_context *state, double began)
 {
     if (ARX_UNLIKELY(began > 0))
         state->load.busy_seconds += arx_clock_now() - began;
@@ -42,7 +42,8 @@ struct arx_request {
 struct arx_shape_command {
     enum arx_op op;
     uint32_t key;
-    bool needs_buffer; /* of a bulk request; see arx_bulk_needs_buffer */
+    /* If this is a bulk request, its data must pass through a buffer of the server's. */
+    bool needs_buffer;
     struct arx_mapping mapping;
     size_t position;
     struct arx_shape shape;
@@ -61,11 +62,11 @@ struct arx_reply {
 /* Carries out all commands of an inline request, and returns the reply. The reply's bytes are
  * normally in `buffer`. For a single contiguous get, they may instead point straight at the target
  * memory. */
-struct arx_reply arx_execute(struct arx_server_state *state, struct arx_request request,
+struct arx_reply arx_execute(struct arx_command_context *state, struct arx_request request,
                              char *buffer);
 
 /* Reads and checks the one command of a bulk request. */
-void arx_read_bulk_command(const struct arx_server_state *state, struct arx_request request,
+void arx_read_bulk_command(const struct arx_command_context *state, struct arx_request request,
                            struct arx_shape_command *result);
 /* Carries out a command that arx_read_bulk_command has read. `packed` holds the data of a write, or
  * receives the data of a get. */

@@ -46,7 +46,7 @@ static struct {
     bool has_no_work;
 } hidden_ranks = {.liveness_socket = -1};
 
-static void serve_until_released(struct arx_server *server)
+static void serve_until_dismissed(struct arx_server *server)
 {
     double next_check = 0;
 
@@ -89,7 +89,7 @@ static void run_server(void)
         arx_server_create(hidden_ranks.directory, hidden_ranks.descriptor_socket);
 
     hidden_ranks.descriptor_socket.socket = -1;
-    serve_until_released(server);
+    serve_until_dismissed(server);
     arx_server_destroy(server);
     arx_is_serving = false;
     for (size_t i = 0; i < ARX_COUNT_OF(job_signals); i++)

@@ -5,7 +5,7 @@
  * that block. This takes two steps. First the server ranks are *chosen*, which is collective. They
  * are *hidden* only when the program needs its world communicator; until then the program may still
  * use every rank through MPI, or start the library on other ranks. A hidden rank serves until every
- * rank of its block has released it. The ranks normally do so only in MPI_Finalize, so that the
+ * rank of its block has dismissed it. The ranks normally do so only in MPI_Finalize, so that the
  * program can stop and restart ARMCI. */
 #pragma once
 
@@ -19,8 +19,9 @@ bool arx_hidden_ranks_choose(MPI_Comm comm);
 /* Hides the server ranks that were chosen from `comm`, and returns a communicator of the remaining
  * ranks. If none were chosen from `comm`, it returns `comm`. This call is local.
  *
- * A chosen rank runs its server inside this call until it is released, and then gets MPI_COMM_NULL.
- * If the ranks of its block exit without releasing it, the chosen rank exits too. */
+ * A chosen rank runs its server inside this call until it is dismissed, and then gets
+ * MPI_COMM_NULL. If the ranks of its block exit without dismissing it, the chosen rank exits too.
+ */
 MPI_Comm arx_hidden_ranks_hide(MPI_Comm comm);
 
 /* Ends the job if `comm` has a rank that is hidden, or that has no server. */

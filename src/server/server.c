@@ -37,7 +37,7 @@ struct reply_buffer {
 
 struct arx_server {
     MPI_Comm replies;
-    struct arx_server_state state;
+    struct arx_command_context state; /* the part of the server that commands read and change */
     struct arx_bulk bulk;
     struct caller *callers; /* indexed by the caller's MPI rank */
     struct arx_pending unsent_replies;

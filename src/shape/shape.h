@@ -19,9 +19,9 @@ struct arx_shape {
     ptrdiff_t stride[2][ARX_MAX_LEVELS + 1];
 };
 
-/* A *reach* is the range of bytes that a transfer touches at its source or its destination. The
- * range runs from offset `low` up to, but not including, offset `high`, relative to the start of
- * the first row. `low` is negative if a stride is negative. */
+/* The range of bytes that a transfer touches at its source or its destination, which is also called
+ * the transfer's *reach*. The range runs from offset `low` up to, but not including, offset `high`,
+ * relative to the start of the first row. `low` is negative if a stride is negative. */
 struct arx_byte_range {
     ptrdiff_t low, high;
 };

@@ -14,7 +14,7 @@ int main(void)
 {
     struct arx_attachment attachment = {ARX_ATTACHMENT_ATTACHED, KEY, .memory = (char *)block,
                                         .size = sizeof ones};
-    struct arx_server_state state = {.attachments = {.table = &attachment, .count = 1}};
+    struct arx_command_context state = {.attachments = {.table = &attachment, .count = 1}};
     struct {
         struct arx_command command;
         long factor;

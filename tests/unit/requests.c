@@ -28,7 +28,7 @@ static size_t execute(struct message message, size_t length)
     const struct arx_request_header header = {.answer = ARX_ANSWER_RESULTS};
     struct arx_attachment attachment = {ARX_ATTACHMENT_ATTACHED, KEY, .memory = memory,
                                         .size = SIZE};
-    struct arx_server_state state = {.attachments = {.table = &attachment, .count = 1}};
+    struct arx_command_context state = {.attachments = {.table = &attachment, .count = 1}};
 
     return arx_execute(
                &state,

@@ -1,10 +1,11 @@
 /* The caller's side of the server channel. It sends each operation as a message to the server on
  * the target's node, which carries the operation out with loads and stores.
  *
- * A server carries out one caller's operations in order, so this channel needs no flush between
- * operations. A write that is complete locally arrives without any further call. A function here
- * blocks only if too much work is pending, or if its comment says so; to wait for an operation,
- * call a test function until it returns true. The calling thread must hold the router's lock
+ * This channel needs no flush between operations, because a server carries out one caller's inline
+ * requests in order, and a bulk write is complete locally only once it has reached its target. A
+ * write that is complete locally arrives without any further call. A function here blocks only if
+ * too much work is pending, or if its comment says so; to wait for an operation, call a test
+ * function until it returns true. The calling thread must hold the router's lock
  * (channel/router.h). */
 #pragma once
 

@@ -37,7 +37,9 @@ struct arx_blocks {
 
 struct arx_element arx_element_of(enum arx_type type);
 
-static inline struct arx_element arx_element_byte(void)
+/* Returns the element for untyped data. Its kind is ARX_TYPES, which no accumulate's type equals.
+ */
+static inline struct arx_element arx_byte_element(void)
 {
     return (struct arx_element){MPI_BYTE, 1, ARX_TYPES};
 }

@@ -23,8 +23,10 @@
 #include <sys/queue.h>
 
 enum arx_rma_state {
-    ARX_RMA_NEW,       /* in no list: still being filled in, or just taken off a list */
-    ARX_RMA_QUEUED,    /* not issued, because it or an operation ahead of it must follow a flush */
+    ARX_RMA_NEW, /* in no list: still being filled in, or just taken off a list */
+    /* Not issued, because it or an operation ahead of it must follow a flush or would block in MPI.
+     */
+    ARX_RMA_QUEUED,
     ARX_RMA_IN_FLIGHT, /* issued, and not complete locally */
     /* A write that counts as complete locally, but whose staging buffer MPI may still read. */
     ARX_RMA_BUFFERED,

@@ -29,7 +29,7 @@ static struct arx_element widest_element(const struct arx_rma_op *op, MPI_Aint d
 
     return alignment_bits % 8 == 0   ? arx_element_of(ARX_LONG)
            : alignment_bits % 4 == 0 ? arx_element_of(ARX_INT)
-                                     : arx_element_byte();
+                                     : arx_byte_element();
 }
 
 static void choose_datatypes(struct arx_rma *rma, struct arx_rma_op *op, struct arx_element element,
@@ -140,7 +140,7 @@ static void issue_mpi_call(struct arx_rma *rma, struct arx_rma_op *op)
     choose_datatypes(rma, op,
                      op->op == ARX_ACC                    ? arx_element_of(op->scale.type)
                      : by_accumulate && is_contiguous(op) ? widest_element(op, call.displacement)
-                                                          : arx_element_byte(),
+                                                          : arx_byte_element(),
                      &call);
     if (op->op == ARX_GET)
         issue_get(rma, op, &call);
