@@ -1,6 +1,6 @@
 /* This header lists the public calls, with one list for each source file that defines some. Each
- * call is defined under its profiling name, such as PARMCI_Put. ARX_PUBLISH (api/entry.h) expands a
- * list into the public names, such as ARMCI_Put, as weak aliases.
+ * call is defined under its profiling name, such as PARMCI_Put. ARX_DEFINE_PUBLIC_NAMES
+ * (api/entry.h) expands a list into the public names, such as ARMCI_Put, as weak aliases.
  *
  * U marks a call whose profiling name starts with an upper-case P, and L marks a call whose
  * profiling name starts with a lower-case p. A new call must also be added to src/libarmci.map. */

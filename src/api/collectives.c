@@ -15,18 +15,19 @@ int global_arrays_is_running(void) __asm__("pnga_initialized") __attribute__((we
 
 static enum arx_scope scope_argument(int scope)
 {
-    static const int legacy_values[ARX_SCOPES] = {333, 337, 339};
+    static const int legacy_values[ARX_SCOPE_COUNT] = {333, 337, 339};
 
-    return (enum arx_scope)arx_constant(scope, legacy_values, ARX_SCOPES, "scope",
-                                        "one of SCOPE_*");
+    return (enum arx_scope)arx_constant_argument(scope, legacy_values, ARX_SCOPE_COUNT, "scope",
+                                                 "one of SCOPE_*");
 }
 
-static enum arx_reduction_type number_argument(int type)
+static enum arx_reduction_type number_type_argument(int type)
 {
-    static const int legacy_values[ARX_NUMBERS] = {-99, -101, -102, -306, -307};
+    static const int legacy_values[ARX_NUMBER_TYPE_COUNT] = {-99, -101, -102, -306, -307};
 
-    return (enum arx_reduction_type)arx_constant(type, legacy_values, ARX_NUMBERS, "type",
-                                                 "ARMCI_INT, _LONG, _LONG_LONG, _FLOAT or _DOUBLE");
+    return (enum arx_reduction_type)arx_constant_argument(
+        type, legacy_values, ARX_NUMBER_TYPE_COUNT, "type",
+        "ARMCI_INT, _LONG, _LONG_LONG, _FLOAT or _DOUBLE");
 }
 
 static struct arx_participants participants_of(struct arx_group *group, int scope)
@@ -36,7 +37,7 @@ static struct arx_participants participants_of(struct arx_group *group, int scop
     return (struct arx_participants){scope_group->comm, scope_group};
 }
 
-static struct arx_participants in_world(int scope)
+static struct arx_participants world_participants(int scope)
 {
     if (!arx_world.running && scope_argument(scope) == ARX_SCOPE_ALL)
         return (struct arx_participants){arx_message_world(true), NULL};
@@ -44,7 +45,7 @@ static struct arx_participants in_world(int scope)
     return participants_of(arx_world.group, scope);
 }
 
-static struct arx_participants in_group(const ARMCI_Group *group, int scope)
+static struct arx_participants group_participants(const ARMCI_Group *group, int scope)
 {
     return participants_of(arx_own_group_argument(group), scope);
 }
@@ -55,11 +56,11 @@ static struct arx_participants in_group(const ARMCI_Group *group, int scope)
  * expects this, because its own runtime, ComEx, runs these calls in the default group. It expects
  * all other calls without a group argument to span the world. In a program that uses ARMCI
  * directly, every call without a group argument spans the world. */
-static struct arx_participants in_world_or_default_group(int scope)
+static struct arx_participants world_or_default_group_participants(int scope)
 {
     if (arx_world.running && global_arrays_is_running != NULL && global_arrays_is_running())
         return participants_of(arx_default_group, scope);
-    return in_world(scope);
+    return world_participants(scope);
 }
 
 static void complete_earlier_operations(void)
@@ -70,8 +71,8 @@ static void complete_earlier_operations(void)
 
 /* Completes the caller's earlier operations, and then runs `statement`, which is a collective other
  * than a barrier. The profile counts both steps as one collective call. */
-#define COLLECTIVE(statement) \
-    ARX_PROFILED(ARX_COLLECTIVE, (complete_earlier_operations(), statement))
+#define FENCED_COLLECTIVE(statement) \
+    ARX_PROFILED(ARX_ACTIVITY_COLLECTIVE, (complete_earlier_operations(), statement))
 
 static void barrier(struct arx_participants ranks)
 {
@@ -80,19 +81,20 @@ static void barrier(struct arx_participants ranks)
     else if (ARX_UNLIKELY(arx_profile_is_on) && ranks.group == arx_world.group)
         arx_profile_world_barrier();
     else
-        ARX_PROFILED(ARX_BARRIER, (complete_earlier_operations(), arx_barrier(ranks.group)));
+        ARX_PROFILED(ARX_ACTIVITY_BARRIER,
+                     (complete_earlier_operations(), arx_barrier(ranks.group)));
 }
 
 void parmci_msg_barrier(void)
 {
     ARX_ENTER();
-    barrier(in_world(SCOPE_ALL));
+    barrier(world_participants(SCOPE_ALL));
 }
 
 void parmci_msg_group_barrier(ARMCI_Group *group)
 {
     ARX_ENTER();
-    barrier(in_group(group, SCOPE_ALL));
+    barrier(group_participants(group, SCOPE_ALL));
 }
 
 static void broadcast(struct arx_participants ranks, void *buf, int len, int root)
@@ -104,37 +106,37 @@ static void broadcast(struct arx_participants ranks, void *buf, int len, int roo
     const int root_in_group = ranks.group != NULL ? arx_group_rank_of(ranks.group, root) : root;
     if (root_in_group == ARX_NOT_A_MEMBER)
         arx_fail_bad_argument("root is %d, which is not the world rank of a participant", root);
-    COLLECTIVE(arx_collective_broadcast(ranks, buf, len, root_in_group));
+    FENCED_COLLECTIVE(arx_collective_broadcast(ranks, buf, len, root_in_group));
 }
 
 void parmci_msg_bcast(void *buf, int len, int root)
 {
     ARX_ENTER();
-    broadcast(in_world(SCOPE_ALL), buf, len, root);
+    broadcast(world_participants(SCOPE_ALL), buf, len, root);
 }
 
 void parmci_msg_brdcst(void *buf, int len, int root)
 {
     ARX_ENTER();
-    broadcast(in_world(SCOPE_ALL), buf, len, root);
+    broadcast(world_participants(SCOPE_ALL), buf, len, root);
 }
 
 void parmci_msg_bcast_scope(int scope, void *buf, int len, int root)
 {
     ARX_ENTER();
-    broadcast(in_world(scope), buf, len, root);
+    broadcast(world_participants(scope), buf, len, root);
 }
 
 void parmci_msg_group_bcast_scope(int scope, void *buf, int len, int root, ARMCI_Group *group)
 {
     ARX_ENTER();
-    broadcast(in_group(group, scope), buf, len, root);
+    broadcast(group_participants(group, scope), buf, len, root);
 }
 
 void parmci_msg_clus_brdcst(void *buf, int len)
 {
     ARX_ENTER_RUNNING();
-    broadcast(in_world(SCOPE_NODE), buf, len,
+    broadcast(world_participants(SCOPE_NODE), buf, len,
               arx_world_domain_of(arx_world.rank) * arx_world.domain_size);
 }
 
@@ -155,72 +157,73 @@ void parmci_grp_clus_brdcst(void *buf, int len, int first, int nranks, ARMCI_Gro
 
 static void combine(struct arx_participants ranks, void *x, int n, const char *op, int type)
 {
-    COLLECTIVE(arx_collective_combine(ranks, x, n, op, number_argument(type)));
+    FENCED_COLLECTIVE(arx_collective_allreduce(ranks, x, n, op, number_type_argument(type)));
 }
 
 void parmci_msg_gop_scope(int scope, void *x, int n, char *op, int type)
 {
     ARX_ENTER();
-    combine(in_world(scope), x, n, op, type);
+    combine(world_participants(scope), x, n, op, type);
 }
 
 void parmci_msg_group_gop_scope(int scope, void *x, int n, char *op, int type, ARMCI_Group *group)
 {
     ARX_ENTER();
-    combine(in_group(group, scope), x, n, op, type);
+    combine(group_participants(group, scope), x, n, op, type);
 }
 
 void parmci_msg_reduce(void *x, int n, char *op, int type)
 {
     ARX_ENTER();
-    combine(in_world(SCOPE_ALL), x, n, op, type);
+    combine(world_participants(SCOPE_ALL), x, n, op, type);
 }
 
 void parmci_msg_reduce_scope(int scope, void *x, int n, char *op, int type)
 {
     ARX_ENTER();
-    combine(in_world(scope), x, n, op, type);
+    combine(world_participants(scope), x, n, op, type);
 }
 
-#define TYPED_GOPS(letters, T, type)                                                \
+#define DEFINE_TYPED_REDUCTIONS(letters, T, type)                                   \
     void parmci_msg_##letters##gop(T *x, int n, char *op)                           \
     {                                                                               \
         ARX_ENTER();                                                                \
-        combine(in_world_or_default_group(SCOPE_ALL), x, n, op, type);              \
+        combine(world_or_default_group_participants(SCOPE_ALL), x, n, op, type);    \
     }                                                                               \
     void parmci_msg_group_##letters##gop(T *x, int n, char *op, ARMCI_Group *group) \
     {                                                                               \
         ARX_ENTER();                                                                \
-        combine(in_group(group, SCOPE_ALL), x, n, op, type);                        \
+        combine(group_participants(group, SCOPE_ALL), x, n, op, type);              \
     }                                                                               \
     void parmci_msg_clus_##letters##gop(T *x, int n, char *op)                      \
     {                                                                               \
         ARX_ENTER();                                                                \
-        combine(in_world(SCOPE_NODE), x, n, op, type);                              \
+        combine(world_participants(SCOPE_NODE), x, n, op, type);                    \
     }
 
-TYPED_GOPS(i, int, ARMCI_INT)
-TYPED_GOPS(l, long, ARMCI_LONG)
-TYPED_GOPS(ll, long long, ARMCI_LONG_LONG)
-TYPED_GOPS(f, float, ARMCI_FLOAT)
-TYPED_GOPS(d, double, ARMCI_DOUBLE)
+DEFINE_TYPED_REDUCTIONS(i, int, ARMCI_INT)
+DEFINE_TYPED_REDUCTIONS(l, long, ARMCI_LONG)
+DEFINE_TYPED_REDUCTIONS(ll, long long, ARMCI_LONG_LONG)
+DEFINE_TYPED_REDUCTIONS(f, float, ARMCI_FLOAT)
+DEFINE_TYPED_REDUCTIONS(d, double, ARMCI_DOUBLE)
 
 static void select_record(struct arx_participants ranks, void *x, int nbytes, const char *op,
                           int type, int contribute)
 {
-    COLLECTIVE(arx_collective_select(ranks, x, nbytes, op, number_argument(type), contribute != 0));
+    FENCED_COLLECTIVE(
+        arx_collective_select(ranks, x, nbytes, op, number_type_argument(type), contribute != 0));
 }
 
 void parmci_msg_sel(void *x, int nbytes, char *op, int type, int contribute)
 {
     ARX_ENTER();
-    select_record(in_world_or_default_group(SCOPE_ALL), x, nbytes, op, type, contribute);
+    select_record(world_or_default_group_participants(SCOPE_ALL), x, nbytes, op, type, contribute);
 }
 
 void parmci_msg_sel_scope(int scope, void *x, int nbytes, char *op, int type, int contribute)
 {
     ARX_ENTER();
-    select_record(in_world_or_default_group(scope), x, nbytes, op, type, contribute);
+    select_record(world_or_default_group_participants(scope), x, nbytes, op, type, contribute);
 }
 
 static void exchange_addresses(const struct arx_group *group, void *ptrs[], int n)
@@ -228,8 +231,8 @@ static void exchange_addresses(const struct arx_group *group, void *ptrs[], int 
     arx_require_pointer(ptrs, "ptrs");
     if (n != group->size)
         arx_fail_bad_argument("n is %d, but there are %d ranks", n, group->size);
-    COLLECTIVE(ARX_MPI_COLLECTIVE(MPI_Allgather, MPI_IN_PLACE, 0, MPI_BYTE, (void *)ptrs,
-                                  sizeof(void *), MPI_BYTE, group->comm));
+    FENCED_COLLECTIVE(ARX_MPI_COLLECTIVE(MPI_Allgather, MPI_IN_PLACE, 0, MPI_BYTE, (void *)ptrs,
+                                         sizeof(void *), MPI_BYTE, group->comm));
 }
 
 void parmci_exchange_address(void *ptrs[], int n)
@@ -267,7 +270,7 @@ void parmci_msg_bintree(int scope, int *root, int *up, int *left, int *right)
 void PARMCIX_Group_barrier(ARMCI_Group *group)
 {
     ARX_ENTER();
-    barrier(in_group(group, SCOPE_ALL));
+    barrier(group_participants(group, SCOPE_ALL));
 }
 
-ARX_PUBLISH(ARX_COLLECTIVE_CALLS)
+ARX_DEFINE_PUBLIC_NAMES(ARX_COLLECTIVE_CALLS)

@@ -27,7 +27,7 @@ void PARMCI_UNSET_AGGREGATE_HANDLE(armci_hdl_t *handle)
 int PARMCI_Wait(armci_hdl_t *handle)
 {
     ARX_ENTER_RUNNING();
-    ARX_PROFILED(ARX_WAITING, arx_complete_handle(handle, true));
+    ARX_PROFILED(ARX_ACTIVITY_WAIT, arx_complete_handle(handle, true));
     return 0;
 }
 
@@ -36,7 +36,7 @@ int PARMCI_Test(armci_hdl_t *handle)
     bool done;
 
     ARX_ENTER_RUNNING();
-    ARX_PROFILED(ARX_WAITING, done = arx_complete_handle(handle, false));
+    ARX_PROFILED(ARX_ACTIVITY_WAIT, done = arx_complete_handle(handle, false));
     return done ? 0 : 1;
 }
 
@@ -44,14 +44,14 @@ int PARMCI_WaitProc(int proc)
 {
     ARX_ENTER();
     arx_world_require_rank(proc, "proc");
-    ARX_PROFILED(ARX_WAITING, arx_wait_for(arx_one_rank(proc)));
+    ARX_PROFILED(ARX_ACTIVITY_WAIT, arx_wait_for_ranks(arx_one_rank(proc)));
     return 0;
 }
 
 int PARMCI_WaitAll(void)
 {
     ARX_ENTER_RUNNING();
-    ARX_PROFILED(ARX_WAITING, arx_wait_for(ARX_ALL_RANKS));
+    ARX_PROFILED(ARX_ACTIVITY_WAIT, arx_wait_for_ranks(ARX_ALL_RANKS));
     return 0;
 }
 
@@ -59,19 +59,19 @@ void PARMCI_Fence(int proc)
 {
     ARX_ENTER();
     arx_world_require_rank(proc, "proc");
-    ARX_PROFILED(ARX_FENCING, arx_fence(proc));
+    ARX_PROFILED(ARX_ACTIVITY_FENCE, arx_fence(proc));
 }
 
 void PARMCI_GroupFence(ARMCI_Group *group)
 {
     ARX_ENTER();
-    ARX_PROFILED(ARX_FENCING, arx_fence_group(arx_group_argument(group)));
+    ARX_PROFILED(ARX_ACTIVITY_FENCE, arx_fence_group(arx_group_argument(group)));
 }
 
 void PARMCI_AllFence(void)
 {
     ARX_ENTER_RUNNING();
-    ARX_PROFILED(ARX_FENCING, arx_fence_all());
+    ARX_PROFILED(ARX_ACTIVITY_FENCE, arx_fence_all());
 }
 
 void PARMCI_Barrier(void)
@@ -88,7 +88,7 @@ void PARMCI_Barrier(void)
 void PARMCIX_Progress(void)
 {
     ARX_ENTER_RUNNING();
-    ARX_PROFILED(ARX_PROGRESSING, arx_progress());
+    ARX_PROFILED(ARX_ACTIVITY_PROGRESS, arx_progress());
 }
 
-ARX_PUBLISH(ARX_COMPLETION_CALLS)
+ARX_DEFINE_PUBLIC_NAMES(ARX_COMPLETION_CALLS)

@@ -164,4 +164,4 @@ MPI_Comm parmci_group_comm(ARMCI_Group *group)
     return arx_group_argument(group)->public_comm;
 }
 
-ARX_PUBLISH(ARX_GROUP_CALLS)
+ARX_DEFINE_PUBLIC_NAMES(ARX_GROUP_CALLS)

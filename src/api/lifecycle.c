@@ -115,4 +115,4 @@ void parmci_msg_abort(int code)
     arx_abort(code);
 }
 
-ARX_PUBLISH(ARX_LIFECYCLE_CALLS)
+ARX_DEFINE_PUBLIC_NAMES(ARX_LIFECYCLE_CALLS)

@@ -19,7 +19,7 @@ static void pack_or_unpack(char *dst, const char *src, enum arx_side packed_side
 {
     struct arx_shape shape;
 
-    arx_shape_describe(&shape, stride, stride, count, levels);
+    arx_shape_from_arguments(&shape, stride, stride, count, levels);
     if (shape.bytes == 0)
         return;
     arx_require_pointer(src, packed_side == ARX_SRC ? "buf" : "ptr");
@@ -51,7 +51,7 @@ void parmci_stride_info_init(stride_info_t *it, void *base, int levels, const in
 
     ARX_ENTER();
     arx_require_pointer(it, "it");
-    arx_shape_describe(&unused_shape, stride, stride, count, levels);
+    arx_shape_from_arguments(&unused_shape, stride, stride, count, levels);
     *it = (stride_info_t){.base_ptr = base, .stride_levels = levels, .size = 1};
     it->seg_count[0] = count[0];
     for (int level = 0; level < levels; level++) {
@@ -134,4 +134,4 @@ int parmci_stride_info_seg_off(stride_info_t *it)
     return (int)offset;
 }
 
-ARX_PUBLISH(ARX_LOCAL_CALLS)
+ARX_DEFINE_PUBLIC_NAMES(ARX_LOCAL_CALLS)

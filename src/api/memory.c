@@ -11,14 +11,14 @@ static int allocate(struct arx_group *group, void **ptrs, armci_size_t bytes)
     bool allocated;
 
     arx_require_pointer(ptrs, "ptrs");
-    ARX_PROFILED(ARX_ALLOCATING,
+    ARX_PROFILED(ARX_ACTIVITY_MALLOC,
                  allocated = arx_memory_allocate(group, arx_require_size(bytes, "bytes"), ptrs));
     return allocated ? 0 : 1;
 }
 
 static int release(struct arx_group *group, void *ptr)
 {
-    ARX_PROFILED(ARX_FREEING, arx_memory_free(group, ptr));
+    ARX_PROFILED(ARX_ACTIVITY_FREE, arx_memory_free(group, ptr));
     return 0;
 }
 
@@ -89,14 +89,14 @@ void PARMCI_Access_begin(void *ptr)
 {
     (void)ptr;
     ARX_ENTER_RUNNING();
-    arx_barrier_memory();
+    arx_memory_barrier();
 }
 
 void PARMCI_Access_end(void *ptr)
 {
     (void)ptr;
     ARX_ENTER_RUNNING();
-    arx_barrier_memory();
+    arx_memory_barrier();
 }
 
 void PARMCI_Memget(size_t bytes, armci_meminfo_t *info, int flags)
@@ -127,4 +127,4 @@ void PARMCI_Memctl(armci_meminfo_t *info)
     arx_memget_free(info);
 }
 
-ARX_PUBLISH(ARX_MEMORY_CALLS)
+ARX_DEFINE_PUBLIC_NAMES(ARX_MEMORY_CALLS)

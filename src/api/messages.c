@@ -42,15 +42,16 @@ int parmci_msg_nproc(void)
 void parmci_msg_snd(int tag, void *buf, int len, int to)
 {
     ARX_ENTER();
-    ARX_PROFILED(ARX_MESSAGING,
+    ARX_PROFILED(ARX_ACTIVITY_MESSAGE,
                  arx_message_send(arx_message_world(true), tag, buf, len, peer_argument(to, "to")));
 }
 
 void parmci_msg_rcv(int tag, void *buf, int capacity, int *len, int from)
 {
     ARX_ENTER();
-    ARX_PROFILED(ARX_MESSAGING, arx_message_receive(arx_message_world(true), tag, buf, capacity,
-                                                    len, peer_argument(from, "from")));
+    ARX_PROFILED(ARX_ACTIVITY_MESSAGE,
+                 arx_message_receive(arx_message_world(true), tag, buf, capacity, len,
+                                     peer_argument(from, "from")));
 }
 
 int parmci_msg_rcvany(int tag, void *buf, int capacity, int *len)
@@ -58,9 +59,10 @@ int parmci_msg_rcvany(int tag, void *buf, int capacity, int *len)
     int sender;
 
     ARX_ENTER();
-    ARX_PROFILED(ARX_MESSAGING, sender = arx_message_receive(arx_message_world(true), tag, buf,
-                                                             capacity, len, MPI_ANY_SOURCE));
+    ARX_PROFILED(ARX_ACTIVITY_MESSAGE,
+                 sender = arx_message_receive(arx_message_world(true), tag, buf, capacity, len,
+                                              MPI_ANY_SOURCE));
     return sender;
 }
 
-ARX_PUBLISH(ARX_MESSAGE_CALLS)
+ARX_DEFINE_PUBLIC_NAMES(ARX_MESSAGE_CALLS)

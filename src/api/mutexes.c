@@ -37,13 +37,13 @@ int PARMCI_Destroy_mutexes(void)
 void PARMCI_Lock(int mutex, int proc)
 {
     ARX_ENTER_RUNNING();
-    ARX_PROFILED(ARX_LOCKING, arx_mutex_lock(default_set(), mutex, proc));
+    ARX_PROFILED(ARX_ACTIVITY_LOCK, arx_mutex_lock(default_set(), mutex, proc));
 }
 
 void PARMCI_Unlock(int mutex, int proc)
 {
     ARX_ENTER_RUNNING();
-    ARX_PROFILED(ARX_UNLOCKING, arx_mutex_unlock(default_set(), mutex, proc));
+    ARX_PROFILED(ARX_ACTIVITY_UNLOCK, arx_mutex_unlock(default_set(), mutex, proc));
 }
 
 armcix_mutex_hdl_t PARMCIX_Create_mutexes_hdl(int count, ARMCI_Group *group)
@@ -62,7 +62,7 @@ int PARMCIX_Destroy_mutexes_hdl(armcix_mutex_hdl_t set)
 void PARMCIX_Lock_hdl(armcix_mutex_hdl_t set, int mutex, int proc)
 {
     ARX_ENTER_RUNNING();
-    ARX_PROFILED(ARX_LOCKING, arx_mutex_lock(set_argument(set), mutex, proc));
+    ARX_PROFILED(ARX_ACTIVITY_LOCK, arx_mutex_lock(set_argument(set), mutex, proc));
 }
 
 int PARMCIX_Trylock_hdl(armcix_mutex_hdl_t set, int mutex, int proc)
@@ -70,14 +70,14 @@ int PARMCIX_Trylock_hdl(armcix_mutex_hdl_t set, int mutex, int proc)
     bool taken;
 
     ARX_ENTER_RUNNING();
-    ARX_PROFILED(ARX_LOCKING, taken = arx_mutex_try(set_argument(set), mutex, proc));
+    ARX_PROFILED(ARX_ACTIVITY_LOCK, taken = arx_mutex_try_lock(set_argument(set), mutex, proc));
     return taken ? 0 : 1;
 }
 
 void PARMCIX_Unlock_hdl(armcix_mutex_hdl_t set, int mutex, int proc)
 {
     ARX_ENTER_RUNNING();
-    ARX_PROFILED(ARX_UNLOCKING, arx_mutex_unlock(set_argument(set), mutex, proc));
+    ARX_PROFILED(ARX_ACTIVITY_UNLOCK, arx_mutex_unlock(set_argument(set), mutex, proc));
 }
 
-ARX_PUBLISH(ARX_MUTEX_CALLS)
+ARX_DEFINE_PUBLIC_NAMES(ARX_MUTEX_CALLS)

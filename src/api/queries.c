@@ -44,4 +44,4 @@ double parmci_timer(void)
     return arx_clock_now();
 }
 
-ARX_PUBLISH(ARX_QUERY_CALLS)
+ARX_DEFINE_PUBLIC_NAMES(ARX_QUERY_CALLS)

@@ -110,4 +110,4 @@ int PARMCI_Uses_shm_grp(ARMCI_Group *group)
     return shares_memory_with_a_member(arx_group_argument(group));
 }
 
-ARX_PUBLISH(ARX_TOPOLOGY_CALLS)
+ARX_DEFINE_PUBLIC_NAMES(ARX_TOPOLOGY_CALLS)

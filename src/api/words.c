@@ -22,7 +22,7 @@ static int start_value_put(void *value, void *dst, int bytes, int proc, armci_hd
                               bytes);
 }
 
-#define VALUE_CALLS(Name, T)                                                       \
+#define DEFINE_VALUE_CALLS(Name, T)                                                \
     int PARMCI_PutValue##Name(T value, void *dst, int proc)                        \
     {                                                                              \
         ARX_ENTER();                                                               \
@@ -41,27 +41,27 @@ static int start_value_put(void *value, void *dst, int bytes, int proc, armci_hd
         return value;                                                              \
     }
 
-VALUE_CALLS(Int, int)
-VALUE_CALLS(Long, long)
-VALUE_CALLS(Float, float)
-VALUE_CALLS(Double, double)
+DEFINE_VALUE_CALLS(Int, int)
+DEFINE_VALUE_CALLS(Long, long)
+DEFINE_VALUE_CALLS(Float, float)
+DEFINE_VALUE_CALLS(Double, double)
 
 static int put_with_flag(void *src, const int *src_stride, void *dst, const int *dst_stride,
                          const int *count, int levels, int *flag, int value, int proc)
 {
-    static const struct arx_address_argument flag_role = {"flag", true};
+    static const struct arx_address_argument flag_argument = {"flag", true};
     struct arx_shape shape;
 
-    arx_shape_describe(&shape, src_stride, dst_stride, count, levels);
+    arx_shape_from_arguments(&shape, src_stride, dst_stride, count, levels);
     /* Check the flag's address first, so that a wrong one ends the job before any data has
      * moved. */
-    arx_region_find(proc, flag, arx_byte_range_of_row(sizeof *flag), &flag_role);
+    arx_region_find(proc, flag, arx_byte_range_of_row(sizeof *flag), &flag_argument);
     arx_transfer_shape((struct arx_transfer_args){ARX_PUT, proc, src, dst, .handle = NULL}, &shape);
     transfer_value(ARX_PUT, &value, flag, sizeof value, proc);
     /* Fence the target, so that the flag has been written there when this call returns. The target
      * may be spinning on the flag with plain loads, and the caller may make no later call that
      * would complete the put. */
-    ARX_PROFILED(ARX_FENCING, arx_fence(proc));
+    ARX_PROFILED(ARX_ACTIVITY_FENCE, arx_fence(proc));
     return 0;
 }
 
@@ -109,8 +109,8 @@ int PARMCI_Rmw(int op, void *ploc, void *prem, int value, int proc)
     static const int legacy_values[] = {12, 13, 10, 11};
 
     ARX_ENTER();
-    op = arx_constant(op, legacy_values, ARX_COUNT_OF(legacy_values), "op",
-                      "ARMCI_FETCH_AND_ADD* or ARMCI_SWAP*");
+    op = arx_constant_argument(op, legacy_values, ARX_COUNT_OF(legacy_values), "op",
+                               "ARMCI_FETCH_AND_ADD* or ARMCI_SWAP*");
     arx_require_pointer(ploc, "ploc");
     if (op == ARMCI_FETCH_AND_ADD_LONG || op == ARMCI_SWAP_LONG)
         update_word(op == ARMCI_SWAP_LONG, sizeof(long), ploc, prem, value, proc);
@@ -148,7 +148,7 @@ int parmci_notify(int proc)
 
     ARX_ENTER();
     arx_world_require_rank(proc, "proc");
-    ARX_PROFILED(ARX_NOTIFYING, sent = arx_notify_send(proc));
+    ARX_PROFILED(ARX_ACTIVITY_NOTIFY, sent = arx_notify_send(proc));
     return (int)sent;
 }
 
@@ -159,10 +159,10 @@ int parmci_notify_wait(int proc, int *count)
 
     ARX_ENTER();
     arx_world_require_rank(proc, "proc");
-    ARX_PROFILED(ARX_NOTIFYING, received = arx_notify_wait(proc, &number));
+    ARX_PROFILED(ARX_ACTIVITY_NOTIFY, received = arx_notify_wait(proc, &number));
     if (count != NULL)
         *count = (int)number;
     return (int)received;
 }
 
-ARX_PUBLISH(ARX_WORD_CALLS)
+ARX_DEFINE_PUBLIC_NAMES(ARX_WORD_CALLS)

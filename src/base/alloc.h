@@ -1,5 +1,5 @@
-/* This module allocates heap memory for the library's own data. If memory runs out, it ends the
- * job, so callers need not check for failure. */
+/* This module allocates heap memory for the library's own data. If memory runs out, the module ends
+ * the job, so callers need not check for failure. */
 #pragma once
 
 #include "base/fail.h"

@@ -12,14 +12,14 @@ enum arx_counter {
     ARX_FLUSHES,
     ARX_LOCAL_FLUSHES,
     ARX_DATATYPE_COMMITS,
-    ARX_DATATYPE_HITS,
+    ARX_DATATYPE_HITS, /* lookups that found their datatype in the cache */
     ARX_DATATYPE_MISSES,
-    ARX_COLLECTIVES,
-    ARX_ARENAS,
-    ARX_ARENA_BYTES,
-    ARX_TABLE_BYTES,
-    ARX_SERVER_REQUESTS,
-    ARX_ALLOCATED_BYTES,
+    ARX_COLLECTIVES,     /* collective operations that went through MPI */
+    ARX_ARENAS,          /* the arenas (windows that hold allocations) that exist now */
+    ARX_ARENA_BYTES,     /* the physical memory behind this process's parts of the arenas */
+    ARX_TABLE_BYTES,     /* the heap memory in the library's long-lived tables */
+    ARX_SERVER_REQUESTS, /* requests that this process has sent to servers */
+    ARX_ALLOCATED_BYTES, /* what the program has asked for and not yet freed */
     ARX_PEAK_ALLOCATED_BYTES,
     ARX_PEAK_ARENA_BYTES,
     ARX_COUNTER_COUNT

@@ -9,7 +9,7 @@
 ARX_THREAD_LOCAL const char *arx_current_call_name;
 struct arx_job_hooks arx_job_hooks;
 
-static const char *refusal_cause = "";
+static const char *bad_argument_hint = "";
 
 ARX_PRINTF(2, 0) static void print_line(const char *suffix, const char *format, va_list arguments)
 {
@@ -49,14 +49,14 @@ void arx_fail_bad_argument(const char *format, ...)
     va_list arguments;
 
     va_start(arguments, format);
-    print_line(refusal_cause, format, arguments);
+    print_line(bad_argument_hint, format, arguments);
     va_end(arguments);
     arx_abort(1);
 }
 
 void arx_set_bad_argument_hint(const char *cause)
 {
-    refusal_cause = cause;
+    bad_argument_hint = cause;
 }
 
 void arx_abort(int code)

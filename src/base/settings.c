@@ -61,7 +61,7 @@ const struct arx_setting arx_setting_table[ARX_SETTING_COUNT] = {
 /* MPI-PR is the progress-rank runtime of Global Arrays. This library also accepts its environment
  * variables. */
 #define GA_PROGRESS_RANKS_VARIABLE "GA_NUM_PROGRESS_RANKS_PER_NODE"
-#define MPI_PR_DISTRIBUTION "GA_PROGRESS_RANKS_DISTRIBUTION_"
+#define GA_DISTRIBUTION_VARIABLE_PREFIX "GA_PROGRESS_RANKS_DISTRIBUTION_"
 
 const char *arx_default_progress = ARX_DEFAULT_PROGRESS;
 
@@ -82,37 +82,38 @@ bool arx_setting_parse(const struct arx_setting *setting, const char *text, long
 {
     switch (setting->kind) {
     case ARX_SWITCH:
-        return arx_text_switch(text, value);
+        return arx_text_parse_switch(text, value);
     case ARX_SWITCH_OR_AUTO:
         *value = ARX_AUTO;
-        return arx_text_position(text, "auto") == 0 || arx_text_switch(text, value);
+        return arx_text_position_in_list(text, "auto") == 0 || arx_text_parse_switch(text, value);
     case ARX_SWITCH_OR_FILE:
-        if (!arx_text_switch(text, value))
+        if (!arx_text_parse_switch(text, value))
             *value = ARX_ON;
         return true;
     case ARX_PROCESSORS:
         *value = ARX_CPUS_LISTED;
         if (isdigit((unsigned char)*text))
-            return arx_text_processors(text, &(cpu_set_t){{0}});
-        *value = arx_text_position(text, "off spare auto");
-        return *value >= 0 || arx_text_switch(text, value);
+            return arx_text_parse_processors(text, &(cpu_set_t){{0}});
+        *value = arx_text_position_in_list(text, "off spare auto");
+        return *value >= 0 || arx_text_parse_switch(text, value);
     case ARX_CHOICE:
-        *value = arx_text_position(text, setting->choices);
+        *value = arx_text_position_in_list(text, setting->choices);
         return *value >= 0;
     case ARX_NUMBER_OR_OFF:
-        return isdigit((unsigned char)*text) ? arx_text_number(text, value)
-                                             : arx_text_switch(text, value);
+        return isdigit((unsigned char)*text) ? arx_text_parse_number(text, value)
+                                             : arx_text_parse_switch(text, value);
     case ARX_POSITIVE_NUMBER:
-        return arx_text_number(text, value) && *value > 0;
+        return arx_text_parse_number(text, value) && *value > 0;
     case ARX_SIZE:
-        return arx_text_bytes(text, value);
+        return arx_text_parse_bytes(text, value);
     case ARX_SECONDS:
         *value = 0;
-        return arx_text_position(text, "off no none false never") >= 0 ||
-               arx_text_microseconds(text, MICROSECONDS_PER_SECOND, value);
+        return arx_text_position_in_list(text, "off no none false never") >= 0 ||
+               arx_text_parse_microseconds(text, MICROSECONDS_PER_SECOND, value);
     case ARX_MICROSECONDS_OR_AUTO:
         *value = -1;
-        return arx_text_position(text, "auto") == 0 || arx_text_microseconds(text, 1, value);
+        return arx_text_position_in_list(text, "auto") == 0 ||
+               arx_text_parse_microseconds(text, 1, value);
     }
     return false;
 }
@@ -145,7 +146,7 @@ void arx_setting_format(const struct arx_setting *setting, long long value, char
     } else if (setting->kind == ARX_PROCESSORS && value == ARX_CPUS_LISTED) {
         const cpu_set_t listed = arx_settings_listed_cpus();
 
-        arx_text_list_processors(&listed, text, size);
+        arx_text_format_processors(&listed, text, size);
     } else if (setting->kind == ARX_PROCESSORS && value == ARX_CPUS_SPARE) {
         snprintf(text, size, "spare");
     } else if (value < 0) {
@@ -212,7 +213,7 @@ static bool is_on(const char *variable)
     char *text = copy_variable_text(variable);
     long long value = ARX_OFF;
 
-    if (*text != '\0' && !arx_text_switch(text, &value))
+    if (*text != '\0' && !arx_text_parse_switch(text, &value))
         arx_fail("%s is \"%s\", but takes on or off", variable, text);
     free(text);
     return value == ARX_ON;
@@ -220,23 +221,23 @@ static bool is_on(const char *variable)
 
 bool arx_settings_mpi_pr_is_cyclic(void)
 {
-    return arx_settings_follow_mpi_pr() && is_on(MPI_PR_DISTRIBUTION "CYCLIC") &&
-           !is_on(MPI_PR_DISTRIBUTION "PACKED");
+    return arx_settings_follow_mpi_pr() && is_on(GA_DISTRIBUTION_VARIABLE_PREFIX "CYCLIC") &&
+           !is_on(GA_DISTRIBUTION_VARIABLE_PREFIX "PACKED");
 }
 
 /* Returns the text that the user gave for a setting, or the default text if the user gave none. The
  * caller frees the result. */
 static char *copy_setting_text(enum arx_setting_id id)
 {
-    const char *preset = arx_setting_table[id].preset;
+    const char *default_text = arx_setting_table[id].default_text;
 
     if (is_set(arx_settings_variable_of(id)))
         return copy_variable_text(arx_settings_variable_of(id));
     for (size_t i = 0; i < ARX_COUNT_OF(progress_settings); i++)
         if (progress_settings[i].id == id && !arx_settings_user_chose_progress() &&
             strcmp(progress_settings[i].site_default, arx_default_progress) == 0)
-            preset = progress_settings[i].value;
-    return arx_text_trim(preset);
+            default_text = progress_settings[i].value;
+    return arx_text_trim(default_text);
 }
 
 static void read_setting(enum arx_setting_id id)
@@ -251,7 +252,7 @@ static void read_setting(enum arx_setting_id id)
         arx_setting_describe(setting, accepted_values, sizeof accepted_values);
         arx_fail("%s is \"%s\", but takes %s", arx_settings_variable_of(id), text, accepted_values);
     }
-    if (setting->kind == ARX_SWITCH_OR_FILE && !arx_text_switch(text, &as_switch))
+    if (setting->kind == ARX_SWITCH_OR_FILE && !arx_text_parse_switch(text, &as_switch))
         arx_profile_file = text;
     else
         free(text);
@@ -306,7 +307,7 @@ cpu_set_t arx_settings_listed_cpus(void)
     char *text = copy_setting_text(ARX_PROGRESS_CPUS);
     cpu_set_t listed;
 
-    arx_text_processors(text, &listed);
+    arx_text_parse_processors(text, &listed);
     free(text);
     return listed;
 }
@@ -316,7 +317,8 @@ static bool is_used_variable(const char *name)
     bool found =
         strcmp(name, arx_settings_variable_of(ARX_PROGRESS_RANKS)) == 0 ||
         (arx_settings_follow_mpi_pr() &&
-         arx_text_position(name, MPI_PR_DISTRIBUTION "CYCLIC " MPI_PR_DISTRIBUTION "PACKED") >= 0);
+         arx_text_position_in_list(name, GA_DISTRIBUTION_VARIABLE_PREFIX
+                                   "CYCLIC " GA_DISTRIBUTION_VARIABLE_PREFIX "PACKED") >= 0);
 
     for (int id = 0; id < ARX_SETTING_COUNT; id++)
         found |= strcmp(name, arx_setting_table[id].name) == 0;
@@ -335,14 +337,14 @@ static bool is_for_another_armci(const char *name)
 }
 
 /* Returns the name of the setting that is most similar to `name`, or NULL if every setting's name
- * differs from `name` in more than two characters. */
+ * is more than two inserted, deleted or replaced characters away from `name`. */
 static const char *setting_meant_by(const char *name)
 {
     const char *nearest = NULL;
     size_t fewest_errors = 3;
 
     for (int id = 0; id < ARX_SETTING_COUNT; id++) {
-        const size_t errors = arx_text_distance(name, arx_setting_table[id].name);
+        const size_t errors = arx_text_edit_distance(name, arx_setting_table[id].name);
 
         if (errors < fewest_errors) {
             nearest = arx_setting_table[id].name;
@@ -352,10 +354,10 @@ static const char *setting_meant_by(const char *name)
     return nearest;
 }
 
-void arx_settings_warn_of_ignored(void)
+void arx_settings_warn_of_ignored_variables(void)
 {
     for (char **entry = environ; *entry != NULL; entry++) {
-        char name[ARX_LONGEST_WORD + 1];
+        char name[ARX_MAX_WORD_LENGTH + 1];
 
         snprintf(name, sizeof name, "%.*s", (int)strcspn(*entry, "="), *entry);
         if (is_used_variable(name))

@@ -2,14 +2,15 @@
  * values and the default of each setting.
  *
  * A value may be written in any letter case, and with spaces or units. An invalid value ends the
- * job with a message that says which values the variable accepts. No other module of the library
- * reads the environment. */
+ * job with a message that says which values the variable accepts. Other modules read the
+ * environment only through this module. */
 #pragma once
 
 #include "base/compiler.h"
 
 #include <sched.h>
 
+/* Each id stands for the environment variable of the same name, with ARMCI_ in place of ARX_. */
 enum arx_setting_id {
     ARX_VERBOSE,
     ARX_PROFILE,
@@ -42,14 +43,14 @@ enum { ARX_ORDERING_DEFAULT, ARX_ORDERING_STRICT };
 enum { ARX_METHOD_AUTO, ARX_METHOD_DIRECT, ARX_METHOD_PLAIN };
 
 enum arx_setting_kind {
-    ARX_SWITCH,
+    ARX_SWITCH, /* on or off */
     ARX_SWITCH_OR_AUTO,
     ARX_SWITCH_OR_FILE,
-    ARX_PROCESSORS,
-    ARX_CHOICE, /* all kinds after this one have numeric values */
+    ARX_PROCESSORS, /* a list of processors, or off, spare or auto */
+    ARX_CHOICE,     /* all kinds after this one have numeric values */
     ARX_NUMBER_OR_OFF,
     ARX_POSITIVE_NUMBER,
-    ARX_SIZE,
+    ARX_SIZE,                 /* the value is stored in bytes */
     ARX_SECONDS,              /* the value is stored in microseconds */
     ARX_MICROSECONDS_OR_AUTO, /* "auto" is stored as a negative number */
 };
@@ -57,10 +58,10 @@ enum arx_setting_kind {
 struct arx_setting {
     const char *name;
     enum arx_setting_kind kind;
-    bool collective;     /* if true, every rank uses rank 0's value */
-    const char *preset;  /* the default, as a user would type it */
-    const char *choices; /* the words that ARX_CHOICE accepts, separated by spaces */
-    const char *effect;  /* the description of the setting in the manual */
+    bool collective;          /* if true, every rank uses rank 0's value */
+    const char *default_text; /* the default, as a user would type it */
+    const char *choices;      /* the words that ARX_CHOICE accepts, separated by spaces */
+    const char *effect;       /* the description of the setting in the manual */
 };
 
 ARX_EXTERN const struct arx_setting arx_setting_table[ARX_SETTING_COUNT];
@@ -110,7 +111,7 @@ cpu_set_t arx_settings_listed_cpus(void);
 
 /* Prints a warning for each environment variable that looks like a misspelt setting, or that is
  * meant for another implementation of ARMCI. */
-void arx_settings_warn_of_ignored(void);
+void arx_settings_warn_of_ignored_variables(void);
 
 /* Returns the name that a PMIx launcher has given to this job, or "" if there is no such name. */
 const char *arx_settings_job_name(void);

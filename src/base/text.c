@@ -11,11 +11,11 @@
 #define DIGITS "0123456789"
 
 struct unit {
-    const char *names;
-    double multiplier;
+    const char *names; /* the unit's spellings, separated by spaces */
+    double multiplier; /* the unit's size in bytes or microseconds */
 };
 
-static const char *without_spaces(const char *text, size_t *length)
+static const char *trim_spaces(const char *text, size_t *length)
 {
     for (; *length > 0 && isspace((unsigned char)*text); --*length)
         text++;
@@ -28,17 +28,17 @@ char *arx_text_trim(const char *text)
 {
     size_t length = strlen(text);
 
-    text = without_spaces(text, &length);
+    text = trim_spaces(text, &length);
     /* Remove a pair of surrounding quotes. A shell would have removed them, but environment files,
      * such as Docker's, pass them on as part of the value. */
     if (length >= 2 && (*text == '"' || *text == '\'') && text[length - 1] == *text) {
         length -= 2;
-        text = without_spaces(text + 1, &length);
+        text = trim_spaces(text + 1, &length);
     }
     return memcpy(arx_new(length + 1, 1), text, length);
 }
 
-int arx_text_position(const char *word, const char *list)
+int arx_text_position_in_list(const char *word, const char *list)
 {
     for (int position = 0; *list != '\0'; position++) {
         const size_t length = strcspn(list, " ");
@@ -50,12 +50,12 @@ int arx_text_position(const char *word, const char *list)
     return -1;
 }
 
-size_t arx_text_distance(const char *word, const char *other)
+size_t arx_text_edit_distance(const char *word, const char *other)
 {
-    const size_t length = strnlen(other, ARX_LONGEST_WORD);
+    const size_t length = strnlen(other, ARX_MAX_WORD_LENGTH);
     /* distances[i] is the edit distance between the part of `word` that has been read so far and
      * the first i characters of `other`. */
-    size_t distances[ARX_LONGEST_WORD + 1];
+    size_t distances[ARX_MAX_WORD_LENGTH + 1];
 
     for (size_t i = 0; i <= length; i++)
         distances[i] = i;
@@ -72,7 +72,7 @@ size_t arx_text_distance(const char *word, const char *other)
     return distances[length];
 }
 
-bool arx_text_number(const char *text, long long *number)
+bool arx_text_parse_number(const char *text, long long *number)
 {
     const size_t length = strlen(text);
 
@@ -80,7 +80,7 @@ bool arx_text_number(const char *text, long long *number)
     return length > 0 && length <= 9 && strspn(text, DIGITS) == length;
 }
 
-bool arx_text_switch(const char *text, long long *on)
+bool arx_text_parse_switch(const char *text, long long *on)
 {
     const size_t length = strlen(text);
 
@@ -90,8 +90,8 @@ bool arx_text_switch(const char *text, long long *on)
         *on = strspn(text, "0") < length;
         return true;
     }
-    *on = arx_text_position(text, "y yes t true on enable enabled") >= 0;
-    return *on || arx_text_position(text, "n no none f false off disable disabled") >= 0;
+    *on = arx_text_position_in_list(text, "y yes t true on enable enabled") >= 0;
+    return *on || arx_text_position_in_list(text, "n no none f false off disable disabled") >= 0;
 }
 
 /* Parses one processor number into `*processor`. Returns a pointer past the number and any spaces
@@ -106,7 +106,7 @@ static const char *read_processor(const char *text, size_t *processor)
                                                                      : NULL;
 }
 
-bool arx_text_processors(const char *text, cpu_set_t *set)
+bool arx_text_parse_processors(const char *text, cpu_set_t *set)
 {
     CPU_ZERO(set);
     do {
@@ -124,7 +124,7 @@ bool arx_text_processors(const char *text, cpu_set_t *set)
     return true;
 }
 
-void arx_text_list_processors(const cpu_set_t *set, char *text, size_t size)
+void arx_text_format_processors(const cpu_set_t *set, char *text, size_t size)
 {
     size_t length = 0;
 
@@ -173,7 +173,7 @@ static bool read_quantity(const char *text, double bare_unit, const struct unit 
     if (rest == NULL)
         return false;
     rest += strspn(rest, " \t");
-    while (units->names != NULL && arx_text_position(rest, units->names) < 0)
+    while (units->names != NULL && arx_text_position_in_list(rest, units->names) < 0)
         units++;
     if (*rest != '\0' && units->names == NULL)
         return false;
@@ -184,7 +184,7 @@ static bool read_quantity(const char *text, double bare_unit, const struct unit 
     return true;
 }
 
-bool arx_text_bytes(const char *text, long long *bytes)
+bool arx_text_parse_bytes(const char *text, long long *bytes)
 {
     static const struct unit units[] = {
         {"b byte bytes", 1},  {"k kb kib", 0x1p10}, {"m mb mib", 0x1p20},
@@ -194,7 +194,7 @@ bool arx_text_bytes(const char *text, long long *bytes)
     return read_quantity(text, 1, units, bytes);
 }
 
-bool arx_text_microseconds(const char *text, double bare_unit, long long *microseconds)
+bool arx_text_parse_microseconds(const char *text, double bare_unit, long long *microseconds)
 {
     static const struct unit units[] = {
         {"us usec microseconds", 1},        {"ms msec milliseconds", 1e3},

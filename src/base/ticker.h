@@ -12,7 +12,7 @@ struct arx_ticker {
     bool running;
     pthread_t thread;
     pthread_mutex_t lock;
-    pthread_cond_t stopping;
+    pthread_cond_t stopping; /* signalled to interrupt the thread's sleep */
 };
 
 void arx_ticker_start(struct arx_ticker *ticker, double (*tick)(void));

@@ -44,7 +44,7 @@ void arx_wait_erase(struct arx_wait *wait)
     thread_is_waiting = false;
 }
 
-double arx_waits_seconds(void)
+double arx_waits_total_seconds(void)
 {
     pthread_mutex_lock(&lock);
     const double seconds = total_seconds_waited;
@@ -88,7 +88,7 @@ static double look_for_stuck_threads(void)
     return period;
 }
 
-void arx_waits_watch(double timeout)
+void arx_waits_start_watchdog(double timeout)
 {
     if (timeout == 0 || watchdog.running)
         return;

@@ -10,11 +10,11 @@
 
 /* This struct describes one wait in progress. It lives on the waiting thread's stack. */
 struct arx_wait {
-    const char *call;
-    const char *what;
-    int peer;
-    double since;
-    long ticks; /* how many times the watchdog has checked this wait */
+    const char *call; /* the name of the public call that is waiting */
+    const char *what; /* a description of what is awaited */
+    int peer;         /* the awaited rank, or ARX_NO_PEER */
+    double since;     /* the clock reading at which the wait began */
+    long ticks;       /* how many times the watchdog has checked this wait */
     struct arx_wait *next;
 };
 
@@ -24,11 +24,11 @@ ARX_EXTERN bool arx_waits_recorded;
 
 /* Starts the watchdog, which ends the process if one wait lasts longer than `timeout` seconds.
  * It does nothing if `timeout` is 0, or if the watchdog is running already. */
-void arx_waits_watch(double timeout);
+void arx_waits_start_watchdog(double timeout);
 void arx_waits_stop(void);
 
 /* Returns the total number of seconds that this process's threads have spent in recorded waits. */
-double arx_waits_seconds(void);
+double arx_waits_total_seconds(void);
 
 void arx_wait_record(struct arx_wait *wait, const char *what, int peer);
 void arx_wait_erase(struct arx_wait *wait);

@@ -17,7 +17,8 @@ static struct {
     bool is_profiled;
 
     /* These fields measure how long the lock has been held in total, for arx_router_seconds_in_rma.
-     * They use the coarse clock, which costs almost nothing to read and is right on average. */
+     * They use the coarse clock, which costs almost nothing to read. Its rounding errors cancel out
+     * over many measurements. */
     double locked_since;
     _Atomic double seconds_locked;
 } router;
@@ -144,7 +145,7 @@ void arx_router_stop(void)
     router.client = NULL;
 }
 
-static bool attach(struct arx_window_part part, uint32_t *key, struct arx_reason *why)
+static bool attach_to_server(struct arx_window_part part, uint32_t *key, struct arx_reason *why)
 {
     lock_router();
     const bool is_attached =
@@ -153,7 +154,7 @@ static bool attach(struct arx_window_part part, uint32_t *key, struct arx_reason
     return is_attached;
 }
 
-static void detach(uint32_t key)
+static void detach_from_server(uint32_t key)
 {
     lock_router();
     arx_client_detach(router.client, ++router.last_call_id, key);
@@ -162,7 +163,7 @@ static void detach(uint32_t key)
 
 const struct arx_window_server *arx_router_window_server(void)
 {
-    static const struct arx_window_server server = {attach, detach};
+    static const struct arx_window_server server = {attach_to_server, detach_from_server};
 
     return router.client != NULL ? &server : NULL;
 }
@@ -170,10 +171,10 @@ const struct arx_window_server *arx_router_window_server(void)
 void arx_router_prepare_window(const struct arx_window *window)
 {
     if (window->defers_operations)
-        arx_rma_touch_members(window);
+        arx_rma_connect_to_members(window);
 }
 
-size_t arx_router_memory_needed(void)
+size_t arx_router_warm_up_bytes(void)
 {
     return router.client != NULL ? 1 : 0;
 }
@@ -225,7 +226,7 @@ void arx_route_begin(struct arx_routed_call *call)
 static bool goes_to_server(const struct arx_transfer *transfer)
 {
     return router.client != NULL &&
-           (router.rma == NULL || !arx_rma_suits_hardware(router.rma, transfer) ||
+           (router.rma == NULL || !arx_rma_hardware_can_complete(router.rma, transfer) ||
             arx_client_has_unacknowledged_writes(router.client, transfer->region->proc));
 }
 
@@ -302,10 +303,10 @@ static void record_in_handle(const struct arx_routed_call *call, enum arx_op op)
         earlier_ranks.proc >= 0 ? earlier_ranks.proc != call->proc && has_pending(earlier_ranks)
                                 : earlier_ranks.mask != 0;
 
-    arx_handle_add(call->handle, call->id, call->proc,
-                   (op != ARX_GET ? ARX_HANDLE_HAS_WRITES : 0) |
-                       (call->was_aggregated ? ARX_HANDLE_HAS_BATCHED : 0),
-                   is_pending_at_earlier_ranks);
+    arx_handle_add_call(call->handle, call->id, call->proc,
+                        (op != ARX_GET ? ARX_HANDLE_HAS_WRITES : 0) |
+                            (call->was_aggregated ? ARX_HANDLE_HAS_BATCHED : 0),
+                        is_pending_at_earlier_ranks);
 }
 
 void arx_route_end(struct arx_routed_call *call, const struct arx_transfer *transfer)
@@ -336,7 +337,8 @@ ARX_FLATTEN void arx_route_transfer(struct arx_transfer *transfer, armci_hdl_t *
     arx_route_end(&call, transfer);
 }
 
-static bool complete(struct arx_ranks ranks, arx_call_id call_id, bool may_wait, bool has_writes)
+static bool complete_locally(struct arx_ranks ranks, arx_call_id call_id, bool may_wait,
+                             bool has_writes)
 {
     bool done = true;
 
@@ -363,19 +365,19 @@ bool arx_router_complete_handle(armci_hdl_t *handle, bool may_wait)
 
     lock_router();
     arx_call_id call_id = arx_handle_call_id(handle, router.last_call_id);
-    if (arx_handle_has(handle, ARX_HANDLE_HAS_BATCHED) && arx_fast_path.is_pure_rma) {
+    if (arx_handle_has_bits(handle, ARX_HANDLE_HAS_BATCHED) && arx_fast_path.is_pure_rma) {
         /* Send the aggregate batches. A batch gets a new call id when it is sent, so the handle
          * must now wait for that later id. */
         send_batches(ranks);
-        call_id = arx_max(call_id, arx_rma_last_batch(router.rma, ranks));
-        arx_handle_set(handle, ARX_HANDLE_HAS_BATCHED, false);
+        call_id = arx_max(call_id, arx_rma_last_batch_call_id(router.rma, ranks));
+        arx_handle_set_bits(handle, ARX_HANDLE_HAS_BATCHED, false);
         arx_handle_set_call_id(handle, call_id);
     }
-    const bool done =
-        complete(ranks, call_id, may_wait, arx_handle_has(handle, ARX_HANDLE_HAS_WRITES));
+    const bool done = complete_locally(ranks, call_id, may_wait,
+                                       arx_handle_has_bits(handle, ARX_HANDLE_HAS_WRITES));
     unlock_router();
     if (done)
-        arx_handle_set(handle, ~ARX_HANDLE_AGGREGATES, false);
+        arx_handle_set_bits(handle, ~ARX_HANDLE_AGGREGATES, false);
     return done;
 }
 
@@ -383,7 +385,7 @@ void arx_router_complete(struct arx_ranks ranks)
 {
     lock_router();
     send_batches(ranks);
-    complete(ranks, router.last_call_id, true, true);
+    complete_locally(ranks, router.last_call_id, true, true);
     unlock_router();
 }
 
@@ -425,8 +427,9 @@ void arx_router_fence_group(const struct arx_group *group)
 
 void arx_router_advance(void)
 {
-    /* Return if another thread holds the lock. That thread may be blocked for a long time at a
-     * limit on pending work, and advancing is optional. */
+    /* Return if another thread holds the lock. That thread may keep the lock for a long time, while
+     * it waits for pending work to fall below a limit. Skipping this call is safe, because a later
+     * wait or fence sends the same operations. */
     if (arx_fair_lock_is_taken(&router.lock))
         return;
     lock_router();

@@ -54,10 +54,10 @@ void arx_router_prepare_window(const struct arx_window *window);
 /* Returns the size of the allocation that arx_router_start_warm_up needs on every rank. The router
  * reads that memory to open RMA connections (rma/warm_up.h). The result is 0 in a job without
  * servers. */
-size_t arx_router_memory_needed(void);
+size_t arx_router_warm_up_bytes(void);
 /* Finishes starting the router in a job with servers. If the job has an RMA channel, this call
  * starts the connection warm-up, which opens RMA connections by reading from `memory`. Otherwise it
- * measures the network's latency. If arx_router_memory_needed is not 0, make this call before any
+ * measures the network's latency. If arx_router_warm_up_bytes is not 0, make this call before any
  * rank begins to compute. This call is collective. */
 void arx_router_start_warm_up(const struct arx_allocation *memory);
 /* Waits for the RMA connections that are still being opened, and stops opening new ones. This call

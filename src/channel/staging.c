@@ -8,7 +8,7 @@
 /* This header lies in memory just before each staging buffer. */
 struct arx_staging_header {
     _Alignas(ARX_CACHE_LINE) struct arx_staging_header *next;
-    size_t bytes;
+    size_t bytes; /* the size that was asked for, which may be below the buffer's capacity */
 };
 
 static int size_class_of(size_t bytes)
@@ -20,7 +20,7 @@ static int size_class_of(size_t bytes)
  * processor's cache and registered with the network card. */
 void *arx_staging_acquire(struct arx_staging *staging, size_t bytes)
 {
-    assert(bytes <= ARX_STAGING_PIECE);
+    assert(bytes <= ARX_MAX_STAGING_BUFFER_BYTES);
     const int size_class = size_class_of(bytes);
     const size_t capacity = (size_t)1 << size_class;
     struct arx_staging_header *header = staging->free[size_class];

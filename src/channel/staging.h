@@ -16,7 +16,7 @@
 
 /* The maximum size of one staging buffer. Several such buffers fit within ARX_STAGING_LIMIT, so
  * that one can be sent while the next is filled. */
-#define ARX_STAGING_PIECE ARX_MIB
+#define ARX_MAX_STAGING_BUFFER_BYTES ARX_MIB
 
 /* A channel's pool of staging buffers. A zeroed struct is an empty pool. */
 struct arx_staging {

@@ -14,43 +14,47 @@
 
 #include "base/compiler.h"
 
-#define ARX_TICKETS (1L << 21)
+#define ARX_TICKET_MODULUS (1L << 21)
 
-/* The unit of each field. For example, adding ARX_QUEUED to the word adds 1 to `queued`. */
-#define ARX_TRYING 1L
-#define ARX_QUEUED (ARX_TRYING * ARX_TICKETS)
-#define ARX_SERVING (ARX_QUEUED * ARX_TICKETS)
+/* The unit of each field. For example, adding ARX_QUEUED_UNIT to the word adds 1 to `queued`. */
+#define ARX_TRYING_UNIT 1L
+#define ARX_QUEUED_UNIT (ARX_TRYING_UNIT * ARX_TICKET_MODULUS)
+#define ARX_SERVING_UNIT (ARX_QUEUED_UNIT * ARX_TICKET_MODULUS)
 
 ARX_INLINE long arx_ticket_field(long word, long unit)
 {
-    return (long)((unsigned long)word / (unsigned long)unit % ARX_TICKETS);
+    return (long)((unsigned long)word / (unsigned long)unit % ARX_TICKET_MODULUS);
 }
 
-/* Returns the ticket that a caller has drawn by adding ARX_QUEUED. `word` is the value from before
- * that addition. */
+/* Returns the ticket that a caller has drawn by adding ARX_QUEUED_UNIT. `word` is the value from
+ * before that addition. */
 ARX_INLINE long arx_ticket_drawn(long word)
 {
-    return (arx_ticket_field(word, ARX_SERVING) + arx_ticket_field(word, ARX_QUEUED)) % ARX_TICKETS;
+    return (arx_ticket_field(word, ARX_SERVING_UNIT) + arx_ticket_field(word, ARX_QUEUED_UNIT)) %
+           ARX_TICKET_MODULUS;
 }
 
-ARX_INLINE bool arx_ticket_is_admitted(long word, long ticket)
+ARX_INLINE bool arx_ticket_holds_lock(long word, long ticket)
 {
-    return arx_ticket_field(word, ARX_SERVING) == ticket && arx_ticket_field(word, ARX_TRYING) == 0;
+    return arx_ticket_field(word, ARX_SERVING_UNIT) == ticket &&
+           arx_ticket_field(word, ARX_TRYING_UNIT) == 0;
 }
 
 ARX_INLINE long arx_tickets_ahead(long word, long ticket)
 {
-    return (ticket - arx_ticket_field(word, ARX_SERVING) + ARX_TICKETS) % ARX_TICKETS;
+    return (ticket - arx_ticket_field(word, ARX_SERVING_UNIT) + ARX_TICKET_MODULUS) %
+           ARX_TICKET_MODULUS;
 }
 
 ARX_INLINE bool arx_ticket_lock_is_free(long word)
 {
-    return arx_ticket_field(word, ARX_QUEUED) == 0 && arx_ticket_field(word, ARX_TRYING) == 0;
+    return arx_ticket_field(word, ARX_QUEUED_UNIT) == 0 &&
+           arx_ticket_field(word, ARX_TRYING_UNIT) == 0;
 }
 
 /* Returns the amount that the holder of `ticket` adds to the word to unlock the mutex. The addition
  * advances `serving` to the next ticket, and subtracts 1 from `queued`. */
-ARX_INLINE long arx_ticket_release(long ticket)
+ARX_INLINE long arx_ticket_release_increment(long ticket)
 {
-    return ((ticket + 1) % ARX_TICKETS - ticket) * ARX_SERVING - ARX_QUEUED;
+    return ((ticket + 1) % ARX_TICKET_MODULUS - ticket) * ARX_SERVING_UNIT - ARX_QUEUED_UNIT;
 }

@@ -62,7 +62,7 @@ struct arx_transfer {
      * order. */
     bool is_unordered;
     /* The transfer may write to bytes that an earlier transfer of the same call has written. */
-    bool overlaps_call;
+    bool overlaps_earlier_transfer;
     /* The transfer draws a ticket for a mutex, so a server may delay its reply until the caller's
      * turn. */
     bool awaits_turn;
@@ -84,7 +84,7 @@ ARX_INLINE void arx_transfer_init(struct arx_transfer *transfer, enum arx_op op,
     transfer->list = NULL;
     transfer->rmw = (struct arx_rmw){.update = ARX_FETCH_ADD};
     transfer->is_blocking = transfer->is_aggregated = transfer->is_by_value = false;
-    transfer->is_unordered = transfer->overlaps_call = false;
+    transfer->is_unordered = transfer->overlaps_earlier_transfer = false;
     transfer->awaits_turn = transfer->ignores_result = false;
 }
 
@@ -98,19 +98,19 @@ static inline bool arx_transfer_needs_order(const struct arx_transfer *transfer)
 }
 
 /* A set of ranks that is small enough to store in a handle. If `proc` is not negative, the set
- * holds only that rank. Otherwise it holds every rank r for which bit r % ARX_RANK_BITS of `mask`
- * is set. */
+ * holds only that rank. Otherwise it holds every rank r for which bit r % ARX_RANK_MASK_BITS of
+ * `mask` is set. */
 struct arx_ranks {
     int proc; /* the only rank in the set, or -1 if the set is given by `mask` */
     uint32_t mask;
 };
 
-#define ARX_RANK_BITS 28
+#define ARX_RANK_MASK_BITS 28
 #define ARX_ALL_RANKS ((struct arx_ranks){-1, UINT32_MAX})
 
 static inline uint32_t arx_rank_bit(int proc)
 {
-    return UINT32_C(1) << ((unsigned)proc % ARX_RANK_BITS);
+    return UINT32_C(1) << ((unsigned)proc % ARX_RANK_MASK_BITS);
 }
 
 static inline struct arx_ranks arx_one_rank(int proc)

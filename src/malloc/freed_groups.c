@@ -23,7 +23,7 @@ static struct queue_entry with_empty_allocations[128];
 
 static void destroy_group(struct arx_group *group)
 {
-    arx_group_memory_forget(group);
+    arx_group_memory_destroy(group);
     arx_group_free(group);
 }
 

@@ -15,7 +15,7 @@ void arx_admission_start(void);
  *
  * When memory is tight, two groups that allocate at once could each take half of the memory, and
  * both fail. In that case this function takes `lock`, which makes other groups wait. The caller
- * must release the lock once it has put memory behind its pages. */
+ * must release the lock after committing its pages. */
 bool arx_check_memory_limits(struct arx_group *group, size_t bytes, size_t neighbour_bytes,
                              struct arx_host_lock *lock, struct arx_reason *why);
 

@@ -8,8 +8,9 @@
 
 enum arx_slice_state {
     ARX_PLACED, /* The slice has its place and its memory, or the member asked for 0 bytes. */
-    /* The slice has its place, but needed new pages in a pool that has released pages before. Other
-     * ranks of the node must then call arx_sparse_forget_old_pages. */
+    /* The slice has its place, but needed new pages in a pool that has released pages before. MPI
+     * on the node's other ranks may still have the old pages registered, so those ranks must call
+     * arx_sparse_forget_old_pages. */
     ARX_PLACED_RECOMMITTED,
     ARX_NO_ROOM,   /* no pool has room for the slice, or the slice is too large for any pool */
     ARX_NO_MEMORY, /* a pool has room, but there was no memory for the slice's pages */
@@ -18,11 +19,11 @@ enum arx_slice_state {
 /* In Malloc, each member first tries to place its own slice in one of the group's pools. The member
  * then sends this report of the result to all other members. */
 struct arx_slice_report {
-    uint32_t size; /* the number of bytes that the member asked for, capped at UINT32_MAX */
-    uint32_t start;
+    uint32_t size;  /* the number of bytes that the member asked for, capped at UINT32_MAX */
+    uint32_t start; /* the slice's offset in the member's part of the pool */
     uint16_t pool_id;
-    uint8_t state;
-    bool windows_are_scarce;
+    uint8_t state;           /* an arx_slice_state */
+    bool windows_are_scarce; /* see ARX_WINDOW_SCARCITY_THRESHOLD */
 };
 
 /* The location of a slice: the arena that holds the slice, and the slice's offset in bytes within
@@ -34,7 +35,7 @@ struct arx_location {
 
 /* Until it is freed, an allocation is in two lists: the list of its group's allocations, and the
  * list of all allocations of the process. */
-enum arx_list_kind { ARX_OF_GROUP, ARX_OF_PROCESS, ARX_LIST_KINDS };
+enum arx_list_kind { ARX_GROUP_LIST, ARX_PROCESS_LIST, ARX_LIST_KIND_COUNT };
 
 struct arx_allocation {
     /* The range of `own_arena` that the caller's slice occupies. This field must come first,
@@ -59,8 +60,8 @@ struct arx_allocation {
     /* The allocation's number within its group. It counts from 1, and is the same on every
      * member. */
     long serial;
-    int stripe_shift;
-    size_t positions[ARX_LIST_KINDS];
+    int stripe_shift;                      /* log2 of the bytes that one accumulate lock guards */
+    size_t positions[ARX_LIST_KIND_COUNT]; /* the allocation's index in each list */
 
     /* A copy of the group's table of pools, indexed by pool id. The allocation needs its own copy
      * because a later Malloc may reallocate the group's table while another thread reads this

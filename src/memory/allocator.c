@@ -19,13 +19,13 @@ static struct arx_group_memory *group_memory_of(struct arx_group *group)
 
 static struct arx_allocation_list *list_of(const struct arx_allocation *allocation, int kind)
 {
-    return kind == ARX_OF_GROUP ? &allocation->group->memory->live : &arx_live_allocations;
+    return kind == ARX_GROUP_LIST ? &allocation->group->memory->live : &arx_live_allocations;
 }
 
 /* The caller must hold arx_tables_lock for writing. */
 static void add_to_lists(struct arx_allocation *allocation)
 {
-    for (int kind = 0; kind < ARX_LIST_KINDS; kind++) {
+    for (int kind = 0; kind < ARX_LIST_KIND_COUNT; kind++) {
         struct arx_allocation_list *list = list_of(allocation, kind);
 
         if (list->count == list->capacity) {
@@ -42,7 +42,7 @@ static void add_to_lists(struct arx_allocation *allocation)
 /* The caller must hold arx_tables_lock for writing. */
 static void remove_from_lists(const struct arx_allocation *allocation)
 {
-    for (int kind = 0; kind < ARX_LIST_KINDS; kind++) {
+    for (int kind = 0; kind < ARX_LIST_KIND_COUNT; kind++) {
         struct arx_allocation_list *list = list_of(allocation, kind);
         struct arx_allocation *last = list->items[--list->count];
 
@@ -119,8 +119,8 @@ struct attempt {
     /* The fields below summarise the reports that all members have exchanged, and so have the same
      * values on every member. */
     size_t largest_size;
-    enum arx_slice_state worst_state;
-    bool slices_are_identical;
+    enum arx_slice_state worst_state; /* the highest state that any member reported */
+    bool slices_are_identical;        /* all slices have the same size, pool and offset */
     bool windows_are_scarce;
 };
 
@@ -289,9 +289,9 @@ static bool try_to_create(struct arx_group *group, size_t bytes, bool is_last_at
 }
 
 /* Destroys all idle windows, which are the empty MPI windows of subgroups. A window whose group
- * still exists on the caller is destroyed too, because another member may have destroyed that group
- * already, and all members must call MPI_Win_free together. This call is collective over the
- * world. */
+ * still exists on the caller is destroyed too. Another member may have destroyed that group
+ * already, and will then call MPI_Win_free, which needs all members. This call is collective over
+ * the world. */
 static void destroy_idle_windows(void)
 {
     for (struct arx_arena *arena = arx_arenas.oldest, *newer; arena != NULL; arena = newer) {
@@ -301,7 +301,7 @@ static void destroy_idle_windows(void)
         else if (arx_arena_is_idle_window(arena))
             arx_arena_destroy(arena);
     }
-    arx_arenas.has_outlived_group = false;
+    arx_arenas.has_window_without_group = false;
 }
 
 /* Releases unused pages and empty pools, to make room for a second attempt at a Malloc. This call
@@ -319,7 +319,8 @@ static void give_back_unused_memory(struct arx_group *group)
 
 static void release_idle_pages_if_due(void)
 {
-    if (arx_should_trim(arx_arenas.sparse_committed, arx_arenas.sparse_needed))
+    if (arx_should_release_idle_pages(arx_arenas.sparse_committed_bytes,
+                                      arx_arenas.sparse_needed_bytes))
         arx_sparse_trim_all();
 }
 
@@ -347,6 +348,7 @@ struct free_report {
     /* Minus `position`. The maximum of this field gives the lowest position that any member named,
      * which shows whether the members disagree about the allocation. */
     long negated_position;
+    /* 1 if the member wants the idle windows destroyed. */
     long drops_idle_windows;
 };
 
@@ -378,8 +380,8 @@ static void free_allocation(struct arx_allocation *allocation, bool may_keep_emp
     arx_tables_write_lock();
     remove_from_lists(allocation);
     allocation->common.arena = NULL;
-    arx_arenas_start_generation();
-    arx_lookup_shrink();
+    arx_invalidate_cached_lookups();
+    arx_lookup_free_unneeded_indexes();
     arx_tables_unlock();
     discard_allocation(allocation);
     if (arena->is_dedicated)
@@ -393,7 +395,7 @@ static void free_allocation(struct arx_allocation *allocation, bool may_keep_emp
  * destroys only the windows of that subgroup. */
 static bool should_drop_idle_windows(const struct arx_group *group)
 {
-    if (group == arx_world.group && arx_arenas.has_outlived_group)
+    if (group == arx_world.group && arx_arenas.has_window_without_group)
         return true;
     return group->is_freed ||
            (arx_arenas.idle_windows >= ARX_MAX_IDLE_WINDOWS && arx_arena_kind_for(group).has_rma);
@@ -402,7 +404,7 @@ static bool should_drop_idle_windows(const struct arx_group *group)
 void arx_allocation_destroy(struct arx_group *group, struct arx_allocation *mine)
 {
     const bool is_world = group == arx_world.group;
-    const long position = mine != NULL ? (long)mine->positions[ARX_OF_GROUP] + 1 : 0;
+    const long position = mine != NULL ? (long)mine->positions[ARX_GROUP_LIST] + 1 : 0;
     struct free_report all = {position, mine != NULL ? -position : LONG_MIN,
                               should_drop_idle_windows(group)};
 
@@ -422,7 +424,7 @@ void arx_allocation_destroy(struct arx_group *group, struct arx_allocation *mine
 
 /* == Cleaning up when a group is destroyed or the library stops == */
 
-void arx_group_memory_forget(struct arx_group *group)
+void arx_group_memory_destroy(struct arx_group *group)
 {
     if (group->memory == NULL)
         return;
@@ -437,14 +439,14 @@ void arx_arenas_stop(void)
     /* Wait for all ranks before destroying anything. Destroying an arena zeroes the caller's memory
      * in it, and another rank of the node may still be polling a flag there. */
     ARX_MPI_COLLECTIVE(MPI_Barrier, arx_world.comm);
-    arx_arenas_start_generation();
+    arx_invalidate_cached_lookups();
     while (arx_live_allocations.count > 0) {
         struct arx_allocation *allocation = arx_live_allocations.items[0];
 
         remove_from_lists(allocation);
         discard_allocation(allocation);
     }
-    arx_lookup_shrink();
+    arx_lookup_free_unneeded_indexes();
     arx_table_free(arx_live_allocations.items);
     arx_live_allocations = (struct arx_allocation_list){.items = NULL};
     /* Destroy the arenas oldest first. Any two ranks have created their common arenas in the same
@@ -455,7 +457,7 @@ void arx_arenas_stop(void)
         else
             arx_pools_remove(&arena->window.group->memory->pools, arena);
     }
-    arx_groups_for_each(arx_group_memory_forget);
-    arx_arenas.has_outlived_group = false;
+    arx_groups_for_each(arx_group_memory_destroy);
+    arx_arenas.has_window_without_group = false;
     atomic_store(&arx_counters[ARX_ALLOCATED_BYTES], 0);
 }

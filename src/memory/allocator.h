@@ -21,7 +21,7 @@ void arx_allocation_destroy(struct arx_group *group, struct arx_allocation *mine
 
 /* Frees the pools and tables that the allocator holds for a group that has no allocations and is
  * about to be destroyed. This call is local. */
-void arx_group_memory_forget(struct arx_group *group);
+void arx_group_memory_destroy(struct arx_group *group);
 
 /* Frees all allocations and all arenas, and so undoes arx_arenas_start. This call is collective
  * over the world. */

@@ -38,7 +38,7 @@ void arx_arena_set_held(struct arx_arena *arena, size_t bytes)
     arx_counter_subtract(ARX_ARENA_BYTES, arena->held);
     arx_counter_add_with_peak(ARX_ARENA_BYTES, ARX_PEAK_ARENA_BYTES, bytes);
     if (arena->window.is_sparse)
-        arx_arenas.sparse_committed += bytes - arena->held;
+        arx_arenas.sparse_committed_bytes += bytes - arena->held;
     arena->held = bytes;
 }
 

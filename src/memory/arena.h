@@ -11,13 +11,14 @@
 #include "memory/sizing.h"
 #include "memory/window.h"
 
+/* A sparse pool is a pool whose pages get physical memory only when a slice needs them. */
 enum arx_arena_use { ARX_DEDICATED, ARX_POOL, ARX_SPARSE_POOL };
 
 struct arx_arena {
     struct arx_window window; /* `window.group` is NULL once the group has been destroyed */
-    bool is_dedicated;
-    bool is_connected; /* arx_router_prepare_window has been called for the window */
-    size_t capacity;   /* the size of the largest member's part */
+    bool is_dedicated;        /* the arena holds a single allocation, and is not a pool */
+    bool is_connected;        /* arx_router_prepare_window has been called for the window */
+    size_t capacity;          /* the size of the largest member's part */
     /* The number of slices in use, counted in the same way on every member. An allocation whose
      * slices all have the same location counts only once. */
     size_t slice_count;
@@ -54,18 +55,18 @@ struct arx_arenas {
      * must not wait, so an idle window can outlive its group. The window is then destroyed during
      * the next ARMCI_Free on the world group, in which every rank takes part. */
     size_t idle_windows;
-    bool has_outlived_group; /* the group of some idle window has been destroyed */
+    bool has_window_without_group; /* the group of some idle window has been destroyed */
 
-    /* Totals over the caller's parts of all sparse pools. `sparse_committed` is the size in bytes
-     * of the pages that have memory behind them, and `sparse_needed` is the size of the pages that
-     * hold the data of live slices. */
-    size_t sparse_committed, sparse_needed;
+    /* Totals over the caller's parts of all sparse pools. `sparse_committed_bytes` is the size in
+     * bytes of the pages that have memory behind them, and `sparse_needed_bytes` is the size of the
+     * pages that hold the data of live slices. */
+    size_t sparse_committed_bytes, sparse_needed_bytes;
 };
 ARX_EXTERN struct arx_arenas arx_arenas;
 
 /* Invalidates every thread's cached lookup results. The generation is counted in the upper 32 bits
  * of the word, so that arx_region_key can put a rank into the lower 32 bits. */
-static inline void arx_arenas_start_generation(void)
+static inline void arx_invalidate_cached_lookups(void)
 {
     atomic_fetch_add_explicit(&arx_arenas.generation, UINT64_C(1) << 32, memory_order_relaxed);
 }

@@ -47,7 +47,7 @@ static void update_largest_fit(const struct arx_extents *set, struct arx_extent 
 
 /* Recomputes `largest_fit` for an extent and its ancestors. The loop stops at the first extent
  * whose value does not change, which avoids cache misses on the extents nearer the root. */
-static void update_upwards(const struct arx_extents *set, struct arx_extent *extent)
+static void update_largest_fit_upwards(const struct arx_extents *set, struct arx_extent *extent)
 {
     for (; extent != NULL; extent = extent->parent) {
         const size_t before = extent->largest_fit;
@@ -110,7 +110,7 @@ void arx_extents_init(struct arx_extents *set, size_t capacity, size_t boundary)
     update_largest_fit(set, &set->head);
 }
 
-static struct arx_extent *first_with_gap_for(const struct arx_extents *set, size_t length)
+static struct arx_extent *first_extent_with_gap_for(const struct arx_extents *set, size_t length)
 {
     struct arx_extent *extent = set->root;
 
@@ -127,7 +127,7 @@ static struct arx_extent *first_with_gap_for(const struct arx_extents *set, size
 
 void arx_extents_insert(struct arx_extents *set, struct arx_extent *extent, size_t length)
 {
-    struct arx_extent *previous = first_with_gap_for(set, length);
+    struct arx_extent *previous = first_extent_with_gap_for(set, length);
     const size_t boundary = first_boundary_in_gap(set, previous);
     const size_t start = end_of(previous) + length <= boundary ? end_of(previous) : boundary;
     const int side = previous->children[RIGHT] == NULL ? RIGHT : LEFT;
@@ -137,9 +137,9 @@ void arx_extents_insert(struct arx_extents *set, struct arx_extent *extent, size
     *extent = (struct arx_extent){
         .start = start, .length = length, .gap_end = previous->gap_end, .parent = parent};
     parent->children[side] = extent;
-    update_upwards(set, extent);
+    update_largest_fit_upwards(set, extent);
     previous->gap_end = start;
-    update_upwards(set, previous);
+    update_largest_fit_upwards(set, previous);
     while (extent->parent != NULL && priority_of(extent) > priority_of(extent->parent))
         rotate_up(set, extent);
     set->used += length;
@@ -152,11 +152,11 @@ void arx_extents_remove(struct arx_extents *set, struct arx_extent *extent)
 
     assert(previous != NULL);
     previous->gap_end = extent->gap_end;
-    update_upwards(set, previous);
+    update_largest_fit_upwards(set, previous);
     while (children[LEFT] != NULL && children[RIGHT] != NULL)
         rotate_up(set, children[priority_of(children[RIGHT]) > priority_of(children[LEFT])]);
     replace_in_parent(set, extent, children[children[LEFT] == NULL]);
-    update_upwards(set, extent->parent);
+    update_largest_fit_upwards(set, extent->parent);
     set->used -= extent->length;
 }
 

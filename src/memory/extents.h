@@ -20,8 +20,8 @@ struct arx_extent {
 struct arx_extents {
     struct arx_extent head; /* an extent of length 0 that records the gap before the first extent */
     struct arx_extent *root;
-    size_t boundary;
-    size_t used; /* the total length of all extents in the set */
+    size_t boundary; /* see arx_extents_init */
+    size_t used;     /* the total length of all extents in the set */
 };
 
 /* Makes an empty set for a space of `capacity` bytes. `boundary` must be a power of two. An extent

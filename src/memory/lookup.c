@@ -17,7 +17,7 @@ struct arx_allocation_list arx_live_allocations;
 
 /* Each thread remembers this many of the allocations that it found last, and a search tries them
  * first, because a program's loop usually works on only a few arrays. */
-#define RECENT_HITS 8
+#define RECENT_ALLOCATION_COUNT 8
 
 #define NOT_FOUND SIZE_MAX
 
@@ -27,7 +27,7 @@ struct arx_allocation_list arx_live_allocations;
 struct rank_index {
     struct index_entry {
         uintptr_t base;
-        size_t position;
+        size_t position; /* the allocation's index in arx_live_allocations */
     } * entries;
     size_t count;
     size_t linear_steps_since_sort;
@@ -112,7 +112,7 @@ static size_t search_with_index(int proc, uintptr_t address)
     return position;
 }
 
-void arx_lookup_shrink(void)
+void arx_lookup_free_unneeded_indexes(void)
 {
     if (indexes == NULL || arx_live_allocations.count > LINEAR_SEARCH_LIMIT / 2)
         return;
@@ -126,10 +126,10 @@ void arx_lookup_shrink(void)
  * arx_tables_lock. */
 static struct arx_allocation *allocation_on_other_rank(int proc, uintptr_t address)
 {
-    static ARX_THREAD_LOCAL uint32_t recent[RECENT_HITS];
+    static ARX_THREAD_LOCAL uint32_t recent[RECENT_ALLOCATION_COUNT];
     static ARX_THREAD_LOCAL unsigned oldest;
 
-    for (int i = 0; i < RECENT_HITS; i++)
+    for (int i = 0; i < RECENT_ALLOCATION_COUNT; i++)
         if (allocation_holds(recent[i], proc, address))
             return arx_live_allocations.items[recent[i]];
     const size_t position = arx_live_allocations.count > LINEAR_SEARCH_LIMIT
@@ -138,7 +138,7 @@ static struct arx_allocation *allocation_on_other_rank(int proc, uintptr_t addre
 
     if (position == NOT_FOUND)
         return NULL;
-    recent[oldest++ % RECENT_HITS] = (uint32_t)position;
+    recent[oldest++ % RECENT_ALLOCATION_COUNT] = (uint32_t)position;
     return arx_live_allocations.items[position];
 }
 

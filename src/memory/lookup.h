@@ -46,4 +46,4 @@ struct arx_allocation *arx_allocation_starting_at(const void *address);
 
 /* Frees the sorted indexes that speed up lookups, if so few allocations are left that a linear
  * search is enough. The caller must hold arx_tables_lock for writing. */
-void arx_lookup_shrink(void);
+void arx_lookup_free_unneeded_indexes(void);

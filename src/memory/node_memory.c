@@ -55,12 +55,12 @@ static bool explain_mapping_error(size_t length, bool is_shared, struct arx_reas
 
 static bool set_file_length(int descriptor, size_t length, struct arx_reason *why)
 {
-    if (length > arx_largest_file())
+    if (length > arx_file_size_limit())
         return arx_reason_set_shortage(
             why,
             "rank %d needs %zu bytes of shared memory, which counts as a "
             "file, and files are limited to %zu (%s); raise ulimit -f",
-            arx_world.rank, length, arx_largest_file(), strerror(EFBIG));
+            arx_world.rank, length, arx_file_size_limit(), strerror(EFBIG));
     return ftruncate(descriptor, (off_t)length) == 0 || explain_file_error("size", why);
 }
 
@@ -171,7 +171,8 @@ static bool reserve_agreed_range(struct arx_node_memory *memory, const struct ar
 
 /* The first member of `node` creates an empty file, and sends its descriptor to the other members
  * over Unix sockets. All members return false if the file cannot be created or sent. */
-static bool share_by_socket(const struct arx_group *node, int *descriptor, struct arx_reason *why)
+static bool share_file_by_socket(const struct arx_group *node, int *descriptor,
+                                 struct arx_reason *why)
 {
     struct arx_descriptor_socket_address *addresses =
         arx_new((size_t)node->size, sizeof *addresses);
@@ -194,7 +195,7 @@ static bool share_by_socket(const struct arx_group *node, int *descriptor, struc
 /* Creates a file in /dev/shm, opens it on all members of `node`, and returns the descriptor. This
  * is the fallback for ranks in different network namespaces, which cannot reach each other's
  * sockets. The file's name is removed as soon as all members have opened the file. */
-static int share_by_name(const struct arx_group *node, struct arx_reason *why)
+static int share_file_by_name(const struct arx_group *node, struct arx_reason *why)
 {
     struct path {
         char text[24];
@@ -221,10 +222,10 @@ static bool map_new_file(struct arx_node_memory *memory, const struct arx_group 
     const size_t own_offset = (size_t)(memory->own_part - memory->start);
     int descriptor = -1;
 
-    if (!share_by_socket(node, &descriptor, why)) {
+    if (!share_file_by_socket(node, &descriptor, why)) {
         if (descriptor >= 0)
             close(descriptor);
-        descriptor = share_by_name(node, why);
+        descriptor = share_file_by_name(node, why);
         /* Check for space before using any. MPI keeps its own files in /dev/shm, and gets a SIGBUS
          * if it touches a new page while /dev/shm is full, even for a moment. */
         if (!arx_folder_can_hold("/dev/shm", memory->length))

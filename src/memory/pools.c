@@ -36,7 +36,7 @@ static size_t new_part_size(const struct arx_pools *pools, size_t needed, size_t
                             bool is_sparse)
 {
     const size_t slice_bytes =
-        is_sparse && typical > arx_page_size() ? arx_whole_pages(typical) : typical;
+        is_sparse && typical > arx_page_size() ? arx_round_up_to_pages(typical) : typical;
     size_t used = needed;
     size_t left_over = 0;
 
@@ -87,8 +87,8 @@ void arx_pools_remove(struct arx_pools *pools, struct arx_arena *pool)
     arx_arena_destroy(pool);
 }
 
-static struct arx_arena *newest_empty_before(const struct arx_pools *pools,
-                                             const struct arx_arena *end)
+static struct arx_arena *newest_empty_pool_before(const struct arx_pools *pools,
+                                                  const struct arx_arena *end)
 {
     struct arx_arena *found = NULL;
 
@@ -109,7 +109,7 @@ void arx_pools_shrink(struct arx_pools *pools, bool may_keep_some)
 
     for (struct arx_arena *pool = pools->oldest; pool != NULL; pool = pool->next_pool)
         in_use += pool->slice_count > 0 ? pool->capacity : 0;
-    for (struct arx_arena *pool; (pool = newest_empty_before(pools, last_kept)) != NULL;) {
+    for (struct arx_arena *pool; (pool = newest_empty_pool_before(pools, last_kept)) != NULL;) {
         if (may_keep_some && kept + pool->capacity <=
                                  arx_empty_pool_budget(in_use, is_world, pool->window.is_sparse)) {
             kept += pool->capacity;
@@ -129,7 +129,7 @@ void arx_pools_abandon(struct arx_pools *pools)
         } else {
             arx_sparse_trim(pool);
             pool->window.group = NULL;
-            arx_arenas.has_outlived_group = true;
+            arx_arenas.has_window_without_group = true;
         }
     }
     arx_table_free(pools->by_id);

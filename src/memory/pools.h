@@ -12,7 +12,7 @@ struct arx_pools {
     struct arx_group *group;
     struct arx_arena *oldest;
     struct arx_arena **by_id; /* NULL for an unused id */
-    size_t id_count;
+    size_t id_count;          /* the length of `by_id` */
 
     /* True if, at the group's last Malloc, some member had at least ARX_WINDOW_SCARCITY_THRESHOLD
      * windows. */

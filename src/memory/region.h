@@ -12,12 +12,12 @@ struct arx_region {
     /* The value that arx_region_key(proc) had when the region was looked up. The key no longer
      * matches after any Free. */
     uint64_t key;
-    uintptr_t base;
+    uintptr_t base; /* the region's address, as its owner sees it */
     size_t size;
     const struct arx_allocation *allocation;
     const struct arx_window *window;
-    int proc;
-    int member;
+    int proc;       /* the owner's world rank */
+    int member;     /* the owner's rank in the allocation's group */
     uint32_t start; /* the region's offset in its owner's part of the window */
     bool is_mapped; /* the caller can reach the region by loads and stores */
     bool has_rma;   /* the region lies in an MPI window */

@@ -4,8 +4,8 @@
 #include <stdlib.h>
 
 /* The cache's blocks of addresses have 2^6 bytes, 2^9 bytes, 2^12 bytes, and so on. */
-#define SMALLEST_SHIFT 6
-#define SHIFT_STEP 3
+#define SMALLEST_BLOCK_SHIFT 6
+#define BLOCK_SHIFT_STEP 3
 
 ARX_THREAD_LOCAL struct arx_region_cache *arx_region_cache;
 
@@ -59,8 +59,8 @@ const struct arx_region *arx_region_cache_find(int proc, const void *address,
 
 void arx_region_cache_insert(const struct arx_region *region, const void *address)
 {
-    const int log_size = 63 - __builtin_clzl(region->size | (size_t)1 << SMALLEST_SHIFT);
-    const int shift = log_size / SHIFT_STEP * SHIFT_STEP;
+    const int log_size = 63 - __builtin_clzl(region->size | (size_t)1 << SMALLEST_BLOCK_SHIFT);
+    const int shift = log_size / BLOCK_SHIFT_STEP * BLOCK_SHIFT_STEP;
     const bool starts_inside = region->base > (uintptr_t)address >> shift << shift;
 
     if (arx_region_cache == NULL)

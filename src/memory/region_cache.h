@@ -1,6 +1,6 @@
 /* This module gives each thread a cache of the regions that the thread has looked up. (A region is
- * one rank's memory in one allocation.) The cache takes no lock, and every Free invalidates all its
- * entries.
+ * one rank's memory in one allocation.) The cache takes no lock. Every Free invalidates all of the
+ * cache's entries.
  *
  * The cache is a hash table. Its key is the rank and the aligned block of addresses that was
  * accessed. Blocks come in a few sizes, and a region is filed under the largest block size that

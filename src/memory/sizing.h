@@ -21,8 +21,9 @@ static inline size_t arx_slice_length(size_t bytes)
  * ones. The reason is that MPICH allows only about 2,000 communicators and windows together. */
 #define ARX_WINDOW_SCARCITY_THRESHOLD 768
 
-/* Returns whether an allocation is large enough to get a window of its own. Free can give pinned
- * memory back to the system only by destroying the whole window. */
+/* Returns whether an allocation is large enough to get a window of its own. Large allocations are
+ * kept out of pools because Free can give pinned memory back to the system only by destroying a
+ * whole window. */
 static inline bool arx_needs_own_window(size_t bytes, bool windows_are_scarce)
 {
     return bytes >= (windows_are_scarce ? 1024 : 8) * ARX_MIB;
@@ -57,7 +58,7 @@ static inline size_t arx_empty_pool_budget(size_t used, bool is_world, bool is_s
 
 /* Returns whether a process should release the unused pages of its sparse pools. `committed` is the
  * number of bytes that have memory behind them, and `needed` is the number that allocations use. */
-static inline bool arx_should_trim(size_t committed, size_t needed)
+static inline bool arx_should_release_idle_pages(size_t committed, size_t needed)
 {
     return committed > needed + needed / 8 + 8 * ARX_MIB;
 }

@@ -14,7 +14,7 @@ struct run {
 
 static size_t pages_for(size_t bytes)
 {
-    return arx_whole_pages(bytes) >> __builtin_ctzl(arx_page_size());
+    return arx_round_up_to_pages(bytes) >> __builtin_ctzl(arx_page_size());
 }
 
 static size_t page_of(size_t offset)
@@ -73,7 +73,7 @@ bool arx_sparse_add(struct arx_arena *arena, const struct arx_extent *slice, str
         return false;
     struct run rest = pages_of(slice);
 
-    arx_arenas.sparse_needed += bytes_of(rest);
+    arx_arenas.sparse_needed_bytes += bytes_of(rest);
     if (find_bit(arena->committed, rest, false) == rest.end)
         return false;
     if (slice->length <= arx_page_size())
@@ -92,7 +92,7 @@ bool arx_sparse_add(struct arx_arena *arena, const struct arx_extent *slice, str
 void arx_sparse_remove(const struct arx_arena *arena, const struct arx_extent *slice)
 {
     if (arena->window.is_sparse)
-        arx_arenas.sparse_needed -= bytes_of(pages_of(slice));
+        arx_arenas.sparse_needed_bytes -= bytes_of(pages_of(slice));
 }
 
 /* Releases the committed pages between `slice` and the next slice, with one system call. */

@@ -38,8 +38,10 @@ struct open_state {
     struct arx_group *group;
     const struct arx_group *node; /* the members on the caller's node */
     size_t *lengths;              /* the number of bytes that each member of `node` provides */
+    /* The bytes that the caller provides, that all members of `node` provide, and that the table of
+     * members takes. */
     size_t own_length, node_length, table_length;
-    struct arx_host_lock memory_lock;
+    struct arx_host_lock memory_lock; /* held while memory is tight; see admission.h */
     struct arx_reason *why;
 };
 
@@ -50,7 +52,7 @@ static char *own_part(const struct arx_window *window)
 
 static size_t part_and_tail_bytes(const struct arx_window *window)
 {
-    return window->own.size + arx_whole_pages(ARX_WINDOW_TAIL_BYTES);
+    return window->own.size + arx_round_up_to_pages(ARX_WINDOW_TAIL_BYTES);
 }
 
 static void exchange_lengths(struct open_state *open_state)
@@ -59,7 +61,7 @@ static void exchange_lengths(struct open_state *open_state)
     const bool holds_table = !open_state->window->is_shared || node->rank == node->size - 1;
 
     open_state->table_length =
-        arx_whole_pages((size_t)open_state->group->size * sizeof(struct arx_member));
+        arx_round_up_to_pages((size_t)open_state->group->size * sizeof(struct arx_member));
     open_state->own_length =
         part_and_tail_bytes(open_state->window) + (holds_table ? open_state->table_length : 0);
     open_state->lengths = arx_new((size_t)node->size, sizeof *open_state->lengths);
@@ -119,7 +121,7 @@ static void commit_own_memory(const struct open_state *open_state)
         memset(own_part(window) + window->own.size, 0, ARX_WINDOW_TAIL_BYTES);
 }
 
-static bool name_begins_with(MPI_Win rma, const char *prefix)
+static bool window_name_begins_with(MPI_Win rma, const char *prefix)
 {
     char name[MPI_MAX_OBJECT_NAME];
     int length;
@@ -153,11 +155,11 @@ static void adopt_mpi_window(struct arx_window *window, MPI_Win rma, const char 
 
     window->rma = rma;
     window->comm = arx_counted_comm_hold(window->group->comm_owner);
-    window->defers_operations = name_begins_with(rma, arx_quirks.message_queue_component);
-    window->connects_lazily = name_begins_with(rma, arx_quirks.lazy_connection_component);
+    window->defers_operations = window_name_begins_with(rma, arx_quirks.message_queue_component);
+    window->connects_lazily = window_name_begins_with(rma, arx_quirks.lazy_connection_component);
     for (size_t i = 0; i < ARX_COUNT_OF(arx_quirks.blocking_accumulate_components); i++)
         window->accumulate_blocks |=
-            name_begins_with(rma, arx_quirks.blocking_accumulate_components[i]);
+            window_name_begins_with(rma, arx_quirks.blocking_accumulate_components[i]);
     ARX_MPI(MPI_Win_set_errhandler, rma, MPI_ERRORS_RETURN);
     ARX_MPI_WITH(ARX_NO_PEER, MPI_Win_lock_all, MPI_MODE_NOCHECK, rma);
     ARX_MPI(MPI_Win_get_attr, rma, MPI_WIN_MODEL, &model, &found);
@@ -175,8 +177,9 @@ static bool make_mpi_window(const struct open_state *open_state)
     const bool allocates = own_part(window) == NULL;
     const char *function = allocates ? "MPI_Win_allocate" : "MPI_Win_create";
     /* Ask MPI_Win_allocate for an extra page, so that the base can be rounded up to a page
-     * boundary; MPI promises no alignment. Also ask for an extra cache line, because for a size in
-     * whole pages MPICH would call msync on each page of the node's window. */
+     * boundary; MPI promises no alignment. Also ask for an extra cache line, so that the size is
+     * not a whole number of pages. For such a size, MPICH would call msync on each page of the
+     * node's window. */
     const size_t allocated_bytes = open_state->own_length + arx_page_size() + ARX_CACHE_LINE;
     struct arx_host_lock lock = arx_quirks.concurrent_windows_collide
                                     ? arx_hosts_lock(open_state->group, "window", INFINITY)
@@ -207,7 +210,7 @@ static bool make_mpi_window(const struct open_state *open_state)
     if (!all_have_window)
         return false;
     adopt_mpi_window(window, rma, function, open_state->why);
-    window->own.base = arx_whole_pages((uintptr_t)base);
+    window->own.base = arx_round_up_to_pages((uintptr_t)base);
     window->own.displacement = (uint16_t)(own_part(window) - base);
     return true;
 }
@@ -232,12 +235,12 @@ static bool can_use_win_allocate(const struct open_state *open_state)
 {
     const size_t length = open_state->node_length;
     const bool needs_file = open_state->node->size > 1;
-    bool fits = (!needs_file || length <= arx_largest_file() / 2) &&
+    bool fits = (!needs_file || length <= arx_file_size_limit() / 2) &&
                 arx_can_map(open_state->window->is_shared ? 2 * length : length);
 
     for (int i = 0; needs_file && i < ARX_SHARED_FILE_FOLDERS; i++)
         fits = fits && arx_folder_can_hold(arx_shared_file_folder(i), length);
-    if (arx_quirks.allocate_needs_communicator)
+    if (arx_quirks.win_allocate_needs_communicator)
         fits &= can_duplicate(open_state->group->comm);
     return arx_mpi_all(fits, open_state->group->comm);
 }
@@ -261,7 +264,7 @@ static bool map_allocated_parts_again(const struct open_state *open_state)
             size <= 0 || base == NULL)
             arx_reason_set(open_state->why,
                            "MPI_Win_shared_query does not map a window from MPI_Win_allocate");
-        parts[neighbour] = (char *)arx_whole_pages((uintptr_t)base);
+        parts[neighbour] = (char *)arx_round_up_to_pages((uintptr_t)base);
     }
     const bool is_mapped = arx_node_all(node, !arx_reason_is_set(open_state->why)) &&
                            arx_node_memory_open_shared(&window->node_memory, node,
@@ -273,7 +276,7 @@ static bool map_allocated_parts_again(const struct open_state *open_state)
 }
 
 /* Opens a window whose memory comes from MPI_Win_allocate. */
-static void open_allocated(const struct open_state *open_state)
+static void open_with_win_allocate(const struct open_state *open_state)
 {
     struct arx_window *window = open_state->window;
 
@@ -298,7 +301,7 @@ static void attach_to_server(struct arx_window *window, struct arx_reason *why)
 }
 
 /* Opens a window whose memory the library maps itself. */
-static void open_mapped(const struct open_state *open_state)
+static void open_with_own_mapping(const struct open_state *open_state)
 {
     struct arx_window *window = open_state->window;
     struct arx_node_memory *memory = &window->node_memory;
@@ -321,8 +324,9 @@ static void open_mapped(const struct open_state *open_state)
 }
 
 /* If MPI has pinned a sparse window on any member, this function makes the window non-sparse on all
- * members, because pinned pages must never be released. Pinning shows itself by putting memory
- * behind all of a member's pages. This call is collective. */
+ * members, because pinned pages must never be released. A member knows that MPI has pinned its part
+ * if all the pages have memory behind them, although the library has committed none. This call is
+ * collective. */
 static void commit_all_if_pinned(const struct open_state *open_state)
 {
     struct arx_window *window = open_state->window;
@@ -339,7 +343,8 @@ static void commit_all_if_pinned(const struct open_state *open_state)
 /* Copies the gathered table of members into the window's memory. Ranks that share memory also share
  * this table, and each of them writes the same bytes, so that no rank has to wait for another. A
  * rank skips pages that are already correct, to avoid contention for their cache lines. */
-static void store_members(const struct open_state *open_state, const char *members, size_t bytes)
+static void store_member_table(const struct open_state *open_state, const char *members,
+                               size_t bytes)
 {
     struct arx_window *window = open_state->window;
     char *end = window->is_shared ? window->node_memory.start + window->node_memory.length
@@ -373,7 +378,8 @@ static bool exchange_members(const struct open_state *open_state)
     for (int member = 0; member < group->size; member++)
         all_succeeded &= members[member].base != 0;
     if (all_succeeded)
-        store_members(open_state, (const char *)members, (size_t)group->size * sizeof *members);
+        store_member_table(open_state, (const char *)members,
+                           (size_t)group->size * sizeof *members);
     else
         arx_all_succeeded(group, open_state->why);
     free(members);
@@ -383,9 +389,9 @@ static bool exchange_members(const struct open_state *open_state)
 static bool open_within_limits(const struct open_state *open_state)
 {
     if (open_state->kind.is_allocated && can_use_win_allocate(open_state))
-        open_allocated(open_state);
+        open_with_win_allocate(open_state);
     else
-        open_mapped(open_state);
+        open_with_own_mapping(open_state);
     if (open_state->window->is_sparse && open_state->window->rma != MPI_WIN_NULL)
         commit_all_if_pinned(open_state);
     return exchange_members(open_state);
@@ -402,14 +408,15 @@ bool arx_window_open(struct arx_window *window, struct arx_window_kind kind, siz
                                     .why = why};
 
     bytes = arx_min(bytes, IMPOSSIBLE_SIZE);
-    *window = (struct arx_window){.group = window->group,
-                                  .own = {.size = arx_whole_pages(bytes),
-                                          .padding = (uint16_t)(arx_whole_pages(bytes) - bytes)},
-                                  .server = window->server,
-                                  .is_sparse = window->is_sparse,
-                                  .is_shared = kind.is_shared && open_state.node->size > 1,
-                                  .rma = MPI_WIN_NULL,
-                                  .node_memory = ARX_NO_NODE_MEMORY};
+    *window =
+        (struct arx_window){.group = window->group,
+                            .own = {.size = arx_round_up_to_pages(bytes),
+                                    .padding = (uint16_t)(arx_round_up_to_pages(bytes) - bytes)},
+                            .server = window->server,
+                            .is_sparse = window->is_sparse,
+                            .is_shared = kind.is_shared && open_state.node->size > 1,
+                            .rma = MPI_WIN_NULL,
+                            .node_memory = ARX_NO_NODE_MEMORY};
     arx_reason_clear(why);
     exchange_lengths(&open_state);
     const bool is_open = check_resource_limits(&open_state) && open_within_limits(&open_state);

@@ -39,7 +39,7 @@ struct arx_member {
 
 /* Returns the displacement in the MPI window of the member's tail, which is the area of locks that
  * follows the member's part. */
-static inline MPI_Aint arx_member_tail(const struct arx_member *member)
+static inline MPI_Aint arx_member_tail_displacement(const struct arx_member *member)
 {
     return (MPI_Aint)(member->displacement + member->size);
 }

@@ -12,7 +12,7 @@
 #include <sys/un.h>
 #include <unistd.h>
 
-#define BACKLOG 1024
+#define LISTEN_BACKLOG 1024
 
 /* A message consists of the receiver's secret followed by the sender's note. One file descriptor is
  * attached as control data. */
@@ -77,7 +77,7 @@ bool arx_descriptor_socket_open(struct arx_descriptor_socket *descriptor_socket)
     descriptor_socket->socket = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
     if (descriptor_socket->socket >= 0 &&
         bind(descriptor_socket->socket, (const struct sockaddr *)&address, sizeof address) == 0 &&
-        listen(descriptor_socket->socket, BACKLOG) == 0)
+        listen(descriptor_socket->socket, LISTEN_BACKLOG) == 0)
         return true;
     arx_descriptor_socket_close(descriptor_socket);
     return false;
@@ -150,8 +150,8 @@ int arx_descriptor_receive(struct arx_descriptor_socket *descriptor_socket, void
 {
     /* If the caller must not wait, give up after a bounded number of rejected messages. Otherwise
      * another user could keep the caller in this loop by connecting again and again. No earlier
-     * message is missed, because the socket queues at most BACKLOG + 1 connections. */
-    for (int rejected = 0; wait || rejected <= BACKLOG + 1;) {
+     * message is missed, because the socket queues at most LISTEN_BACKLOG + 1 connections. */
+    for (int rejected = 0; wait || rejected <= LISTEN_BACKLOG + 1;) {
         const int connection = accept4(descriptor_socket->socket, NULL, NULL, SOCK_CLOEXEC);
 
         if (connection >= 0) {

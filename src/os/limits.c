@@ -16,10 +16,10 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-/* A limit's id also encodes the kind of limit. The id of the node's memory is NODE_ID. The id of a
- * control group has CONTROL_GROUP_BIT set. The id of a NUMA binding has NUMA_BIT set and
+/* A limit's id also encodes the kind of limit. The id of the node's memory is NODE_LIMIT_ID. The id
+ * of a control group has CONTROL_GROUP_BIT set. The id of a NUMA binding has NUMA_BIT set and
  * CONTROL_GROUP_BIT clear. */
-#define NODE_ID 1
+#define NODE_LIMIT_ID 1
 #define CONTROL_GROUP_BIT (UINT32_C(1) << 31)
 #define NUMA_BIT (UINT32_C(1) << 30)
 
@@ -29,11 +29,12 @@
  * reports memory limits and memory use. */
 struct cgroup_version {
     const char *marker; /* the text before the group's path in /proc/self/cgroup */
-    const char *root;
+    const char *root;   /* the folder at which the control groups are mounted */
     /* The names of the files that hold the hard limit and the soft limit. The kernel kills a
-     * process above the hard limit, and slows it down above the soft limit. */
+     * process whose group exceeds the hard limit, and slows down a process whose group exceeds the
+     * soft limit. */
     const char *limits[2];
-    const char *usage;
+    const char *usage; /* the name of the file that holds the bytes in use */
     /* The labels of the lines in memory.stat that count file cache, which the kernel can
      * reclaim. */
     const char *cache[2];
@@ -94,7 +95,7 @@ static size_t numa_nodes_with_memory(void)
     if (file == NULL)
         return 0;
     if (fscanf(file, "%255s", list) == 1)
-        arx_text_processors(list, &nodes);
+        arx_text_parse_processors(list, &nodes);
     fclose(file);
     return (size_t)CPU_COUNT(&nodes);
 }
@@ -145,7 +146,7 @@ struct arx_limits arx_limits_read(void)
 {
     const size_t free_kib = arx_read_number("/proc", "meminfo", "MemAvailable:", SIZE_MAX);
     const size_t swap = arx_read_number("/proc", "meminfo", "SwapFree:", 0) * ARX_KIB;
-    struct arx_limits limits = {.count = 1, .ids = {NODE_ID}, .available = {SIZE_MAX}};
+    struct arx_limits limits = {.count = 1, .ids = {NODE_LIMIT_ID}, .available = {SIZE_MAX}};
     char line[PATH_MAX];
 
     if (free_kib != SIZE_MAX)
@@ -175,7 +176,7 @@ bool arx_limit_allows(const struct arx_limits *limits, int index, size_t bytes,
       control_group = {"control group", "ask the scheduler for more memory"},
       binding = {"NUMA binding", "spread the ranks over the NUMA nodes, or bind no memory"};
     const uint32_t id = limits->ids[index];
-    const struct kind *kind = id == NODE_ID            ? &node
+    const struct kind *kind = id == NODE_LIMIT_ID      ? &node
                               : id & CONTROL_GROUP_BIT ? &control_group
                                                        : &binding;
 
@@ -190,7 +191,7 @@ size_t arx_limit_fair_share(const struct arx_limits *limits, int index, int shar
     return limits->available[index] / 2 / (size_t)sharers;
 }
 
-size_t arx_largest_file(void)
+size_t arx_file_size_limit(void)
 {
     struct rlimit limit;
 

@@ -31,7 +31,7 @@ size_t arx_limit_fair_share(const struct arx_limits *limits, int index, int shar
 
 /* Returns the limit on file size (ulimit -f) in bytes. The limit also applies to shared-memory
  * files, and a process that exceeds it gets SIGXFSZ. */
-size_t arx_largest_file(void);
+size_t arx_file_size_limit(void);
 
 /* Returns whether the caller's address space has room for a mapping of `bytes` bytes. */
 bool arx_can_map(size_t bytes);

@@ -19,9 +19,9 @@
 #define MADV_COLLAPSE 25
 #endif
 
-#define SMALLEST_STEP (64 * ARX_KIB)
-#define LARGEST_STEP (64 * ARX_MIB)
-#define ALLOWANCE_SECONDS 0.05
+#define MIN_COMMIT_STEP_BYTES (64 * ARX_KIB)
+#define MAX_COMMIT_STEP_BYTES (64 * ARX_MIB)
+#define ALLOWANCE_LIFETIME_SECONDS 0.05
 
 /* Pages are committed in steps, and the memory limits are read again between steps, because other
  * processes take memory at the same time. The *allowance* is the number of bytes that this process
@@ -30,7 +30,7 @@
  * it expires, because reading the limits takes far longer than committing a few pages. */
 static struct {
     size_t bytes;
-    double expiry;
+    double expiry; /* the clock reading after which the limits must be read again */
 } allowance;
 
 size_t arx_page_size(void)
@@ -45,16 +45,16 @@ size_t arx_page_size(void)
 static bool renew_allowance(size_t still_needed, int sharers, struct arx_reason *why)
 {
     const struct arx_limits limits = arx_limits_read();
-    const size_t reserve_for_sharers = (size_t)sharers * SMALLEST_STEP;
-    size_t step = arx_max(LARGEST_STEP, arx_huge_page_size());
+    const size_t reserve_for_sharers = (size_t)sharers * MIN_COMMIT_STEP_BYTES;
+    size_t step = arx_max(MAX_COMMIT_STEP_BYTES, arx_huge_page_size());
 
     for (int i = 0; i < limits.count; i++) {
         if (!arx_limit_allows(&limits, i, still_needed + reserve_for_sharers, why))
             return false;
         step = arx_min(step, arx_limit_fair_share(&limits, i, sharers));
     }
-    allowance.bytes = arx_whole_pages(arx_max(step, SMALLEST_STEP));
-    allowance.expiry = arx_clock_now() + ALLOWANCE_SECONDS;
+    allowance.bytes = arx_round_up_to_pages(arx_max(step, MIN_COMMIT_STEP_BYTES));
+    allowance.expiry = arx_clock_now() + ALLOWANCE_LIFETIME_SECONDS;
     return true;
 }
 
@@ -135,7 +135,7 @@ static bool collapse_into_huge_pages(const char *pages, size_t bytes)
 /* Returns how many of the remaining `bytes` to commit in the next step. If the allowance does not
  * cover them all, the step ends at the last huge page boundary within the allowance, if there is
  * one. */
-static size_t next_step(const char *pages, size_t bytes)
+static size_t next_commit_bytes(const char *pages, size_t bytes)
 {
     const size_t bytes_past_boundary =
         ((uintptr_t)pages + allowance.bytes) & (arx_huge_page_size() - 1);
@@ -146,13 +146,14 @@ static size_t next_step(const char *pages, size_t bytes)
                                                  : allowance.bytes;
 }
 
-static bool commit(char *pages, size_t bytes, bool tries_huge, int sharers, struct arx_reason *why)
+static bool commit_in_steps(char *pages, size_t bytes, bool tries_huge, int sharers,
+                            struct arx_reason *why)
 {
     while (bytes > 0) {
         if ((allowance.bytes < bytes || arx_clock_now() > allowance.expiry) &&
             !renew_allowance(bytes, sharers, why))
             return false;
-        const size_t step = next_step(pages, bytes);
+        const size_t step = next_commit_bytes(pages, bytes);
 
         /* Stop asking for huge pages after the first failure. The system then has none left, and
          * each further attempt would stall. */
@@ -173,14 +174,14 @@ static bool commit(char *pages, size_t bytes, bool tries_huge, int sharers, stru
 
 bool arx_pages_commit(char *pages, size_t bytes, int sharers, struct arx_reason *why)
 {
-    return commit(pages, bytes, false, sharers, why);
+    return commit_in_steps(pages, bytes, false, sharers, why);
 }
 
 bool arx_pages_commit_huge(char *pages, size_t bytes, int sharers, struct arx_reason *why)
 {
     if (bytes >= arx_huge_page_size())
         madvise(pages, bytes, MADV_HUGEPAGE);
-    return commit(pages, bytes, can_populate(), sharers, why);
+    return commit_in_steps(pages, bytes, can_populate(), sharers, why);
 }
 
 void arx_pages_keep_small(char *pages, size_t bytes)

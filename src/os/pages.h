@@ -7,14 +7,14 @@
 
 size_t arx_page_size(void);
 
-/* Returns the size of a huge page. A huge page covers as many small pages as one page of the page
- * table has entries. */
+/* Returns the size of a huge page. A huge page replaces one page of the page table, and so covers
+ * one small page for each pointer-sized entry in that page. */
 static inline size_t arx_huge_page_size(void)
 {
     return arx_page_size() * (arx_page_size() / sizeof(void *));
 }
 
-static inline size_t arx_whole_pages(size_t bytes)
+static inline size_t arx_round_up_to_pages(size_t bytes)
 {
     return arx_round_up(bytes, arx_page_size());
 }

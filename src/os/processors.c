@@ -36,7 +36,7 @@ void omp_get_place_proc_ids(int place, int *processors) __attribute__((weak));
 /* Reads the files in `folder` that match the glob pattern `files`. Each file lists one group of
  * processors, which is a core or a NUMA domain. For every listed processor p, group_of[p] is set to
  * the lowest processor number in p's group. */
-static void read_groups(const char *folder, const char *files, int *group_of)
+static void read_processor_groups(const char *folder, const char *files, int *group_of)
 {
     char text[PATH_MAX];
     glob_t found;
@@ -49,7 +49,7 @@ static void read_groups(const char *folder, const char *files, int *group_of)
         int first = -1;
 
         if (file != NULL && fscanf(file, "%4000s", text) == 1 &&
-            arx_text_processors(text, &members))
+            arx_text_parse_processors(text, &members))
             FOR_PROCESSORS (processor, &members)
                 group_of[processor] = first = first < 0 ? (int)processor : first;
         if (file != NULL)
@@ -64,8 +64,8 @@ void arx_topology_read(struct arx_topology *topology, const char *folder)
         topology->core_of[processor] = processor;
         topology->domain_of[processor] = 0;
     }
-    read_groups(folder, "cpu/cpu[0-9]*/topology/thread_siblings_list", topology->core_of);
-    read_groups(folder, "node/node[0-9]*/cpulist", topology->domain_of);
+    read_processor_groups(folder, "cpu/cpu[0-9]*/topology/thread_siblings_list", topology->core_of);
+    read_processor_groups(folder, "node/node[0-9]*/cpulist", topology->domain_of);
 }
 
 static void add_openmp_places(cpu_set_t *set)
@@ -195,8 +195,9 @@ cpu_set_t arx_processors_idle(cpu_set_t set)
     return set;
 }
 
-void arx_processors_place(const struct arx_topology *topology, cpu_set_t candidates, cpu_set_t busy,
-                          const cpu_set_t *hosts, int count, struct arx_placement *placements)
+void arx_assign_processors_to_threads(const struct arx_topology *topology, cpu_set_t candidates,
+                                      cpu_set_t busy, const cpu_set_t *hosts, int count,
+                                      struct arx_placement *placements)
 {
     for (int host = 0; host < count; host++)
         placements[host] = (struct arx_placement){.processor = -1};

@@ -54,5 +54,6 @@ struct arx_placement {
  * in `placements`. hosts[i] is the set of processors of the rank that runs thread i. Processors on
  * completely free cores are assigned first, and then processors that share a core with a `busy`
  * processor. Where possible, a thread gets a processor in the same NUMA domain as its rank. */
-void arx_processors_place(const struct arx_topology *topology, cpu_set_t candidates, cpu_set_t busy,
-                          const cpu_set_t *hosts, int count, struct arx_placement *placements);
+void arx_assign_processors_to_threads(const struct arx_topology *topology, cpu_set_t candidates,
+                                      cpu_set_t busy, const cpu_set_t *hosts, int count,
+                                      struct arx_placement *placements);

@@ -9,6 +9,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+/* The number that an InfiniBand port's `state` file in /sys holds while the port is active. */
 #define PORT_IS_ACTIVE 4
 
 /* The initial user namespace, which is the one outside all containers, always has this inode

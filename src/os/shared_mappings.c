@@ -24,7 +24,7 @@ struct mapped_file {
     dev_t device;
     ino_t inode;
     char *mapping;
-    int users;
+    int users; /* the reference count of the mapping */
 };
 
 /* The lock guards the two search trees and `bytes_mapped`. Both trees hold the records of the

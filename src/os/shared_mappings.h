@@ -2,8 +2,8 @@
  * the kernel can use huge pages.
  *
  * A rank and the server thread in its process may both need the same file. The module counts the
- * users of each mapping, so that the process maps the file only once. Mapped files are excluded
- * from core dumps, because otherwise every rank's dump would hold the arrays of the whole node.
+ * users of each mapping, so that the two can share a mapping. Mapped files are excluded from core
+ * dumps, because otherwise every rank's dump would hold the arrays of the whole node.
  *
  * Any thread may call these functions. A function that fails returns NULL or false, and sets
  * errno. */

@@ -89,7 +89,7 @@ static bool user_asks_for_pt2pt(void)
     return selects_pt2pt(components);
 }
 
-struct ucx {
+struct ucx_properties {
     bool supports_threads;
     int release; /* 100 * major + minor, so 116 for UCX 1.16 */
 };
@@ -97,7 +97,7 @@ struct ucx {
 /* Returns the release and thread support of the UCX library that Open MPI will use, or zeros if
  * there is no such library. UCX is linked either into MPI itself or into one of MPI's plug-ins. The
  * two UCX functions called here work before UCX has been initialised. */
-static struct ucx examine_ucx(void)
+static struct ucx_properties examine_ucx(void)
 {
     /* The enum and the struct below repeat two constants and ucp_lib_attr_t from UCX's ucp.h,
      * because that header may not be installed. */
@@ -121,20 +121,20 @@ static struct ucx examine_ucx(void)
         query(&attributes);
     if (plug_in != NULL)
         dlclose(plug_in);
-    return (struct ucx){attributes.max_thread_level == THREAD_MODE_MULTI,
-                        (int)(version[0] * 100 + version[1])};
+    return (struct ucx_properties){attributes.max_thread_level == THREAD_MODE_MULTI,
+                                   (int)(version[0] * 100 + version[1])};
 }
 
 static bool user_has_set_thread_level(void)
 {
-    return is_set(arx_quirks.level_variable) || is_set("MPICH_DEFAULT_THREAD_LEVEL") ||
+    return is_set(arx_quirks.thread_level_variable) || is_set("MPICH_DEFAULT_THREAD_LEVEL") ||
            is_set("I_MPI_THREAD_LEVEL_DEFAULT") || is_set("I_MPI_THREAD_LEVEL");
 }
 
 /* Returns the reason for not raising MPI's thread level, or NULL if the level should be raised.
  * Unless the user has asked for server threads, the level is left alone whenever raising it might
  * harm the job. */
-static const char *reason_to_leave_level(struct ucx ucx)
+static const char *reason_not_to_raise_thread_level(struct ucx_properties ucx_properties)
 {
     if (user_has_set_thread_level())
         return "MPI's own variable has set its thread level (unset it)";
@@ -150,7 +150,7 @@ static const char *reason_to_leave_level(struct ucx ucx)
         return "Open MPI's pt2pt has been selected, which cannot be used with threads (drop that "
                "choice, unless the program makes MPI windows of its own)";
     if (arx_quirks.thread_multiple_may_disable_rdma && arx_has_rdma_device() &&
-        !ucx.supports_threads)
+        !ucx_properties.supports_threads)
         return "threads could cost Open MPI its RDMA network, since it has no UCX that was built "
                "with --enable-mt (rebuild UCX, or set ARMCI_PROGRESS_THREAD=on if the network does "
                "not need it)";
@@ -159,7 +159,7 @@ static const char *reason_to_leave_level(struct ucx ucx)
 
 static void raise_thread_level(void)
 {
-    set_unless_set(arx_quirks.level_variable, arx_quirks.level_value);
+    set_unless_set(arx_quirks.thread_level_variable, arx_quirks.thread_multiple_value);
     /* Cray MPICH grants no thread level higher than this variable allows. */
     set_unless_set("MPICH_MAX_THREAD_SAFETY", "multiple");
     /* MVAPICH2 does not grant MPI_THREAD_MULTIPLE while it binds ranks to processors itself.
@@ -184,14 +184,14 @@ static void prepare_network_for_servers(void)
 
 /* Sets the variables that work around defects in MPI's atomic operations. They are set whichever
  * mode the job is expected to run in, because any job may fall back to pure RMA. */
-static void prepare_network_for_atomics(struct ucx ucx)
+static void prepare_network_for_atomics(struct ucx_properties ucx_properties)
 {
     if (arx_quirks.mixes_atomics)
         set_unless_set("MPIR_CVAR_CH4_OFI_ENABLE_ATOMICS", "0");
     /* From release 1.16, UCX's default fence reads with a memory key that only mlx5 cards provide
      * (see UCX's rc_verbs_ep.c), and so fails on other cards. Select the weak fence, which needs no
      * key and keeps operations in order as long as the node has only one active port. */
-    if (ucx.release >= 116 && arx_active_verbs_ports() == 1 && !arx_has_mlx5_card())
+    if (ucx_properties.release >= 116 && arx_active_verbs_ports() == 1 && !arx_has_mlx5_card())
         set_unless_set("UCX_FENCE_MODE", "weak");
 }
 
@@ -208,15 +208,16 @@ void arx_environment_prepare(void)
     arx_quirks_detect();
     const bool may_use_ucx = arx_quirks.thread_multiple_may_disable_rdma && arx_has_rdma_device() &&
                              !launcher_shows_one_node();
-    const struct ucx ucx = may_use_ucx ? examine_ucx() : (struct ucx){.release = 0};
+    const struct ucx_properties ucx_properties =
+        may_use_ucx ? examine_ucx() : (struct ucx_properties){.release = 0};
 
-    why_not_raised = reason_to_leave_level(ucx);
+    why_not_raised = reason_not_to_raise_thread_level(ucx_properties);
     if (why_not_raised == NULL)
         raise_thread_level();
     if (arx_environment_wants_threads() || arx_settings_peek(ARX_PROGRESS_RANKS) > 0)
         prepare_network_for_servers();
     if (arx_settings_peek(ARX_WORKAROUNDS))
-        prepare_network_for_atomics(ucx);
+        prepare_network_for_atomics(ucx_properties);
 }
 
 void arx_environment_restore(void)

@@ -56,7 +56,7 @@ static int before_connections_close(MPI_Comm comm, int key, void *value, void *s
     return MPI_SUCCESS;
 }
 
-void arx_finalize_guard(MPI_Comm comm)
+void arx_prevent_finalize_hang(MPI_Comm comm)
 {
     static bool is_installed;
     int comparison;

@@ -7,4 +7,4 @@
 /* Installs a callback that MPI_Finalize runs to avoid the hang. The callback stays installed after
  * ARMCI_Finalize. The workaround needs every rank of the job, so this function does nothing unless
  * `comm` has all the ranks of MPI_COMM_WORLD. This call is collective over `comm`. */
-void arx_finalize_guard(MPI_Comm comm);
+void arx_prevent_finalize_hang(MPI_Comm comm);

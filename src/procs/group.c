@@ -113,7 +113,7 @@ static struct arx_group *new_group_with_comm(int *world_ranks, int size, int tag
     return group;
 }
 
-static void release_record(struct arx_group *group)
+static void free_group_record(struct arx_group *group)
 {
     if (group == NULL)
         return;
@@ -125,19 +125,19 @@ static void release_record(struct arx_group *group)
     arx_table_free(group);
 }
 
-static void release_with_node_lists(struct arx_group *group)
+static void free_group_and_node_lists(struct arx_group *group)
 {
-    release_record(group->on_node);
-    release_record(group->node_leaders);
-    release_record(group);
+    free_group_record(group->on_node);
+    free_group_record(group->node_leaders);
+    free_group_record(group);
 }
 
-static void release_with_scopes(struct arx_group *group)
+static void free_group_and_scopes(struct arx_group *group)
 {
-    for (int scope = 0; scope < ARX_SCOPES; scope++)
+    for (int scope = 0; scope < ARX_SCOPE_COUNT; scope++)
         if (group->scopes[scope] != NULL)
-            release_with_node_lists(group->scopes[scope]);
-    release_with_node_lists(group);
+            free_group_and_node_lists(group->scopes[scope]);
+    free_group_and_node_lists(group);
 }
 
 struct arx_group *arx_group_make(int *world_ranks, int size)
@@ -168,12 +168,12 @@ void arx_group_free(struct arx_group *group)
     arx_tables_write_lock();
     tdelete(group, &groups, compare_serials);
     arx_tables_unlock();
-    release_with_scopes(group);
+    free_group_and_scopes(group);
 }
 
 static arx_group_visitor *visitor;
 
-static void visit_node(const void *node, VISIT order, int depth)
+static void visit_tree_node(const void *node, VISIT order, int depth)
 {
     (void)depth;
     if (order == postorder || order == leaf)
@@ -183,7 +183,7 @@ static void visit_node(const void *node, VISIT order, int depth)
 void arx_groups_for_each(arx_group_visitor *visit)
 {
     visitor = visit;
-    twalk(groups, visit_node);
+    twalk(groups, visit_tree_node);
 }
 
 static void do_nothing(void *record)
@@ -195,7 +195,7 @@ static void do_nothing(void *record)
  * same order. */
 void arx_groups_stop(void)
 {
-    arx_groups_for_each(release_with_scopes);
+    arx_groups_for_each(free_group_and_scopes);
     tdestroy(groups, do_nothing);
     groups = NULL;
 }

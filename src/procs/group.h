@@ -11,7 +11,9 @@
 
 #define ARX_NOT_A_MEMBER (-1)
 
-enum arx_scope { ARX_SCOPE_ALL, ARX_SCOPE_NODE, ARX_SCOPE_MASTERS, ARX_SCOPES };
+/* Which members take part in a collective: all, those on the caller's node, or the first on each
+ * node. */
+enum arx_scope { ARX_SCOPE_ALL, ARX_SCOPE_NODE, ARX_SCOPE_MASTERS, ARX_SCOPE_COUNT };
 
 struct arx_group {
     /* The number that identifies the group in this process; other members may use another number.
@@ -20,7 +22,7 @@ struct arx_group {
     uintptr_t serial;
     int rank; /* the caller's rank in the group, or ARX_NOT_A_MEMBER */
     int size;
-    int *world_ranks;
+    int *world_ranks; /* indexed by rank in the group */
     /* The group ranks, sorted by their world ranks. It is NULL if `world_ranks` is already
      * sorted. */
     int *ascending;
@@ -37,7 +39,7 @@ struct arx_group {
 
     /* These helper groups are made on first use, by arx_group_scope, arx_group_on_node and
      * arx_group_node_leaders. */
-    struct arx_group *scopes[ARX_SCOPES];
+    struct arx_group *scopes[ARX_SCOPE_COUNT];
     struct arx_group *on_node, *node_leaders;
     /* Whether the caller is the group's first member on its host. hosts_lock.c finds this out when
      * the group first takes a lock. */
@@ -108,8 +110,8 @@ struct arx_group *arx_group_on_node(struct arx_group *group);
  * from each member, because a rank knows only which ranks share its own node. */
 struct arx_group *arx_group_node_leaders(struct arx_group *group);
 
-/* Gathers `bytes` from each member of `node` into `all` on every member. `node` must come from
- * arx_group_on_node. The function sends nothing to other nodes, and needs no communicator for
+/* Gathers `bytes` bytes from each member of `node` into `all` on every member. `node` must come
+ * from arx_group_on_node. The function sends nothing to other nodes, and needs no communicator for
  * `node`. `mine` may point into `all`. */
 void arx_node_allgather(const struct arx_group *node, const void *mine, size_t bytes, void *all);
 

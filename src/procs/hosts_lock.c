@@ -53,8 +53,8 @@ struct arx_host_lock arx_hosts_lock(struct arx_group *group, const char *name,
     struct arx_host_lock lock = ARX_NO_HOST_LOCK;
     struct arx_wait wait;
 
-    /* A group that has every rank of the job needs no lock, because no other group can be making a
-     * window at the same time. */
+    /* A group that has every rank of the job needs no lock. All ranks take part in this call, so
+     * none is left to make a window for another group. */
     if (group->size == arx_world.job_size)
         return lock;
     const uint64_t host = host_name_hash();

@@ -42,7 +42,7 @@ void arx_mpi_init(int *argc, char ***argv, int level)
         ARX_MPI_WITH(ARX_NO_PEER, MPI_Init_thread, argc, argv, level, &provided);
 }
 
-MPI_Comm arx_mpi_private_copy(MPI_Comm comm)
+MPI_Comm arx_mpi_private_comm_dup(MPI_Comm comm)
 {
     MPI_Comm copy;
 

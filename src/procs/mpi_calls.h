@@ -50,7 +50,7 @@ void arx_mpi_init(int *argc, char ***argv, int level);
 
 /* Returns a duplicate of `comm` with the error handler MPI_ERRORS_RETURN, so that the library sees
  * MPI's errors whichever handler the program has chosen. This call is collective. */
-MPI_Comm arx_mpi_private_copy(MPI_Comm comm);
+MPI_Comm arx_mpi_private_comm_dup(MPI_Comm comm);
 
 /* A communicator with a reference count, which is freed when the count reaches 0. The count needs
  * no lock, because only collective calls change it. */

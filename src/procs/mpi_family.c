@@ -11,14 +11,14 @@
  * MPI_COMM_DUP_FN, so it exists if such an MPI is linked in. */
 #define MPICH_FAMILY "MPICH or an MPI derived from it"
 #if defined(OPEN_MPI)
-#define VENDOR "Open MPI"
-#define FAMILY "Open MPI"
+#define VERSION_STRING_PREFIX "Open MPI"
+#define OWN_FAMILY "Open MPI"
 #define OTHER_FAMILY MPICH_FAMILY
 #define OTHER_FAMILY_MARKER arx_compiled_for_mpich
 #define OTHER_FAMILY_FUNCTION MPIR_Dup_fn
 #else
-#define VENDOR "MPICH"
-#define FAMILY MPICH_FAMILY
+#define VERSION_STRING_PREFIX "MPICH"
+#define OWN_FAMILY MPICH_FAMILY
 #define OTHER_FAMILY "Open MPI"
 #define OTHER_FAMILY_MARKER arx_compiled_for_open_mpi
 #define OTHER_FAMILY_FUNCTION OMPI_C_MPI_COMM_DUP_FN
@@ -30,7 +30,7 @@ void OTHER_FAMILY_FUNCTION(void) __attribute__((weak));
 
 /* A buffer of this size holds the version string of either family of MPI. It is MPICH's
  * MPI_MAX_LIBRARY_VERSION_STRING, which is larger than Open MPI's. */
-#define LONGEST_VERSION 8192
+#define MAX_VERSION_STRING_BYTES 8192
 
 static _Noreturn void fail_wrong_mpi(const char *verb, const char *other)
 {
@@ -38,20 +38,21 @@ static _Noreturn void fail_wrong_mpi(const char *verb, const char *other)
      * handles of the MPI that this library was built for. */
     arx_job_hooks = (struct arx_job_hooks){NULL, NULL};
     arx_current_call_name = "start-up";
-    arx_fail("this armci-rma was built for " FAMILY ", but the program was %s %.*s; use one MPI's "
+    arx_fail("this armci-rma was built for " OWN_FAMILY
+             ", but the program was %s %.*s; use one MPI's "
              "compilers for both",
              verb, (int)strcspn(other, ",\n"), other);
 }
 
 void arx_mpi_require_same_family(void)
 {
-    char version[LONGEST_VERSION];
+    char version[MAX_VERSION_STRING_BYTES];
     int length;
 
     /* If the other family's function exists, both MPIs are loaded. Fail only if the other MPI
      * receives this library's calls, which the version string shows. */
     if (OTHER_FAMILY_FUNCTION != NULL && MPI_Get_library_version(version, &length) == MPI_SUCCESS &&
-        strstr(version, VENDOR) != version)
+        strstr(version, VERSION_STRING_PREFIX) != version)
         fail_wrong_mpi("linked with", version);
     /* Also fail if the program was merely compiled with the other family's mpi.h. A program that
      * calls no MPI function itself loads only this library's MPI, but it would still have the wrong

@@ -23,12 +23,13 @@
 static struct {
     bool running;
     bool any_thread_may_call_mpi; /* if false, only the thread that started MPI may call MPI */
+    /* `main_thread` is the thread that started MPI. */
     bool has_main_thread;
     pthread_t main_thread;
-    atomic_flag is_being_tested;
+    atomic_flag is_being_tested; /* some thread is testing `receive` */
     MPI_Comm comm;
     MPI_Request receive;
-    void (*helper)(void);
+    void (*helper)(void); /* see arx_polling_set_helper */
 } poller = {.is_being_tested = ATOMIC_FLAG_INIT};
 
 void arx_polling_start(MPI_Comm comm)
@@ -44,7 +45,7 @@ void arx_polling_start(MPI_Comm comm)
     poller.any_thread_may_call_mpi = level >= MPI_THREAD_SERIALIZED;
     poller.has_main_thread = is_main;
     poller.main_thread = pthread_self();
-    poller.comm = arx_mpi_private_copy(comm);
+    poller.comm = arx_mpi_private_comm_dup(comm);
     ARX_MPI(MPI_Irecv, NULL, 0, MPI_BYTE, MPI_ANY_SOURCE, 0, poller.comm, &poller.receive);
     poller.running = true;
 }
@@ -125,8 +126,9 @@ void arx_poll_with_backoff(unsigned long round)
     arx_yield_if_shared();
 }
 
-/* The helper function is called only in every few rounds. It polls MPI too, so calling it in every
- * round would double the time that the caller takes to notice the reply that it is waiting for. */
+/* The helper function is called only in every few rounds. The helper polls MPI too, so calling it
+ * in every round would make each round twice as long, and the caller would notice its reply
+ * later. */
 void arx_run_helper_or_yield(unsigned long round)
 {
     if (poller.helper != NULL && round % ROUNDS_PER_HELPER_CALL == ROUNDS_PER_HELPER_CALL - 1)

@@ -12,11 +12,11 @@
 #include <string.h>
 
 #define RELEASE(major, minor) ((major)*100 + (minor))
-#define LATEST (INT_MAX - 1)
+#define LATEST_RELEASE (INT_MAX - 1)
 
 struct arx_quirks arx_quirks;
 
-enum family { UNKNOWN, MPICH_FAMILY, OPEN_MPI_FAMILY };
+enum family { UNKNOWN_FAMILY, MPICH_FAMILY, OPEN_MPI_FAMILY };
 
 /* Identifies an MPI by its version string. If the string contains `name`, the MPI is treated as the
  * given `release` of `family`, built for `device`. If `release` is 0 or `device` is NULL, that
@@ -34,11 +34,11 @@ static const struct identity known_mpis[] = {
     {"Open MPI v", OPEN_MPI_FAMILY, 0, ""},
     /* Most Intel MPI releases before 2020 use MPICH's older ch3 device, so they count as
      * unknown. */
-    {"Intel(R) MPI Library 201", UNKNOWN, 0, ""},
-    {"Intel(R) MPI Library", MPICH_FAMILY, LATEST, "ch4:ofi"},
-    {"CRAY MPICH version 7", UNKNOWN, 0, ""}, /* Cray MPICH 7 also uses the ch3 device */
-    {"CRAY MPICH", MPICH_FAMILY, LATEST, "ch4:ofi"},
-    {"MVAPICH Version:", MPICH_FAMILY, LATEST, NULL},
+    {"Intel(R) MPI Library 201", UNKNOWN_FAMILY, 0, ""},
+    {"Intel(R) MPI Library", MPICH_FAMILY, LATEST_RELEASE, "ch4:ofi"},
+    {"CRAY MPICH version 7", UNKNOWN_FAMILY, 0, ""}, /* Cray MPICH 7 also uses the ch3 device */
+    {"CRAY MPICH", MPICH_FAMILY, LATEST_RELEASE, "ch4:ofi"},
+    {"MVAPICH Version:", MPICH_FAMILY, LATEST_RELEASE, NULL},
     {"MPICH Version:", MPICH_FAMILY, 0, NULL},
 };
 
@@ -65,9 +65,9 @@ static void tune_ch4(struct arx_quirks *quirks)
 
 /* Open MPI before 4.1 computes wrong sums in accumulates with derived datatypes (open-mpi/ompi
  * issue 6275). */
-static void avoid_typed_accumulates(struct arx_quirks *quirks)
+static void avoid_derived_type_accumulates(struct arx_quirks *quirks)
 {
-    quirks->typed_accumulates = false;
+    quirks->derived_type_accumulates_work = false;
 }
 
 /* Sets the advice that is printed if Open MPI 4 cannot make a window. Debian's Open MPI 4.1.4 needs
@@ -79,8 +79,8 @@ static void set_open_mpi_4_window_advice(struct arx_quirks *quirks)
 }
 
 /* Open MPI's pt2pt component refuses to make a window at MPI_THREAD_MULTIPLE, and prints a page of
- * help (osc_pt2pt_component.c). Each rank decides alone, so any ranks at a lower thread level then
- * wait for ever. */
+ * help (osc_pt2pt_component.c). Each rank decides alone, so ranks at a lower thread level go on
+ * with the collective call, and wait for ever for the ranks that refused. */
 static void expect_pt2pt_to_refuse_threads(struct arx_quirks *quirks)
 {
     quirks->thread_multiple_prevents_windows = true;
@@ -95,7 +95,7 @@ static void set_open_mpi_5_window_advice(struct arx_quirks *quirks)
  * MPI 4's pt2pt component defers operations (osc_pt2pt_passive_target.c). Its rdma component names
  * a window's backing file after the communicator's number, which two disjoint communicators can
  * have in common (open-mpi/ompi issues 7393 and 9492). */
-static void trust_windows(struct arx_quirks *quirks)
+static void clear_open_mpi_4_window_defects(struct arx_quirks *quirks)
 {
     quirks->message_queue_component = NULL;
     quirks->concurrent_windows_collide = false;
@@ -127,7 +127,7 @@ static void allow_many_blocks(struct arx_quirks *quirks)
 
 /* MPICH on UCX before 4.2 can hang in MPI_Finalize (pmodels/mpich pull request 6596; seen on MPICH
  * 4.0.2). procs/finalize.c explains the cause and holds the workaround. */
-static void guard_finalize(struct arx_quirks *quirks)
+static void expect_finalize_to_hang(struct arx_quirks *quirks)
 {
     quirks->finalize_hangs = true;
 }
@@ -137,7 +137,7 @@ static void guard_finalize(struct arx_quirks *quirks)
  * has linked that request to the caller's request. */
 static void avoid_any_source_receives(struct arx_quirks *quirks)
 {
-    quirks->loses_any_source = true;
+    quirks->any_source_receives_miss_messages = true;
 }
 
 /* Lets the library ask MPI, through MPI_T, which folders hold the files of shared windows. Only
@@ -164,7 +164,7 @@ static void expect_fallback_to_messages(struct arx_quirks *quirks)
 
 /* At MPI_THREAD_MULTIPLE, Open MPI stops using UCX for messages unless UCX was configured with
  * --enable-mt (pml_ucx.c). The job may then silently run over TCP. */
-static void watch_for_dropped_ucx(struct arx_quirks *quirks)
+static void expect_threads_to_disable_ucx(struct arx_quirks *quirks)
 {
     quirks->thread_multiple_may_disable_rdma = true;
 }
@@ -174,15 +174,15 @@ static void watch_for_dropped_ucx(struct arx_quirks *quirks)
  * tests/scripts/no_communicators.c). */
 static void trust_allocate_to_fail_cleanly(struct arx_quirks *quirks)
 {
-    quirks->allocate_needs_communicator = false;
+    quirks->win_allocate_needs_communicator = false;
 }
 
 /* Open MPI's MPI_Init reads its thread level from this variable (init.c), in which 3 means
  * MPI_THREAD_MULTIPLE. */
 static void use_open_mpi_level_variable(struct arx_quirks *quirks)
 {
-    quirks->level_variable = "OMPI_MPI_THREAD_LEVEL";
-    quirks->level_value = "3";
+    quirks->thread_level_variable = "OMPI_MPI_THREAD_LEVEL";
+    quirks->thread_multiple_value = "3";
 }
 
 /* MPICH on libfabric hands an accumulate to the network card if it can, and otherwise sends it as a
@@ -197,7 +197,7 @@ static void keep_atomics_off_the_card(struct arx_quirks *quirks)
  * accumulate (open-mpi/ompi issue 14203). */
 static void avoid_win_allocate(struct arx_quirks *quirks)
 {
-    quirks->allocate_crashes = true;
+    quirks->win_allocate_crashes = true;
 }
 
 /* Whenever a window is made, Open MPI 5's ucx component starts UCX just to work out its own
@@ -217,10 +217,10 @@ static void expect_exit_handler(struct arx_quirks *quirks)
 /* The table of rules. Every harmless workaround is on by default, so many rules switch a workaround
  * off for an MPI that is known not to need it. */
 static const struct rule rules[] = {
-    {MPICH_FAMILY, "", 0, INT_MAX, trust_windows},
+    {MPICH_FAMILY, "", 0, INT_MAX, clear_open_mpi_4_window_defects},
     {MPICH_FAMILY, "", 0, RELEASE(4, 1), allow_many_blocks},
     {MPICH_FAMILY, "ch4", 0, INT_MAX, tune_ch4},
-    {MPICH_FAMILY, "ch4:ucx", 0, RELEASE(4, 2), guard_finalize},
+    {MPICH_FAMILY, "ch4:ucx", 0, RELEASE(4, 2), expect_finalize_to_hang},
     {MPICH_FAMILY, "ucx", RELEASE(4, 3), INT_MAX, avoid_any_source_receives},
     /* an MPICH that was built without libfabric */
     {MPICH_FAMILY, "ch4:ucx\n", 0, INT_MAX, trust_flush},
@@ -230,24 +230,24 @@ static const struct rule rules[] = {
     {MPICH_FAMILY, "", RELEASE(4, 2), INT_MAX, expect_exit_handler},
     {OPEN_MPI_FAMILY, "", 0, INT_MAX, use_open_mpi_level_variable},
     {OPEN_MPI_FAMILY, "", RELEASE(2, 0), INT_MAX, trust_memory_hooks},
-    {OPEN_MPI_FAMILY, "", 0, INT_MAX, watch_for_dropped_ucx},
+    {OPEN_MPI_FAMILY, "", 0, INT_MAX, expect_threads_to_disable_ucx},
     {OPEN_MPI_FAMILY, "", 0, INT_MAX, allow_many_blocks},
     {OPEN_MPI_FAMILY, "", 0, INT_MAX, trust_local_flush},
     {OPEN_MPI_FAMILY, "", 0, INT_MAX, trust_flush},
     {OPEN_MPI_FAMILY, "", 0, INT_MAX, trust_allocate_to_fail_cleanly},
     {OPEN_MPI_FAMILY, "", 0, INT_MAX, read_folders_through_mpi_t},
-    {OPEN_MPI_FAMILY, "", 0, RELEASE(4, 1), avoid_typed_accumulates},
+    {OPEN_MPI_FAMILY, "", 0, RELEASE(4, 1), avoid_derived_type_accumulates},
     {OPEN_MPI_FAMILY, "", 0, RELEASE(5, 0), set_open_mpi_4_window_advice},
     {OPEN_MPI_FAMILY, "", 0, RELEASE(5, 0), expect_pt2pt_to_refuse_threads},
     {OPEN_MPI_FAMILY, "", RELEASE(5, 0), INT_MAX, set_open_mpi_5_window_advice},
     /* The next rules stop at release 9, because vendors give their derivatives of older Open MPI
      * releases version numbers from 9 up. */
-    {OPEN_MPI_FAMILY, "", RELEASE(5, 0), RELEASE(9, 0), trust_windows},
+    {OPEN_MPI_FAMILY, "", RELEASE(5, 0), RELEASE(9, 0), clear_open_mpi_4_window_defects},
     {OPEN_MPI_FAMILY, "", RELEASE(5, 0), RELEASE(9, 0), expect_window_error_messages},
     {OPEN_MPI_FAMILY, "", RELEASE(6, 0), RELEASE(9, 0), avoid_win_allocate},
 };
 
-static int release_in(const char *text)
+static int parse_release(const char *text)
 {
     char *rest;
     const long major = strtol(text + strcspn(text, "0123456789"), &rest, 10);
@@ -256,18 +256,19 @@ static int release_in(const char *text)
     return major < 10000 && minor >= 0 && minor < 100 ? (int)RELEASE(major, minor) : 0;
 }
 
-static struct identity identify(const char *library_version)
+static struct identity identify_mpi(const char *library_version)
 {
     for (size_t i = 0; i < ARX_COUNT_OF(known_mpis); i++) {
         struct identity identity = known_mpis[i];
 
         if (strstr(library_version, identity.name) == NULL)
             continue;
-        identity.release = identity.release != 0 ? identity.release : release_in(library_version);
+        identity.release =
+            identity.release != 0 ? identity.release : parse_release(library_version);
         identity.device = identity.device != NULL ? identity.device : library_version;
         return identity;
     }
-    return (struct identity){"", UNKNOWN, 0, ""};
+    return (struct identity){"", UNKNOWN_FAMILY, 0, ""};
 }
 
 /* Copies `text` into `phrase` up to the first comma or line end, and replaces each run of white
@@ -286,15 +287,15 @@ static void copy_first_phrase(char *phrase, size_t size, const char *text)
 
 struct arx_quirks arx_quirks_of(const char *library_version, int standard)
 {
-    const struct identity mpi = identify(library_version);
+    const struct identity mpi = identify_mpi(library_version);
     struct arx_quirks quirks = {
         .window_failure_advice =
             "check that this MPI's one-sided support is enabled for your network",
         /* This is MPICH's variable, and Intel MPI and MVAPICH read it too. */
-        .level_variable = "MPIR_CVAR_DEFAULT_THREAD_LEVEL",
-        .level_value = "MPI_THREAD_MULTIPLE",
-        .allocate_needs_communicator = true,
-        .typed_accumulates = true,
+        .thread_level_variable = "MPIR_CVAR_DEFAULT_THREAD_LEVEL",
+        .thread_multiple_value = "MPI_THREAD_MULTIPLE",
+        .win_allocate_needs_communicator = true,
+        .derived_type_accumulates_work = true,
         .local_flush_unreliable_after_put = true,
         .flush_misses_puts = true,
         /* Slingshot does not order a read after a write, according to the manual page fi_cxi(7). */
@@ -309,7 +310,7 @@ struct arx_quirks arx_quirks_of(const char *library_version, int standard)
         .max_blocks = 256,
         .max_piece_bytes = 4 * ARX_MIB,
 
-        .row_by_row_threshold = 32 * ARX_KIB,
+        .row_by_row_min_bytes = 32 * ARX_KIB,
     };
 
     copy_first_phrase(quirks.library, sizeof quirks.library, library_version);
@@ -325,7 +326,7 @@ void arx_quirks_disable_workarounds(struct arx_quirks *quirks)
     trust_local_flush(quirks);
     trust_flush(quirks);
     quirks->concurrent_windows_collide = false;
-    quirks->typed_accumulates = true;
+    quirks->derived_type_accumulates_work = true;
 }
 
 void arx_quirks_detect(void)

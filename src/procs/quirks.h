@@ -1,7 +1,7 @@
 /* This module describes what differs between MPI libraries: their defects, and which operations
  * each is quick at.
  *
- * The rest of the library tests these properties, and never the name of an MPI. An MPI that this
+ * The rest of the library tests these properties instead of the name of an MPI. An MPI that this
  * module does not know gets every workaround that is harmless. doc/mpi.md describes each defect. */
 #pragma once
 
@@ -18,21 +18,21 @@ struct arx_quirks {
     /* When MPI has run out of communicators, MPI_Win_allocate crashes, whereas MPI_Win_create
      * returns an error. If this flag is set, Malloc checks that it can still duplicate a
      * communicator before it calls MPI_Win_allocate. */
-    bool allocate_needs_communicator;
+    bool win_allocate_needs_communicator;
 
     /* The name and value of the environment variable that makes plain MPI_Init grant
      * MPI_THREAD_MULTIPLE. */
-    const char *level_variable, *level_value;
+    const char *thread_level_variable, *thread_multiple_value;
 
     /* MPI lets the network card carry out some accumulates and the processor carry out others, and
      * the two kinds can lose each other's updates. */
     bool mixes_atomics;
-    bool allocate_crashes; /* MPI_Win_allocate is unusable where a node has several ranks */
+    bool win_allocate_crashes; /* MPI_Win_allocate is unusable where a node has several ranks */
     /* On a node without an RDMA device, MPI prints errors at each attempt to make a window. */
     bool window_attempt_prints_errors;
     bool disconnects_in_exit_handler; /* MPI disconnects from its launcher in an exit handler */
 
-    bool typed_accumulates; /* accumulates with derived datatypes give correct results */
+    bool derived_type_accumulates_work; /* false if their sums can be wrong */
     /* A local flush that follows a put may fail to complete the operations before that put. */
     bool local_flush_unreliable_after_put;
     bool flush_misses_puts;  /* a flush may return before small puts have landed */
@@ -57,7 +57,7 @@ struct arx_quirks {
     bool mpi_t_reports_window_folders;
     /* A receive from MPI_ANY_SOURCE can miss a message that arrived before the receive was
      * posted. */
-    bool loses_any_source;
+    bool any_source_receives_miss_messages;
     bool finalize_hangs; /* MPI_Finalize can hang over TCP; see procs/finalize.c */
 
     /* MPI has two routes for one-sided operations. Accumulates, and transfers with derived
@@ -87,7 +87,7 @@ struct arx_quirks {
     size_t max_piece_bytes;
     /* If the rows of a strided transfer have at least this many bytes, one MPI call for each row is
      * faster than one call with a derived datatype. */
-    size_t row_by_row_threshold;
+    size_t row_by_row_min_bytes;
 };
 
 ARX_EXTERN struct arx_quirks arx_quirks;

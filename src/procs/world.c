@@ -27,10 +27,10 @@ static int rank_for_error_messages(void)
 
 void arx_world_start_watchdog(void)
 {
-    /* Cache the rank now, for the watchdog's error message. The watchdog must not call MPI while
-     * another thread is stuck in MPI. */
+    /* Look up and cache the rank now, for the watchdog's error message. The watchdog cannot ask MPI
+     * for the rank later, because another thread may then be stuck inside MPI. */
     rank_for_error_messages();
-    arx_waits_watch((double)arx_settings[ARX_TIMEOUT] * 1e-6);
+    arx_waits_start_watchdog((double)arx_settings[ARX_TIMEOUT] * 1e-6);
 }
 
 static void abort_job(int status)
@@ -142,8 +142,8 @@ void arx_world_start(MPI_Comm comm)
     ARX_MPI(MPI_Comm_size, comm, &arx_world.size);
     arx_world.running = true;
     arx_polling_start(comm);
-    arx_world.messages = arx_mpi_private_copy(comm);
-    arx_world.comm = arx_mpi_private_copy(comm);
+    arx_world.messages = arx_mpi_private_comm_dup(comm);
+    arx_world.comm = arx_mpi_private_comm_dup(comm);
     agree_on_settings(arx_world.comm);
     find_nodes();
     arx_world.all_are_thread_multiple = arx_mpi_all(arx_world.is_thread_multiple, arx_world.comm);
@@ -175,7 +175,7 @@ void arx_world_stop(void)
     arx_world = (struct arx_world){.running = false};
 }
 
-bool arx_node_is_crowded(MPI_Comm node)
+bool arx_node_is_oversubscribed(MPI_Comm node)
 {
     cpu_set_t processors = arx_own_binding().processors;
     int ranks;

@@ -58,7 +58,7 @@ void arx_world_set_sharing(bool sharing);
 
 /* Returns whether the ranks of `node` outnumber the processors that they may run on. This call is
  * collective over `node`. */
-bool arx_node_is_crowded(MPI_Comm node);
+bool arx_node_is_oversubscribed(MPI_Comm node);
 
 /* Ends the job with an error. If the library is not running, the message says so. Otherwise the
  * message says that the argument called `name` holds a `rank` that does not exist. */

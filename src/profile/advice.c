@@ -8,8 +8,8 @@
 #define MIN_RUN_SECONDS 0.25
 #define MIN_SHARE_OF_RUN 0.10
 
-/* These constants estimate how long a transfer takes on a modest network. The advice ignores that
- * much of each transfer's time, because no setting can save it. */
+/* These constants estimate how long a transfer takes on a modest network. The advice subtracts this
+ * estimate from each transfer's time, because no setting can make the network itself faster. */
 #define SECONDS_PER_CALL 10e-6
 #define SECONDS_PER_BYTE 2e-9
 
@@ -37,15 +37,17 @@ static double share_waiting_for_targets(const struct arx_profile_summary *summar
 {
     double seconds = 0;
 
-    for (enum arx_op op = 0; op < ARX_OPS; op++) {
-        seconds += seconds_above_network_estimate(&summary->totals.transfers[op][ARX_NETWORK]);
+    for (enum arx_op op = 0; op < ARX_OP_COUNT; op++) {
+        seconds +=
+            seconds_above_network_estimate(&summary->totals.transfers[op][ARX_DISTANCE_NETWORK]);
         if (summary->mode == ARX_PURE_RMA && (op == ARX_ACC || op == ARX_RMW))
-            seconds += seconds_above_network_estimate(&summary->totals.transfers[op][ARX_NODE]);
+            seconds +=
+                seconds_above_network_estimate(&summary->totals.transfers[op][ARX_DISTANCE_NODE]);
     }
     return arx_share_of_run(summary, seconds);
 }
 
-static bool load_can_be_divided(const struct arx_profile_summary *summary, int server)
+static bool server_load_can_be_divided(const struct arx_profile_summary *summary, int server)
 {
     size_t all_bytes = 0;
     size_t most_bytes = 0;
@@ -72,8 +74,8 @@ static const char *advice_for_slow_targets(const struct arx_profile_summary *sum
                "ARMCI_PROGRESS_RANKS=1.";
     const int busiest = arx_profile_busiest_server(summary);
 
-    if (summary->servers[busiest].busy < OVERLOADED_BUSY_SHARE * summary->seconds ||
-        !load_can_be_divided(summary, busiest))
+    if (summary->servers[busiest].busy_seconds < OVERLOADED_BUSY_SHARE * summary->seconds ||
+        !server_load_can_be_divided(summary, busiest))
         return NULL;
     if (summary->mode == ARX_POLLING_THREADS)
         return "A server is overloaded. List twice as many processors in ARMCI_PROGRESS_CPUS.";
@@ -86,17 +88,17 @@ struct arx_advice arx_profile_advise(const struct arx_profile_summary *summary)
 
     if (summary->seconds < MIN_RUN_SECONDS)
         return advice;
-    const double in_library = arx_share_of_run(summary, arx_profile_library_seconds(summary));
+    const double library_seconds = arx_share_of_run(summary, arx_profile_library_seconds(summary));
     const double waiting = share_waiting_for_targets(summary);
     const char *target_advice = summary->node_count > 1 && waiting >= MIN_SHARE_OF_RUN
                                     ? advice_for_slow_targets(summary)
                                     : NULL;
 
-    if (summary->has_crowded_node && in_library >= MIN_SHARE_OF_RUN)
+    if (summary->has_oversubscribed_node && library_seconds >= MIN_SHARE_OF_RUN)
         snprintf(advice.lines[advice.count++], sizeof advice.lines[0],
                  "A node has more ranks than processors, and the library's calls take %.0f%% of "
                  "the run. Start fewer ranks on each node, or correct their binding.",
-                 100 * in_library);
+                 100 * library_seconds);
     if (target_advice != NULL)
         snprintf(advice.lines[advice.count++], sizeof advice.lines[0],
                  "Transfers wait for their targets for %.0f%% of the run. %s", 100 * waiting,

@@ -1,8 +1,8 @@
 /* This module opens and closes the file that ARMCI_PROFILE names. Only rank 0 writes the file.
  *
- * A regular file is first written under a temporary name, and this *draft* is then renamed. So the
- * file never holds a partial profile, even if the job is killed. Where renaming is impossible, the
- * file is written directly, and only at the end of the run. */
+ * A regular file is first written under a temporary name, and this *draft* is then renamed. So a
+ * job that is killed while writing leaves the previous profile intact. Where renaming is
+ * impossible, the file is written directly, and only at the end of the run. */
 #pragma once
 
 #include "base/compiler.h"

@@ -13,7 +13,7 @@ static void write_tally(FILE *file, const char *prefix, const char *name,
             "%s\"%s\": {\"calls\": %ld, \"bytes\": %ld, \"seconds\": %.9f, "
             "\"charged_seconds\": %.9f}",
             prefix, name, tally->calls, tally->bytes, arx_seconds(tally->nanoseconds),
-            arx_seconds(tally->charged));
+            arx_seconds(tally->charged_nanoseconds));
 }
 
 static void write_totals(FILE *file, const struct arx_profile_totals *totals)
@@ -21,14 +21,14 @@ static void write_totals(FILE *file, const struct arx_profile_totals *totals)
     const char *separator = "";
 
     fputs("\"transfers\": {", file);
-    for (int op = 0; op < ARX_OPS; op++) {
+    for (int op = 0; op < ARX_OP_COUNT; op++) {
         fprintf(file, "%s\n \"%s\": ", op > 0 ? "}," : "", arx_profile_op_names[op]);
-        for (int distance = 0; distance < ARX_DISTANCES; distance++)
+        for (int distance = 0; distance < ARX_DISTANCE_COUNT; distance++)
             write_tally(file, distance > 0 ? ",\n  " : "{\n  ", arx_distance_names[distance],
                         &totals->transfers[op][distance]);
     }
     fputs("}},\n\"activities\": {", file);
-    for (int activity = 0; activity < ARX_ACTIVITIES; activity++)
+    for (int activity = 0; activity < ARX_ACTIVITY_COUNT; activity++)
         write_tally(file, activity > 0 ? ",\n " : "\n ", arx_activity_names[activity],
                     &totals->activities[activity]);
     fputs("},\n\"sizes\": [", file);
@@ -36,7 +36,7 @@ static void write_totals(FILE *file, const struct arx_profile_totals *totals)
         if (!arx_size_class_is_used(totals->sizes[size]))
             continue;
         fprintf(file, "%s\n {\"up_to\": %lu", separator, 1UL << size);
-        for (int op = 0; op < ARX_OPS; op++)
+        for (int op = 0; op < ARX_OP_COUNT; op++)
             fprintf(file, ", \"%s\": %ld", arx_profile_op_names[op], totals->sizes[size][op]);
         fputc('}', file);
         separator = ",";
@@ -63,7 +63,7 @@ static void write_servers(FILE *file, const struct arx_profile_summary *summary)
     fputs("\"servers\": [", file);
     for (int i = 0; i < summary->server_count; i++)
         fprintf(file, "%s\n {\"requests\": %ld, \"busy_seconds\": %.9f}", i > 0 ? "," : "",
-                summary->servers[i].requests, summary->servers[i].busy);
+                summary->servers[i].requests, summary->servers[i].busy_seconds);
     fputs("],\n", file);
 }
 
@@ -82,8 +82,8 @@ static void write_summary(FILE *file, const struct arx_profile_summary *summary)
     fputs("],\n", file);
     write_totals(file, &summary->totals);
     WRITE_BY_RANK(file, summary, "node_of_rank", "%d", node);
-    WRITE_BY_RANK(file, summary, "library_seconds", "%.9f", in_library);
-    WRITE_BY_RANK(file, summary, "waiting_seconds", "%.9f", waited);
+    WRITE_BY_RANK(file, summary, "library_seconds", "%.9f", library_seconds);
+    WRITE_BY_RANK(file, summary, "waiting_seconds", "%.9f", waiting_seconds);
     WRITE_BY_RANK(file, summary, "peak_allocated_bytes", "%ld", peak_allocated_bytes);
     WRITE_BY_RANK(file, summary, "peak_arena_bytes", "%ld", peak_held_bytes);
     write_servers(file, summary);
@@ -92,7 +92,7 @@ static void write_summary(FILE *file, const struct arx_profile_summary *summary)
 /* The JSON file has two lists of (origin, target) pairs of ranks. TRAFFIC gives the calls, bytes
  * and seconds of the origin's transfers to the target. CHARGED gives the seconds that the origin
  * spent waiting for the target in later calls, such as fences. */
-enum pair_list { TRAFFIC, CHARGED, PAIR_LISTS };
+enum pair_list { TRAFFIC, CHARGED, PAIR_LIST_COUNT };
 
 static void write_pairs_of_origin(FILE *file, enum pair_list list, int origin,
                                   const struct arx_traffic *traffic, const char **separator)
@@ -100,12 +100,13 @@ static void write_pairs_of_origin(FILE *file, enum pair_list list, int origin,
     for (int target = 0; target < arx_world.size; target++) {
         const struct arx_tally *tally = &traffic[target].all;
 
-        if ((list == TRAFFIC ? tally->calls : tally->charged) == 0)
+        if ((list == TRAFFIC ? tally->calls : tally->charged_nanoseconds) == 0)
             continue;
         fprintf(file, "%s\n [%d, %d, ", *separator, origin, target);
         if (list == TRAFFIC)
             fprintf(file, "%ld, %ld, ", tally->calls, tally->bytes);
-        fprintf(file, "%.9f]", arx_seconds(list == TRAFFIC ? tally->nanoseconds : tally->charged));
+        fprintf(file, "%.9f]",
+                arx_seconds(list == TRAFFIC ? tally->nanoseconds : tally->charged_nanoseconds));
         *separator = ",";
     }
 }
@@ -144,7 +145,7 @@ void arx_profile_write_json(FILE *file, const struct arx_profile_summary *summar
                             const struct arx_traffic *traffic)
 {
     if (arx_world.rank != 0) {
-        for (int list = 0; list < PAIR_LISTS; list++)
+        for (int list = 0; list < PAIR_LIST_COUNT; list++)
             send_traffic_when_asked(traffic);
         return;
     }

@@ -16,9 +16,9 @@ static struct arx_profile_record record;
  * transfer, such as a fence. A transfer is not tracked here: if it has to wait for an earlier
  * transfer, the wait counts as part of the later transfer's time. */
 static ARX_THREAD_LOCAL struct {
-    enum arx_activity activity;
+    enum arx_activity activity; /* valid while `is_in_activity` is true */
     bool is_in_activity, is_charging;
-    long charged; /* nanoseconds of this activity that were counted as waits for transfers */
+    long charged_nanoseconds; /* the part of this activity spent waiting for transfers */
     enum arx_op op;
     /* `op` and `proc` are the operation and the target of the transfer that the thread is waiting
      * for. `proc` is NO_TARGET until a transfer has been named. */
@@ -55,9 +55,9 @@ static long nanoseconds_between(double began, double ended)
 
 static struct arx_tally *tally_of(enum arx_op op, int proc)
 {
-    return &record.totals.transfers[op][proc == arx_world.rank       ? ARX_SELF
-                                        : arx_world_is_on_node(proc) ? ARX_NODE
-                                                                     : ARX_NETWORK];
+    return &record.totals.transfers[op][proc == arx_world.rank       ? ARX_DISTANCE_SELF
+                                        : arx_world_is_on_node(proc) ? ARX_DISTANCE_NODE
+                                                                     : ARX_DISTANCE_NETWORK];
 }
 
 static void add_call(struct arx_tally *tally, size_t bytes, long nanoseconds)
@@ -95,14 +95,14 @@ static void charge_until(double now)
 
     current.since = now;
     arx_thread_lock(&lock);
-    record.traffic[current.proc].all.charged += nanoseconds;
+    record.traffic[current.proc].all.charged_nanoseconds += nanoseconds;
     /* Add the wait to the totals of the transfer's operation, unless the operation is an Rmw.
      * ARMCI_Rmw is blocking, so an Rmw that is awaited here normally belongs to a mutex or a
      * notification. The length of such a wait depends on what the program does, so the wait remains
      * part of the time of the lock or notify call. */
     if (current.op != ARX_RMW) {
-        tally_of(current.op, current.proc)->charged += nanoseconds;
-        current.charged += nanoseconds;
+        tally_of(current.op, current.proc)->charged_nanoseconds += nanoseconds;
+        current.charged_nanoseconds += nanoseconds;
         count_if_stalled(current.proc, nanoseconds);
     }
     arx_thread_unlock(&lock);
@@ -135,8 +135,8 @@ double arx_profile_begin_activity(enum arx_activity activity)
 {
     current.activity = activity;
     current.is_in_activity = true;
-    current.is_charging = activity < ARX_BARRIER;
-    current.charged = 0;
+    current.is_charging = activity < ARX_ACTIVITY_BARRIER;
+    current.charged_nanoseconds = 0;
     current.proc = NO_TARGET;
     return current.since = arx_clock_now();
 }
@@ -151,6 +151,6 @@ void arx_profile_count_activity(double began)
     current.is_in_activity = current.is_charging = false;
     arx_thread_lock(&lock);
     add_call(tally, 0, nanoseconds);
-    tally->charged += current.charged;
+    tally->charged_nanoseconds += current.charged_nanoseconds;
     arx_thread_unlock(&lock);
 }

@@ -6,9 +6,9 @@
 
 #include <stdlib.h>
 
-const char *const arx_profile_op_names[ARX_OPS] = {"put", "get", "accumulate", "rmw"};
-const char *const arx_distance_names[ARX_DISTANCES] = {"self", "node", "network"};
-const char *const arx_activity_names[ARX_ACTIVITIES] = {
+const char *const arx_profile_op_names[ARX_OP_COUNT] = {"put", "get", "accumulate", "rmw"};
+const char *const arx_distance_names[ARX_DISTANCE_COUNT] = {"self", "node", "network"};
+const char *const arx_activity_names[ARX_ACTIVITY_COUNT] = {
     "wait",    "fence",  "progress", "lock",       "unlock", "notify",
     "barrier", "malloc", "free",     "collective", "message"};
 
@@ -16,7 +16,7 @@ const char *const arx_activity_names[ARX_ACTIVITIES] = {
  * can be subtracted later. The counters need not start at zero, because a program may start ARMCI
  * several times, and ranks that act as servers keep counting from one start to the next. */
 static struct {
-    double clock, waited;
+    double clock, waiting_seconds;
     long counters[ARX_COUNTER_COUNT];
     struct arx_server_load load;
 } baseline;
@@ -26,7 +26,7 @@ void arx_profile_take_baseline(struct arx_server_load load)
     for (int counter = 0; counter < ARX_COUNTER_COUNT; counter++)
         baseline.counters[counter] = arx_counters[counter];
     baseline.load = load;
-    baseline.waited = arx_waits_seconds();
+    baseline.waiting_seconds = arx_waits_total_seconds();
     baseline.clock = arx_clock_now();
 }
 
@@ -38,7 +38,8 @@ double arx_profile_elapsed(void)
 struct arx_rank_report arx_profile_describe_caller(struct arx_profile_totals *totals, int server)
 {
     struct arx_rank_summary me = {.server = server,
-                                  .waited = arx_waits_seconds() - baseline.waited,
+                                  .waiting_seconds =
+                                      arx_waits_total_seconds() - baseline.waiting_seconds,
                                   .peak_allocated_bytes = arx_counters[ARX_PEAK_ALLOCATED_BYTES],
                                   .peak_held_bytes = arx_counters[ARX_PEAK_ARENA_BYTES]};
 
@@ -46,14 +47,14 @@ struct arx_rank_report arx_profile_describe_caller(struct arx_profile_totals *to
         totals->counters[counter] = arx_counters[counter] - baseline.counters[counter];
     while (!arx_world_is_on_node(me.node))
         me.node++;
-    for (int op = 0; op < ARX_OPS; op++)
-        for (int distance = 0; distance < ARX_DISTANCES; distance++)
-            me.in_library += arx_transfer_seconds(&totals->transfers[op][distance]);
-    for (int activity = 0; activity < ARX_ACTIVITIES; activity++) {
+    for (int op = 0; op < ARX_OP_COUNT; op++)
+        for (int distance = 0; distance < ARX_DISTANCE_COUNT; distance++)
+            me.library_seconds += arx_transfer_seconds(&totals->transfers[op][distance]);
+    for (int activity = 0; activity < ARX_ACTIVITY_COUNT; activity++) {
         const double seconds = arx_activity_seconds(&totals->activities[activity]);
 
-        me.in_library += seconds;
-        me.synchronising += activity >= ARX_BARRIER ? seconds : 0;
+        me.library_seconds += seconds;
+        me.synchronising_seconds += activity >= ARX_ACTIVITY_BARRIER ? seconds : 0;
     }
     return (struct arx_rank_report){.summary = me};
 }
@@ -113,7 +114,8 @@ void arx_profile_gather(const struct arx_profile_record *mine, struct arx_rank_r
 
     summary->rank_count = arx_world.size;
     summary->seconds = arx_profile_elapsed();
-    summary->has_crowded_node = !arx_mpi_all(!arx_node_is_crowded(arx_world.node), arx_world.comm);
+    summary->has_oversubscribed_node =
+        !arx_mpi_all(!arx_node_is_oversubscribed(arx_world.node), arx_world.comm);
     summary->ranks = arx_new(count, sizeof *summary->ranks);
     summary->targets = arx_new(count, sizeof *summary->targets);
     report.load.requests -= baseline.load.requests;
@@ -142,7 +144,7 @@ double arx_profile_library_seconds(const struct arx_profile_summary *summary)
     double seconds = 0;
 
     for (int rank = 0; rank < summary->rank_count; rank++)
-        seconds += summary->ranks[rank].in_library;
+        seconds += summary->ranks[rank].library_seconds;
     return seconds;
 }
 
@@ -151,7 +153,7 @@ int arx_profile_busiest_server(const struct arx_profile_summary *summary)
     int busiest = 0;
 
     for (int server = 1; server < summary->server_count; server++)
-        if (summary->servers[server].busy > summary->servers[busiest].busy)
+        if (summary->servers[server].busy_seconds > summary->servers[busiest].busy_seconds)
             busiest = server;
     return busiest;
 }

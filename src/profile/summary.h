@@ -9,29 +9,30 @@
 
 /* This struct summarises the run of one rank. All its times are in seconds. */
 struct arx_rank_summary {
-    int node;
-    int server;           /* the index of the rank's server in `servers`, if any */
-    double in_library;    /* the time in all the calls that the profile measures */
-    double synchronising; /* the part of in_library spent in collectives and messages */
-    double waited;        /* the time spent waiting, in MPI or in the library's loops */
+    int node;                     /* the number of the rank's node */
+    int server;                   /* the index of the rank's server in `servers`, if any */
+    double library_seconds;       /* the time in all the calls that the profile measures */
+    double synchronising_seconds; /* the part of that time spent in collectives and messages */
+    double waiting_seconds;       /* the time spent waiting, in MPI or in the library's loops */
+    /* The most memory that the program had asked for, and the most that the library held. */
     long peak_allocated_bytes, peak_held_bytes;
 };
 
 struct arx_server_summary {
     int first_rank, ranks; /* the lowest served rank, and the number of served ranks */
     long requests;
-    double busy;
+    double busy_seconds;
 };
 
 /* This struct summarises the whole job. The table and the advice are computed from it alone, so a
  * test can fill it in to simulate any job. */
 struct arx_profile_summary {
     int rank_count, node_count, server_count;
-    double seconds;
-    bool is_final; /* false while the job is still running */
+    double seconds; /* the run time so far */
+    bool is_final;  /* false while the job is still running */
     const char *mode_description, *window_kind;
     enum arx_mode mode;
-    bool has_crowded_node; /* some node has more ranks than processors that they may use */
+    bool has_oversubscribed_node; /* some node has more ranks than processors that they may use */
     struct arx_profile_totals totals;
     struct arx_rank_summary *ranks;
     struct arx_traffic *targets; /* indexed by target rank, and summed over all origins */
@@ -88,9 +89,9 @@ void arx_profile_print_table(const struct arx_profile_summary *summary);
 void arx_profile_write_json(FILE *file, const struct arx_profile_summary *summary,
                             const struct arx_traffic *traffic);
 
-ARX_EXTERN const char *const arx_profile_op_names[ARX_OPS];
-ARX_EXTERN const char *const arx_distance_names[ARX_DISTANCES];
-ARX_EXTERN const char *const arx_activity_names[ARX_ACTIVITIES];
+ARX_EXTERN const char *const arx_profile_op_names[ARX_OP_COUNT];
+ARX_EXTERN const char *const arx_distance_names[ARX_DISTANCE_COUNT];
+ARX_EXTERN const char *const arx_activity_names[ARX_ACTIVITY_COUNT];
 
 static inline double arx_seconds(long nanoseconds)
 {
@@ -101,14 +102,14 @@ static inline double arx_seconds(long nanoseconds)
  * and fences that completed them. */
 static inline double arx_transfer_seconds(const struct arx_tally *tally)
 {
-    return arx_seconds(tally->nanoseconds + tally->charged);
+    return arx_seconds(tally->nanoseconds + tally->charged_nanoseconds);
 }
 
 /* Returns the seconds spent in the calls that `tally` counts, such as fences, minus the time that
  * they spent waiting for transfers. That waiting time is reported with the transfers. */
 static inline double arx_activity_seconds(const struct arx_tally *tally)
 {
-    return arx_seconds(tally->nanoseconds - tally->charged);
+    return arx_seconds(tally->nanoseconds - tally->charged_nanoseconds);
 }
 
 /* Converts `seconds`, which is a sum over all ranks, into a fraction of the total run time of all
@@ -118,7 +119,7 @@ static inline double arx_share_of_run(const struct arx_profile_summary *summary,
     return seconds / (summary->seconds * summary->rank_count);
 }
 
-static inline bool arx_size_class_is_used(const long calls[ARX_OPS])
+static inline bool arx_size_class_is_used(const long calls[ARX_OP_COUNT])
 {
     return calls[ARX_PUT] + calls[ARX_GET] + calls[ARX_ACC] + calls[ARX_RMW] > 0;
 }

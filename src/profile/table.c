@@ -14,22 +14,22 @@ static double percent_of_run(const struct arx_profile_summary *summary, double s
     return 100 * arx_share_of_run(summary, seconds);
 }
 
-static void print_shares(const struct arx_profile_summary *summary)
+static void print_time_shares(const struct arx_profile_summary *summary)
 {
-    const double in_library = arx_profile_library_seconds(summary);
+    const double library_seconds = arx_profile_library_seconds(summary);
     double at_targets = 0;
-    double synchronising = 0;
+    double synchronising_seconds = 0;
 
     for (int rank = 0; rank < summary->rank_count; rank++) {
-        synchronising += summary->ranks[rank].synchronising;
+        synchronising_seconds += summary->ranks[rank].synchronising_seconds;
         at_targets += arx_transfer_seconds(&summary->targets[rank].all);
     }
-    const double other_seconds = in_library - at_targets - synchronising;
+    const double other_seconds = library_seconds - at_targets - synchronising_seconds;
     printf("  in the library: %.4f s, %.1f%% of the run; of that %.1f%% by operation and target, "
            "%.1f%% waiting for other ranks, %.1f%% other\n",
-           in_library, percent_of_run(summary, in_library), percent(at_targets, in_library),
-           percent(synchronising, in_library),
-           percent(other_seconds > 0 ? other_seconds : 0, in_library));
+           library_seconds, percent_of_run(summary, library_seconds),
+           percent(at_targets, library_seconds), percent(synchronising_seconds, library_seconds),
+           percent(other_seconds > 0 ? other_seconds : 0, library_seconds));
 }
 
 /* Prints one row of the table of calls. The caller ends the line, because the row of a transfer has
@@ -45,17 +45,17 @@ static void print_calls(const struct arx_profile_summary *summary)
 {
     printf("  %-11s %-8s %13s %17s %11s %11s %8s %11s\n", "operation", "path", "calls", "bytes",
            "seconds", "us/call", "of run", "s in waits");
-    for (int op = 0; op < ARX_OPS; op++)
-        for (int distance = 0; distance < ARX_DISTANCES; distance++) {
+    for (int op = 0; op < ARX_OP_COUNT; op++)
+        for (int distance = 0; distance < ARX_DISTANCE_COUNT; distance++) {
             const struct arx_tally *tally = &summary->totals.transfers[op][distance];
 
             if (tally->calls == 0)
                 continue;
             print_tally(summary, arx_profile_op_names[op], arx_distance_names[distance], tally,
                         arx_transfer_seconds(tally));
-            printf(" %11.4f\n", arx_seconds(tally->charged));
+            printf(" %11.4f\n", arx_seconds(tally->charged_nanoseconds));
         }
-    for (int activity = 0; activity < ARX_ACTIVITIES; activity++) {
+    for (int activity = 0; activity < ARX_ACTIVITY_COUNT; activity++) {
         const struct arx_tally *tally = &summary->totals.activities[activity];
 
         if (tally->calls == 0)
@@ -68,7 +68,7 @@ static void print_calls(const struct arx_profile_summary *summary)
 static void print_sizes(const struct arx_profile_totals *totals)
 {
     printf("  %-20s", "calls up to (bytes)");
-    for (int op = 0; op < ARX_OPS; op++)
+    for (int op = 0; op < ARX_OP_COUNT; op++)
         printf(" %13s", arx_profile_op_names[op]);
     putchar('\n');
     for (int size = 0; size < ARX_SIZE_CLASSES; size++) {
@@ -117,7 +117,7 @@ static void print_busiest_targets(const struct arx_profile_summary *summary)
     }
 }
 
-static void print_waiting(const struct arx_profile_summary *summary)
+static void print_waiting_times(const struct arx_profile_summary *summary)
 {
     const struct arx_rank_summary *ranks = summary->ranks;
     int least = 0;
@@ -125,14 +125,14 @@ static void print_waiting(const struct arx_profile_summary *summary)
     double mean = 0;
 
     for (int rank = 0; rank < summary->rank_count; rank++) {
-        least = ranks[rank].waited < ranks[least].waited ? rank : least;
-        most = ranks[rank].waited > ranks[most].waited ? rank : most;
-        mean += ranks[rank].waited / summary->rank_count;
+        least = ranks[rank].waiting_seconds < ranks[least].waiting_seconds ? rank : least;
+        most = ranks[rank].waiting_seconds > ranks[most].waiting_seconds ? rank : most;
+        mean += ranks[rank].waiting_seconds / summary->rank_count;
     }
     printf("  waiting: mean %.4f s, least %.4f s (rank %d), most %.4f s (rank %d); imbalance "
            "%.2f (most / mean)\n",
-           mean, ranks[least].waited, least, ranks[most].waited, most,
-           mean > 0 ? ranks[most].waited / mean : 1);
+           mean, ranks[least].waiting_seconds, least, ranks[most].waiting_seconds, most,
+           mean > 0 ? ranks[most].waiting_seconds / mean : 1);
 }
 
 static void print_servers(const struct arx_profile_summary *summary)
@@ -147,12 +147,12 @@ static void print_servers(const struct arx_profile_summary *summary)
 
     for (int i = 0; i < summary->server_count; i++) {
         requests += summary->servers[i].requests;
-        mean += summary->servers[i].busy / summary->server_count;
+        mean += summary->servers[i].busy_seconds / summary->server_count;
     }
     printf("  servers: %ld requests; busy for %.1f%% of the run on average, and %.1f%% at most "
            "(the server of rank %d)\n",
-           requests, percent(mean, summary->seconds), percent(busiest->busy, summary->seconds),
-           busiest->first_rank);
+           requests, percent(mean, summary->seconds),
+           percent(busiest->busy_seconds, summary->seconds), busiest->first_rank);
 }
 
 static void print_memory(const struct arx_profile_summary *summary)
@@ -193,11 +193,11 @@ void arx_profile_print_table(const struct arx_profile_summary *summary)
     printf("ARMCI profile: %d ranks on %d nodes, %.3f s; sums over all ranks\n",
            summary->rank_count, summary->node_count, summary->seconds);
     printf("  mode: %s (window kind %s)\n", summary->mode_description, summary->window_kind);
-    print_shares(summary);
+    print_time_shares(summary);
     print_calls(summary);
     print_sizes(&summary->totals);
     print_busiest_targets(summary);
-    print_waiting(summary);
+    print_waiting_times(summary);
     print_servers(summary);
     print_memory(summary);
     print_counters(summary->totals.counters);

@@ -12,11 +12,13 @@
 /* In the test for hardware RMA, the target waits this long outside MPI for a put to arrive. On a
  * node with an RDMA device the target waits longer, in case the node is heavily loaded. The longer
  * wait runs to its end only if MPI does not use the device. */
-#define TIMEOUT_SECONDS 2e-3
-#define TIMEOUT_SECONDS_WITH_DEVICE 1.0
+#define ECHO_TIMEOUT_SECONDS 2e-3
+#define ECHO_TIMEOUT_SECONDS_WITH_DEVICE 1.0
 
+/* The largest job in which every pair of ranks may be connected at start-up. */
 #define MOST_RANKS_TO_CONNECT 1024
 
+/* The longs in the target's memory that the test uses. */
 enum word { SENT, ECHOED, TARGET_LEFT_MPI, WORD_COUNT };
 enum { TAG_CONNECTED, TAG_CONTROL };
 
@@ -72,7 +74,7 @@ static long get_word(const struct arx_region *region, enum word word)
 
 /* Puts `value` into the target's word SENT, gets that word back, and puts the result into the word
  * ECHOED. The target can then see from ECHOED alone that both a put and a get have completed. */
-static void echo(const struct arx_region *region, long value)
+static void echo_through_target(const struct arx_region *region, long value)
 {
     long seen = 0;
 
@@ -92,16 +94,16 @@ static void run_test_as_origin(const struct arx_region *region)
     const long control[] = {1, 1};
     MPI_Request send;
 
-    echo(region, 1);
+    echo_through_target(region, 1);
     ARX_MPI_WITH(region->proc, MPI_Send, NULL, 0, MPI_BYTE, region->proc, TAG_CONNECTED,
                  arx_world.comm);
     /* Wait until the target sets its flag to say that it has left MPI. The wait has a time limit,
      * because a faulty window might never show the flag. */
-    for (const double end = arx_clock_now() + TIMEOUT_SECONDS_WITH_DEVICE;
+    for (const double end = arx_clock_now() + ECHO_TIMEOUT_SECONDS_WITH_DEVICE;
          get_word(region, TARGET_LEFT_MPI) == 0 && arx_clock_now() < end;)
-        arx_clock_sleep(TIMEOUT_SECONDS / 20);
+        arx_clock_sleep(ECHO_TIMEOUT_SECONDS / 20);
     ARX_MPI(MPI_Isend, control, 2, MPI_LONG, region->proc, TAG_CONTROL, arx_world.comm, &send);
-    echo(region, 2);
+    echo_through_target(region, 2);
     ARX_MPI_WITH(region->proc, MPI_Wait, &send, MPI_STATUS_IGNORE);
 }
 
@@ -115,7 +117,8 @@ static void run_test_as_origin(const struct arx_region *region)
 static bool sees_echo_from_outside_mpi(const struct arx_region *region)
 {
     atomic_long *words = (atomic_long *)arx_region_pointer(region, 0);
-    const double timeout = arx_has_rdma_device() ? TIMEOUT_SECONDS_WITH_DEVICE : TIMEOUT_SECONDS;
+    const double timeout =
+        arx_has_rdma_device() ? ECHO_TIMEOUT_SECONDS_WITH_DEVICE : ECHO_TIMEOUT_SECONDS;
     atomic_long control[3] = {0};
     MPI_Datatype scattered;
     MPI_Request receive;
@@ -128,7 +131,7 @@ static bool sees_echo_from_outside_mpi(const struct arx_region *region)
                  MPI_STATUS_IGNORE);
     words[TARGET_LEFT_MPI] = 1;
     for (const double end = arx_clock_now() + timeout; words[ECHOED] != 2 && arx_clock_now() < end;)
-        arx_clock_sleep(TIMEOUT_SECONDS / 20);
+        arx_clock_sleep(ECHO_TIMEOUT_SECONDS / 20);
     const bool is_seen = words[ECHOED] == 2 && control[0] == 0;
 
     ARX_MPI_WITH(0, MPI_Wait, &receive, MPI_STATUS_IGNORE);

@@ -18,7 +18,7 @@ bool arx_can_afford_to_connect(const struct arx_window *window);
 
 /* Tests whether the network completes puts and gets without the target's help. `words` is an
  * allocation of the world group, with at least three longs on each rank. On a very slow node the
- * test may miss hardware RMA, but it never finds hardware RMA that is not there. If
- * ARMCI_HARDWARE_RMA is on or off, the function returns that setting without testing. This call is
- * collective. */
+ * test may miss hardware RMA. The test guards against mistaking a progress thread inside MPI for
+ * hardware. If ARMCI_HARDWARE_RMA is on or off, the function returns that setting without testing.
+ * This call is collective. */
 bool arx_has_hardware_rma(const struct arx_allocation *words);

@@ -19,17 +19,17 @@
 #define WATCHING_RANKS 16
 
 struct report {
-    double seconds, share;
+    double seconds, share; /* the time spent waiting, and its fraction of the run */
 };
 
 static struct {
     bool is_running;
     MPI_Comm comm;
-    atomic_flag is_checking; /* keeps two of the program's threads from checking at once */
-    double began, next_check;
+    atomic_flag is_checking;  /* keeps two of the program's threads from checking at once */
+    double began, next_check; /* readings of the coarse clock */
     struct report report;
     MPI_Request send;
-    int sent, received;
+    int sent, received; /* numbers of reports */
 } hint = {.is_checking = ATOMIC_FLAG_INIT};
 
 static void report_if_losing_time(double now)
@@ -84,15 +84,16 @@ static void check_waits_if_due(void)
 
 void arx_slow_rma_hint_start(void)
 {
-    /* Ranks that are multiples of `spacing` check their waits. The spacing is made odd, so that the
-     * sample does not consist of just the first rank of each node. */
+    /* Ranks that are multiples of `spacing` check their waits. The spacing is made odd because
+     * nodes usually have an even number of ranks, and a multiple of that number would sample only
+     * the first rank of a node. */
     const int spacing = arx_world.size / WATCHING_RANKS | 1;
 
     hint.is_running = arx_mode() == ARX_PURE_RMA && arx_world.node_count > 1 &&
                       arx_mpi_all(!arx_settings_user_chose_progress(), arx_world.comm);
     if (!hint.is_running)
         return;
-    hint.comm = arx_mpi_private_copy(arx_world.comm);
+    hint.comm = arx_mpi_private_comm_dup(arx_world.comm);
     hint.began = arx_clock_read(CLOCK_MONOTONIC_COARSE);
     hint.next_check = hint.began + MIN_WAIT_SECONDS;
     hint.send = MPI_REQUEST_NULL;

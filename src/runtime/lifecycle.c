@@ -97,7 +97,7 @@ static void print_configuration(void)
                id == ARX_PROFILE && arx_profile_file != NULL ? arx_profile_file : value);
     }
     fflush(stdout);
-    arx_settings_warn_of_ignored();
+    arx_settings_warn_of_ignored_variables();
 }
 
 static void shut_down(void)
@@ -175,7 +175,7 @@ static void start_up(MPI_Comm comm)
     arx_groups_start(comm);
     if (!arx_settings[ARX_WORKAROUNDS])
         arx_quirks_disable_workarounds(&arx_quirks);
-    arx_finalize_guard(comm);
+    arx_prevent_finalize_hang(comm);
     arx_default_group = arx_world.group;
     ARMCI_COMM_WORLD = arx_world.group->public_comm;
 
@@ -286,7 +286,7 @@ MPI_Comm arx_message_world(bool needs_announcement)
 
 /* Starts the library when it is not yet running, and returns true. A rank that is chosen as a
  * hidden server runs the server here instead, and returns false when it has finished serving. */
-static bool start_first(MPI_Comm comm, enum arx_start_kind kind)
+static bool start_stopped_library(MPI_Comm comm, enum arx_start_kind kind)
 {
     const bool had_hidden_ranks = arx_hidden_ranks_exist();
 
@@ -319,7 +319,7 @@ bool arx_start(MPI_Comm comm, enum arx_start_kind kind)
 {
     const bool is_first = start_count == 0;
 
-    if (is_first && !start_first(comm, kind)) {
+    if (is_first && !start_stopped_library(comm, kind)) {
         if (kind == ARX_START_RETURNING)
             return false;
         end_hidden_rank();

@@ -58,14 +58,14 @@ static enum arx_mode choose_mode(void)
     return may_use_threads ? ARX_SERVER_THREADS : ARX_PURE_RMA;
 }
 
-static bool is_candidate(struct arx_window_kind kind, bool wants_rma)
+static bool is_candidate_window_kind(struct arx_window_kind kind, bool wants_rma)
 {
     if (!kind.has_rma && !kind.is_served)
         return mode == ARX_SHARED_MEMORY;
     if (kind.is_served != (routing.servers != NULL) || (kind.has_rma && !wants_rma))
         return false;
-    if (kind.is_allocated && arx_quirks.allocate_crashes && arx_world.node_count < arx_world.size &&
-        arx_settings[ARX_USE_WIN_ALLOCATE] != ARX_ON)
+    if (kind.is_allocated && arx_quirks.win_allocate_crashes &&
+        arx_world.node_count < arx_world.size && arx_settings[ARX_USE_WIN_ALLOCATE] != ARX_ON)
         return false;
     return !kind.is_shared || (arx_settings[ARX_SHM] && arx_world.node_count > 1 &&
                                arx_world.node_count < arx_world.size &&
@@ -102,7 +102,7 @@ static enum outcome test_window_kind(const struct arx_allocation *slots, struct 
 
 /* Starts the router and the allocator with one kind of window, and tests that kind. Both are
  * stopped again unless the result is WORKS. */
-static enum outcome try_kind(struct arx_window_kind kind, struct arx_reason *why)
+static enum outcome try_window_kind(struct arx_window_kind kind, struct arx_reason *why)
 {
     struct arx_allocation *slots;
     enum outcome outcome = FAILS;
@@ -158,9 +158,10 @@ static bool choose_window_kind(struct arx_reason *why)
         const struct arx_window_kind kind = kinds[choice % ARX_COUNT_OF(kinds)];
         const bool is_last_resort = kind.is_allocated && !prefers_allocated_windows();
 
-        if (is_last_resort != (choice >= ARX_COUNT_OF(kinds)) || !is_candidate(kind, wants_rma))
+        if (is_last_resort != (choice >= ARX_COUNT_OF(kinds)) ||
+            !is_candidate_window_kind(kind, wants_rma))
             continue;
-        const enum outcome outcome = try_kind(kind, why);
+        const enum outcome outcome = try_window_kind(kind, why);
         if (outcome == WORKS || (outcome == FAILS && why->is_shortage))
             return outcome == WORKS;
         if (outcome == FAILS && arx_world.rank == 0 && arx_settings[ARX_VERBOSE])
@@ -206,7 +207,7 @@ static void fall_back_to_pure_rma(const struct arx_reason *why)
 /* Warns if MPI_THREAD_MULTIPLE seems to have made MPI stop using the node's RDMA device. If MPI
  * sends its messages through the device, the process has pinned memory. This check must run before
  * the first window is made, because a window may pin memory even when messages go by TCP. */
-static void warn_if_threads_cost_the_network(void)
+static void warn_if_threads_disabled_rdma(void)
 {
     if (arx_quirks.thread_multiple_may_disable_rdma && arx_world.rank == 0 &&
         arx_world.node_count > 1 && arx_settings_ask_for_threads() && arx_has_rdma_device() &&
@@ -222,7 +223,7 @@ void arx_mode_start(void)
 
     mode = choose_mode();
     if (mode == ARX_SERVER_THREADS)
-        warn_if_threads_cost_the_network();
+        warn_if_threads_disabled_rdma();
     routing.servers = mode == ARX_HIDDEN_RANKS     ? arx_hidden_ranks_directory()
                       : mode == ARX_SERVER_THREADS ? arx_server_threads_start()
                                                    : NULL;
@@ -239,9 +240,9 @@ void arx_mode_start(void)
      * and the job runs in pure RMA. */
     if (mode == ARX_SHARED_MEMORY && routing.kind.has_rma)
         mode = ARX_PURE_RMA;
-    if (arx_router_memory_needed() > 0)
+    if (arx_router_warm_up_bytes() > 0)
         arx_router_start_warm_up(
-            arx_memory_allocate_internal_or_fail(arx_router_memory_needed(), "the channels"));
+            arx_memory_allocate_internal_or_fail(arx_router_warm_up_bytes(), "the channels"));
 }
 
 void arx_mode_end_threads_together(void)
@@ -289,8 +290,8 @@ static void describe_thread_placement(char *text, size_t size)
     char used[48];
     char unused[48];
 
-    arx_text_list_processors(&plan->used, used, sizeof used);
-    arx_text_list_processors(&plan->unused, unused, sizeof unused);
+    arx_text_format_processors(&plan->used, used, sizeof used);
+    arx_text_format_processors(&plan->unused, unused, sizeof unused);
     snprintf(text, size, "; on this node they %s%s%s%s%s",
              *used ? "poll on processors " : "sleep when idle", used,
              *unused ? ", and spare processors " : "", unused,

@@ -25,13 +25,14 @@
 #define FIRST_SAVE_SECONDS 1.0 /* the first save is due this long after start-up */
 
 /* After the profile has been saved, the next save waits until the run time has grown by half, and
- * for at least 50 times as long as the last save took. Saving therefore takes at most 2% of the
- * run. */
+ * for at least 50 times as long as the last save took. Saving therefore takes about 2% of the run
+ * at most. */
 #define PAUSE_PER_SECOND_RUN 0.5
 #define PAUSE_PER_SECOND_WRITING 50
 
 static struct {
     struct arx_profile_output output;
+    /* Two longs on each rank, which say that a save is due. */
     const struct arx_allocation *flags;
     size_t flag_index; /* which of the two flags the next barrier uses, 0 or 1 */
     double next_save;  /* when the next save is due, in seconds since start-up */
@@ -132,7 +133,7 @@ void arx_profile_stop(void)
     free(reporter.output.path);
 }
 
-static void raise_flags_if_due(void)
+static void set_save_flags_if_due(void)
 {
     if (!reporter.output.is_replaceable || arx_profile_elapsed() < reporter.next_save)
         return;
@@ -162,10 +163,10 @@ static void save_if_flagged(void)
 
 void arx_profile_world_barrier(void)
 {
-    const double began = arx_profile_begin_activity(ARX_BARRIER);
+    const double began = arx_profile_begin_activity(ARX_ACTIVITY_BARRIER);
 
     ARX_PROFILED_FENCE(arx_fence_all());
-    raise_flags_if_due();
+    set_save_flags_if_due();
     arx_barrier(arx_world.group);
     arx_profile_count_activity(began);
     save_if_flagged();

@@ -50,7 +50,7 @@ static void map_received_descriptor(struct arx_attachments *attachments, int des
         arx_round_up(ARX_WINDOW_TAIL_BYTES, (size_t)sysconf(_SC_PAGESIZE));
 
     *attachment = (struct arx_attachment){.state = ARX_ATTACHMENT_RECEIVED,
-                                          .key = attachment->key + ARX_ATTACHMENT_POSITIONS,
+                                          .key = attachment->key + ARX_ATTACHMENT_KEY_MODULUS,
                                           .owner = note.owner,
                                           .error = file == NULL ? errno : 0,
                                           .memory = file != NULL ? file + note.file_offset : NULL,
@@ -105,13 +105,13 @@ void arx_attachments_detach(const struct arx_attachments *attachments,
 
 void arx_attachments_hold(struct arx_attachments *attachments, uint32_t key)
 {
-    attachments->table[key % ARX_ATTACHMENT_POSITIONS].users++;
+    attachments->table[key % ARX_ATTACHMENT_KEY_MODULUS].users++;
 }
 
 void arx_attachments_release(struct arx_attachments *attachments, uint32_t key)
 {
-    attachments->table[key % ARX_ATTACHMENT_POSITIONS].users--;
-    unmap_if_unused(attachments, &attachments->table[key % ARX_ATTACHMENT_POSITIONS]);
+    attachments->table[key % ARX_ATTACHMENT_KEY_MODULUS].users--;
+    unmap_if_unused(attachments, &attachments->table[key % ARX_ATTACHMENT_KEY_MODULUS]);
 }
 
 void arx_attachments_close(struct arx_attachments *attachments)

@@ -10,7 +10,7 @@
 
 /* A key modulo this value is an index into the table of attachments. The key's higher bits count
  * how often that table entry has been used, so that a stale key does not match a reused entry. */
-#define ARX_ATTACHMENT_POSITIONS (UINT32_C(1) << 22)
+#define ARX_ATTACHMENT_KEY_MODULUS (UINT32_C(1) << 22)
 
 enum arx_attachment_state {
     ARX_ATTACHMENT_UNUSED,
@@ -23,11 +23,11 @@ enum arx_attachment_state {
 struct arx_attachment {
     enum arx_attachment_state state;
     uint32_t key;
-    int owner;
-    int error; /* the errno of a failed mmap, or 0 */
-    int users; /* the number of bulk requests and mutex waiters that are using the memory */
-    char *memory;
-    size_t size; /* the length of `memory`, without the locks that follow it */
+    int owner;    /* the MPI rank whose memory this is */
+    int error;    /* the errno of a failed mmap, or 0 */
+    int users;    /* the number of bulk requests and mutex waiters that are using the memory */
+    char *memory; /* the start of the owner's part within `file` */
+    size_t size;  /* the length of `memory`, without the locks that follow it */
     /* The mapping of the whole shared-memory file. Attachments in the same file share one
      * mapping. */
     char *file;
@@ -59,9 +59,9 @@ void arx_attachments_detach(const struct arx_attachments *attachments,
 static inline struct arx_attachment *arx_attachments_find(const struct arx_attachments *attachments,
                                                           uint32_t key)
 {
-    if (key % ARX_ATTACHMENT_POSITIONS >= attachments->count)
+    if (key % ARX_ATTACHMENT_KEY_MODULUS >= attachments->count)
         return NULL;
-    struct arx_attachment *attachment = &attachments->table[key % ARX_ATTACHMENT_POSITIONS];
+    struct arx_attachment *attachment = &attachments->table[key % ARX_ATTACHMENT_KEY_MODULUS];
 
     return attachment->key == key && attachment->state == ARX_ATTACHMENT_ATTACHED ? attachment
                                                                                   : NULL;

@@ -3,7 +3,7 @@
 /* The maximum total size of the buffers for bulk requests. The limit applies separately to callers
  * that compute, that test and that wait. */
 #ifdef ARX_TINY_LIMITS
-#define MAX_BUFFERED_BYTES ARX_BULK_PIECE
+#define MAX_BUFFERED_BYTES ARX_MAX_BUFFERED_BULK_BYTES
 #else
 #define MAX_BUFFERED_BYTES (32 * ARX_MIB)
 #endif
@@ -28,7 +28,7 @@ void arx_bulk_init(struct arx_bulk *bulk, MPI_Comm comm, int callers)
 {
     *bulk = (struct arx_bulk){.comm = comm};
     bulk->parked_by_caller = arx_new((size_t)callers, sizeof *bulk->parked_by_caller);
-    for (int state = 0; state < ARX_WAIT_STATES; state++)
+    for (int state = 0; state < ARX_WAIT_STATE_COUNT; state++)
         TAILQ_INIT(&bulk->parked[state]);
 }
 
@@ -54,7 +54,7 @@ static void send_reply(struct arx_bulk *bulk, struct arx_bulk_job *job, const ch
     arx_pending_add(&bulk->running, request, job);
 }
 
-static void start(struct arx_bulk *bulk, struct arx_bulk_job *job)
+static void start_job(struct arx_bulk *bulk, struct arx_bulk_job *job)
 {
     const struct arx_shape_command *command = &job->command;
     const size_t bytes = command->shape.bytes;
@@ -107,17 +107,17 @@ static void park_job(struct arx_bulk *bulk, struct arx_bulk_job *job)
 
 static void start_parked_jobs(struct arx_bulk *bulk)
 {
-    for (int state = 0; state < ARX_WAIT_STATES; state++)
+    for (int state = 0; state < ARX_WAIT_STATE_COUNT; state++)
         for (struct arx_bulk_job *job;
              (job = TAILQ_FIRST(&bulk->parked[state])) != NULL && has_buffer_space(bulk, job);) {
             TAILQ_REMOVE(&bulk->parked[state], job, parked_link);
             LIST_REMOVE(job, caller_link);
             bulk->parked_count--;
-            start(bulk, job);
+            start_job(bulk, job);
         }
 }
 
-void arx_bulk_accept(struct arx_bulk *bulk, struct arx_command_context *state,
+void arx_bulk_accept(struct arx_bulk *bulk, struct arx_command_context *context,
                      struct arx_request request)
 {
     struct arx_bulk_job *job = ARX_FREE_LIST_TAKE(bulk->free_jobs);
@@ -127,15 +127,16 @@ void arx_bulk_accept(struct arx_bulk *bulk, struct arx_command_context *state,
     job->header = request.header;
     job->matched_data = MPI_MESSAGE_NULL;
     job->buffer = NULL;
-    arx_read_bulk_command(state, request, &job->command);
-    if (command->shape.bytes > (command->needs_buffer ? ARX_BULK_PIECE : ARX_BULK_DIRECT_PIECE))
+    arx_read_bulk_command(context, request, &job->command);
+    if (command->shape.bytes >
+        (command->needs_buffer ? ARX_MAX_BUFFERED_BULK_BYTES : ARX_MAX_DIRECT_BULK_BYTES))
         arx_fail("a request from MPI rank %d has too much data", request.caller);
-    arx_attachments_hold(&state->attachments, command->key);
+    arx_attachments_hold(&context->attachments, command->key);
     if (command->needs_buffer &&
         !(has_buffer_space(bulk, job) && TAILQ_EMPTY(&bulk->parked[job->header.wait_state])))
         park_job(bulk, job);
     else
-        start(bulk, job);
+        start_job(bulk, job);
 }
 
 void arx_bulk_expedite(struct arx_bulk *bulk, int caller, unsigned last_sequence,
@@ -158,7 +159,7 @@ void arx_bulk_expedite(struct arx_bulk *bulk, int caller, unsigned last_sequence
 }
 
 /* Takes the next step of a job whose send or receive has completed. */
-static void continue_job(struct arx_bulk *bulk, struct arx_command_context *state,
+static void continue_job(struct arx_bulk *bulk, struct arx_command_context *context,
                          struct arx_bulk_job *job)
 {
     if (job->buffer != NULL) {
@@ -172,11 +173,11 @@ static void continue_job(struct arx_bulk *bulk, struct arx_command_context *stat
         send_reply(bulk, job, NULL, 0);
         return;
     }
-    arx_attachments_release(&state->attachments, job->command.key);
+    arx_attachments_release(&context->attachments, job->command.key);
     ARX_FREE_LIST_PUT(bulk->free_jobs, job);
 }
 
-bool arx_bulk_poll(struct arx_bulk *bulk, struct arx_command_context *state)
+bool arx_bulk_poll(struct arx_bulk *bulk, struct arx_command_context *context)
 {
     void *finished[ARX_PENDING_MAX_FINISHED];
     MPI_Status statuses[ARX_PENDING_MAX_FINISHED];
@@ -184,12 +185,12 @@ bool arx_bulk_poll(struct arx_bulk *bulk, struct arx_command_context *state)
 
     if (count == 0)
         return false;
-    const double began = arx_server_begin_work(state);
+    const double began = arx_server_begin_busy_time(context);
 
     for (size_t i = 0; i < count; i++)
-        continue_job(bulk, state, finished[i]);
+        continue_job(bulk, context, finished[i]);
     if (bulk->parked_count > 0)
         start_parked_jobs(bulk);
-    arx_server_end_work(state, began);
+    arx_server_end_busy_time(context, began);
     return true;
 }

@@ -19,11 +19,11 @@ LIST_HEAD(arx_bulk_jobs, arx_bulk_job);
 
 struct arx_bulk {
     MPI_Comm comm;
-    struct arx_pending running;
-    size_t buffered[ARX_WAIT_STATES]; /* the bytes of buffer in use, for each wait state */
+    struct arx_pending running; /* the sends and receives of the requests that have started */
+    size_t buffered[ARX_WAIT_STATE_COUNT]; /* the bytes of buffer in use, for each wait state */
     /* The requests that are waiting for a buffer, oldest first, for each wait state. */
-    TAILQ_HEAD(, arx_bulk_job) parked[ARX_WAIT_STATES];
-    struct arx_bulk_jobs *parked_by_caller;
+    TAILQ_HEAD(, arx_bulk_job) parked[ARX_WAIT_STATE_COUNT];
+    struct arx_bulk_jobs *parked_by_caller; /* the parked requests again, listed by MPI rank */
     size_t parked_count;
     struct arx_bulk_job *free_jobs;
     struct arx_staging staging;
@@ -34,7 +34,7 @@ void arx_bulk_init(struct arx_bulk *bulk, MPI_Comm comm, int callers);
 /* Frees the module's memory. Every bulk request must have finished. */
 void arx_bulk_free(struct arx_bulk *bulk);
 
-void arx_bulk_accept(struct arx_bulk *bulk, struct arx_command_context *state,
+void arx_bulk_accept(struct arx_bulk *bulk, struct arx_command_context *context,
                      struct arx_request request);
 
 /* Raises the wait state of the parked requests from `caller`, up to the sequence number
@@ -45,4 +45,4 @@ void arx_bulk_expedite(struct arx_bulk *bulk, int caller, unsigned last_sequence
 
 /* Advances the bulk requests, and returns whether any made progress. There is no need to call this
  * function while `bulk->running` is empty. */
-bool arx_bulk_poll(struct arx_bulk *bulk, struct arx_command_context *state);
+bool arx_bulk_poll(struct arx_bulk *bulk, struct arx_command_context *context);

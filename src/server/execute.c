@@ -7,7 +7,7 @@
  * copied into the reply buffer. */
 #define MIN_ZERO_COPY_BYTES 256
 
-ARX_COLD static _Noreturn void reject(const struct arx_request *request, const char *fault)
+ARX_COLD static _Noreturn void reject_request(const struct arx_request *request, const char *fault)
 {
     arx_fail("a request from MPI rank %d %s", request->caller, fault);
 }
@@ -15,45 +15,46 @@ ARX_COLD static _Noreturn void reject(const struct arx_request *request, const c
 static void *read_request_bytes(struct arx_request *request, size_t bytes)
 {
     if (ARX_UNLIKELY((ptrdiff_t)bytes > request->end - request->next))
-        reject(request, "is cut short");
+        reject_request(request, "is cut short");
     request->next += bytes;
     return request->next - bytes;
 }
 
 static void *extend_reply(const struct arx_request *request, struct arx_reply *reply, size_t bytes)
 {
-    if (ARX_UNLIKELY(bytes > ARX_MESSAGE_BYTES - reply->length))
-        reject(request, "asks for too long a reply");
+    if (ARX_UNLIKELY(bytes > ARX_MAX_MESSAGE_BYTES - reply->length))
+        reject_request(request, "asks for too long a reply");
     reply->length += bytes;
     return reply->bytes + reply->length - bytes;
 }
 
-static struct arx_attachment *attachment_of(const struct arx_command_context *state,
+static struct arx_attachment *attachment_of(const struct arx_command_context *context,
                                             const struct arx_request *request,
                                             const struct arx_command *command)
 {
-    struct arx_attachment *attachment = arx_attachments_find(&state->attachments, command->key);
+    struct arx_attachment *attachment = arx_attachments_find(&context->attachments, command->key);
 
     if (ARX_UNLIKELY(attachment == NULL))
-        reject(request, "names memory that this server does not have; it may have been freed");
+        reject_request(request,
+                       "names memory that this server does not have; it may have been freed");
     return attachment;
 }
 
 /* Returns the address and the locks of the memory that the command names. It first checks that the
  * range `reach`, taken relative to the command's position, lies inside that memory. */
-static struct arx_mapping checked_mapping_of(const struct arx_command_context *state,
+static struct arx_mapping checked_mapping_of(const struct arx_command_context *context,
                                              const struct arx_request *request,
                                              const struct arx_command *command,
                                              struct arx_byte_range reach)
 {
-    const struct arx_attachment *attachment = attachment_of(state, request, command);
+    const struct arx_attachment *attachment = attachment_of(context, request, command);
 
     if (ARX_UNLIKELY(command->position > attachment->size ||
                      (size_t)reach.high > attachment->size - command->position ||
                      -(size_t)reach.low > command->position))
-        reject(request, "reaches outside the memory that it names");
+        reject_request(request, "reaches outside the memory that it names");
     if (ARX_UNLIKELY(command->stripe_shift >= 48))
-        reject(request, "has a stripe size that cannot be");
+        reject_request(request, "has a stripe size that cannot be");
     return (struct arx_mapping){(uintptr_t)attachment->memory,
                                 arx_stripes_of(attachment->memory + attachment->size,
                                                command->first_stripe_lock, command->stripe_shift,
@@ -65,16 +66,17 @@ static struct arx_mapping checked_mapping_of(const struct arx_command_context *s
 static struct arx_scale read_scale(struct arx_request *request, const struct arx_command *command)
 {
     if (ARX_UNLIKELY(
-            command->op > ARX_ACC || command->type >= ARX_TYPES || command->bytes == 0 ||
+            command->op > ARX_ACC || command->type >= ARX_TYPE_COUNT || command->bytes == 0 ||
             (command->op == ARX_ACC && (command->bytes & (arx_type_size(command->type) - 1)) != 0)))
-        reject(request, "has a wrong operation, type or length");
+        reject_request(request, "has a wrong operation, type or length");
     return (struct arx_scale){
-        command->type, command->op == ARX_ACC
-                           ? read_request_bytes(request, arx_padded(arx_type_size(command->type)))
-                           : NULL};
+        command->type,
+        command->op == ARX_ACC
+            ? read_request_bytes(request, arx_round_up_to_8(arx_type_size(command->type)))
+            : NULL};
 }
 
-static void read_shape(const struct arx_command_context *state, struct arx_request *request,
+static void read_shape(const struct arx_command_context *context, struct arx_request *request,
                        const struct arx_command *command, struct arx_shape_command *result)
 {
     struct arx_shape *shape = &result->shape;
@@ -82,16 +84,16 @@ static void read_shape(const struct arx_command_context *state, struct arx_reque
 
     result->scale = arx_scale_save(read_scale(request, command));
     if (ARX_UNLIKELY(command->count > ARX_MAX_LEVELS))
-        reject(request, "has too many levels");
+        reject_request(request, "has too many levels");
     const struct arx_level *levels = read_request_bytes(request, command->count * sizeof *levels);
 
     arx_shape_set_row(shape, command->bytes);
     for (int level = 0; level < command->count; level++) {
         const ptrdiff_t packed = (ptrdiff_t)shape->bytes;
 
-        if (ARX_UNLIKELY(levels[level].count == 0 || shape->bytes > ARX_BULK_DIRECT_PIECE ||
-                         levels[level].count > ARX_BULK_DIRECT_PIECE))
-            reject(request, "has a wrong count");
+        if (ARX_UNLIKELY(levels[level].count == 0 || shape->bytes > ARX_MAX_DIRECT_BULK_BYTES ||
+                         levels[level].count > ARX_MAX_DIRECT_BULK_BYTES))
+            reject_request(request, "has a wrong count");
         arx_shape_repeat(shape, levels[level].count, is_get ? levels[level].stride : packed,
                          is_get ? packed : levels[level].stride);
     }
@@ -100,7 +102,7 @@ static void read_shape(const struct arx_command_context *state, struct arx_reque
     result->needs_buffer = arx_bulk_needs_buffer(command);
     result->position = command->position;
     result->mapping = checked_mapping_of(
-        state, request, command, arx_shape_byte_range(shape, arx_op_remote_side(result->op)));
+        context, request, command, arx_shape_byte_range(shape, arx_op_remote_side(result->op)));
 }
 
 void arx_execute_shape(const struct arx_shape_command *command, char *packed)
@@ -109,14 +111,14 @@ void arx_execute_shape(const struct arx_shape_command *command, char *packed)
                            &command->shape, arx_scale_restore(&command->scale));
 }
 
-void arx_read_bulk_command(const struct arx_command_context *state, struct arx_request request,
+void arx_read_bulk_command(const struct arx_command_context *context, struct arx_request request,
                            struct arx_shape_command *result)
 {
     const struct arx_command *command = read_request_bytes(&request, sizeof *command);
 
     if (command->kind != ARX_COMMAND_SHAPE)
-        reject(&request, "is bulk, but has no shape");
-    read_shape(state, &request, command, result);
+        reject_request(&request, "is bulk, but has no shape");
+    read_shape(context, &request, command, result);
 }
 
 /* Returns the buffer for the caller's side of a transfer. For a get, this is new space in the
@@ -127,12 +129,12 @@ static char *caller_side_buffer(struct arx_request *request, struct arx_reply *r
     return op == ARX_GET ? extend_reply(request, reply, bytes) : read_request_bytes(request, bytes);
 }
 
-static void execute_row(const struct arx_command_context *state, struct arx_request *request,
+static void execute_row(const struct arx_command_context *context, struct arx_request *request,
                         const struct arx_command *command, struct arx_reply *reply)
 {
     const struct arx_scale scale = read_scale(request, command);
     const struct arx_mapping mapping =
-        checked_mapping_of(state, request, command, arx_byte_range_of_row(command->bytes));
+        checked_mapping_of(context, request, command, arx_byte_range_of_row(command->bytes));
     char *data = caller_side_buffer(request, reply, command->op, command->bytes);
 
     /* If this get is the request's last command and its only result, send the reply straight from
@@ -145,7 +147,7 @@ static void execute_row(const struct arx_command_context *state, struct arx_requ
         arx_shm_transfer_row(command->op, mapping, command->position, data, command->bytes, scale);
 }
 
-ARX_NOINLINE static void execute_segments(const struct arx_command_context *state,
+ARX_NOINLINE static void execute_segments(const struct arx_command_context *context,
                                           struct arx_request *request,
                                           const struct arx_command *command,
                                           struct arx_reply *reply)
@@ -169,31 +171,32 @@ ARX_NOINLINE static void execute_segments(const struct arx_command_context *stat
             remote[i] = (void *)(uintptr_t)(command->position + segment_offset);
             local[i] = caller_side_buffer(request, reply, command->op, bytes);
         }
-        arx_shm_transfer_segments(
-            command->op,
-            checked_mapping_of(state, request, command, arx_byte_range_of_row(max_offset + bytes)),
-            0, &list, scale);
+        arx_shm_transfer_segments(command->op,
+                                  checked_mapping_of(context, request, command,
+                                                     arx_byte_range_of_row(max_offset + bytes)),
+                                  0, &list, scale);
     }
 }
 
 /* Tries to delay the reply to a mutex request until the caller's turn, and returns whether it did.
  * The reply can be delayed only if the mutex command is the last in its request, and no other
  * command has put a result in the reply. */
-static bool try_to_delay_reply(struct arx_command_context *state, const struct arx_request *request,
-                               const struct arx_reply *reply, struct arx_waiter waiter)
+static bool try_to_delay_reply(struct arx_command_context *context,
+                               const struct arx_request *request, const struct arx_reply *reply,
+                               struct arx_waiter waiter)
 {
     if (reply->length > 0 || request->next < request->end)
         return false;
     waiter.since = arx_clock_now();
     waiter.caller = request->caller;
     waiter.sequence = request->header.sequence;
-    if (!arx_waiters_add(&state->waiters, waiter))
+    if (!arx_waiters_add(&context->waiters, waiter))
         return false;
-    arx_attachments_hold(&state->attachments, waiter.key);
+    arx_attachments_hold(&context->attachments, waiter.key);
     return true;
 }
 
-static void execute_rmw(struct arx_command_context *state, struct arx_request *request,
+static void execute_rmw(struct arx_command_context *context, struct arx_request *request,
                         const struct arx_command *command, struct arx_reply *reply)
 {
     struct arx_rmw rmw = {command->update, command->type == ARX_LONG ? sizeof(long) : sizeof(int),
@@ -201,24 +204,24 @@ static void execute_rmw(struct arx_command_context *state, struct arx_request *r
     const bool is_ticket = command->kind == ARX_COMMAND_TICKET;
     const bool is_aligned_long = command->type == ARX_LONG && command->position % sizeof(long) == 0;
 
-    if (ARX_UNLIKELY(command->update >= ARX_UPDATES || command->type > ARX_LONG ||
+    if (ARX_UNLIKELY(command->update >= ARX_UPDATE_COUNT || command->type > ARX_LONG ||
                      (rmw.update == ARX_ADD_TO_COUNTER ? !is_aligned_long : is_ticket)))
-        reject(request, "has a wrong read-modify-write");
+        reject_request(request, "has a wrong read-modify-write");
     if (rmw.update == ARX_COMPARE_SWAP)
         rmw.comparand = *(long *)read_request_bytes(request, sizeof(long));
     const struct arx_mapping mapping =
-        checked_mapping_of(state, request, command, arx_byte_range_of_row(rmw.bytes));
+        checked_mapping_of(context, request, command, arx_byte_range_of_row(rmw.bytes));
     const long old = arx_shm_rmw(mapping, command->position, rmw);
     const void *word = arx_mapping_at(&mapping, command->position);
 
-    if (is_ticket && try_to_delay_reply(state, request, reply,
+    if (is_ticket && try_to_delay_reply(context, request, reply,
                                         (struct arx_waiter){word, old, .key = command->key}))
         reply->is_delayed = true;
     else if (command->kind != ARX_COMMAND_RMW_NO_RESULT)
         arx_word_store(extend_reply(request, reply, rmw.bytes), rmw.bytes, old);
 }
 
-ARX_NOINLINE static void execute_control(struct arx_command_context *state,
+ARX_NOINLINE static void execute_control(struct arx_command_context *context,
                                          struct arx_request *request,
                                          const struct arx_command *command, struct arx_reply *reply)
 {
@@ -226,53 +229,55 @@ ARX_NOINLINE static void execute_control(struct arx_command_context *state,
 
     switch (command->kind) {
     case ARX_COMMAND_ATTACH:
-        attach_result = arx_attachments_attach(&state->attachments, request->caller);
+        attach_result = arx_attachments_attach(&context->attachments, request->caller);
         memcpy(extend_reply(request, reply, sizeof attach_result), &attach_result,
                sizeof attach_result);
         break;
     case ARX_COMMAND_DETACH:
-        if (attachment_of(state, request, command)->owner != request->caller)
-            reject(request, "frees another rank's memory");
-        arx_attachments_detach(&state->attachments, attachment_of(state, request, command));
+        if (attachment_of(context, request, command)->owner != request->caller)
+            reject_request(request, "frees another rank's memory");
+        arx_attachments_detach(&context->attachments, attachment_of(context, request, command));
         break;
     case ARX_COMMAND_RECEIVE_DESCRIPTORS:
-        arx_attachments_receive_descriptors(&state->attachments);
+        arx_attachments_receive_descriptors(&context->attachments);
         break;
     case ARX_COMMAND_REPORT_LOAD:
-        memcpy(extend_reply(request, reply, sizeof state->load), &state->load, sizeof state->load);
-        state->is_timed = true;
+        memcpy(extend_reply(request, reply, sizeof context->load), &context->load,
+               sizeof context->load);
+        context->is_timed = true;
         break;
     case ARX_COMMAND_NOOP:
         break;
     case ARX_COMMAND_EXPEDITE:
-        reply->expedited = (int)(command->operand % ARX_SEQUENCE_MODULUS);
+        reply->expedited_sequence = (int)(command->operand % ARX_SEQUENCE_MODULUS);
         break;
     default:
-        reject(request, "has an unknown command");
+        reject_request(request, "has an unknown command");
     }
 }
 
-ARX_FLATTEN struct arx_reply arx_execute(struct arx_command_context *state,
+ARX_FLATTEN struct arx_reply arx_execute(struct arx_command_context *context,
                                          struct arx_request request, char *buffer)
 {
     struct arx_reply reply = {buffer, 0, false, -1};
 
-    for (; request.next < request.end; request.next = (char *)arx_padded((uintptr_t)request.next)) {
+    for (; request.next < request.end;
+         request.next = (char *)arx_round_up_to_8((uintptr_t)request.next)) {
         const struct arx_command *command = read_request_bytes(&request, sizeof *command);
         struct arx_shape_command shape_command;
 
         if (command->kind == ARX_COMMAND_SHAPE && command->count == 0) {
-            execute_row(state, &request, command, &reply);
+            execute_row(context, &request, command, &reply);
         } else if (command->kind == ARX_COMMAND_SHAPE) {
-            read_shape(state, &request, command, &shape_command);
+            read_shape(context, &request, command, &shape_command);
             arx_execute_shape(&shape_command, caller_side_buffer(&request, &reply, shape_command.op,
                                                                  shape_command.shape.bytes));
         } else if (command->kind == ARX_COMMAND_SEGMENTS) {
-            execute_segments(state, &request, command, &reply);
+            execute_segments(context, &request, command, &reply);
         } else if (command->kind <= ARX_COMMAND_TICKET) {
-            execute_rmw(state, &request, command, &reply);
+            execute_rmw(context, &request, command, &reply);
         } else {
-            execute_control(state, &request, command, &reply);
+            execute_control(context, &request, command, &reply);
         }
     }
     return reply;

@@ -19,15 +19,15 @@ struct arx_command_context {
     struct arx_waiters waiters;
 };
 
-static inline double arx_server_begin_work(const struct arx_command_context *state)
+static inline double arx_server_begin_busy_time(const struct arx_command_context *context)
 {
-    return ARX_UNLIKELY(state->is_timed) ? arx_clock_now() : 0;
+    return ARX_UNLIKELY(context->is_timed) ? arx_clock_now() : 0;
 }
 
-static inline void arx_server_end_work(struct arx_command_context *state, double began)
+static inline void arx_server_end_busy_time(struct arx_command_context *context, double began)
 {
     if (ARX_UNLIKELY(began > 0))
-        state->load.busy_seconds += arx_clock_now() - began;
+        context->load.busy_seconds += arx_clock_now() - began;
 }
 
 /* A request that the server has received and is decoding. */
@@ -45,28 +45,28 @@ struct arx_shape_command {
     /* If this is a bulk request, its data must pass through a buffer of the server's. */
     bool needs_buffer;
     struct arx_mapping mapping;
-    size_t position;
+    size_t position; /* the offset of the first target byte in `mapping` */
     struct arx_shape shape;
     struct arx_saved_scale scale;
 };
 
 struct arx_reply {
-    char *bytes;
+    char *bytes; /* the reply's data */
     size_t length;
     bool is_delayed; /* the caller waits for a mutex, and gets its reply later */
     /* If the request held an ARX_COMMAND_EXPEDITE, this is the sequence number of the last bulk
      * request to expedite. Otherwise it is -1. */
-    int expedited;
+    int expedited_sequence;
 };
 
 /* Carries out all commands of an inline request, and returns the reply. The reply's bytes are
  * normally in `buffer`. For a single contiguous get, they may instead point straight at the target
  * memory. */
-struct arx_reply arx_execute(struct arx_command_context *state, struct arx_request request,
+struct arx_reply arx_execute(struct arx_command_context *context, struct arx_request request,
                              char *buffer);
 
 /* Reads and checks the one command of a bulk request. */
-void arx_read_bulk_command(const struct arx_command_context *state, struct arx_request request,
+void arx_read_bulk_command(const struct arx_command_context *context, struct arx_request request,
                            struct arx_shape_command *result);
 /* Carries out a command that arx_read_bulk_command has read. `packed` holds the data of a write, or
  * receives the data of a get. */

@@ -18,7 +18,7 @@
 
 #define SECONDS_BETWEEN_LIVENESS_CHECKS 10e-3
 
-#define REFUSAL_CAUSE                                                                     \
+#define BAD_ARGUMENT_HINT                                                                 \
     ". ARMCI_PROGRESS_RANKS has hidden ranks of MPI_COMM_WORLD: take rank and size from " \
     "armci_msg_me and armci_msg_nproc, and MPI's world from ARMCI_COMM_WORLD; or use "    \
     "server threads instead, by leaving that variable unset"
@@ -61,15 +61,15 @@ static void serve_until_dismissed(struct arx_server *server)
         }
     }
     /* If some rank ended without calling MPI_Finalize, exit at once, because this rank's
-     * MPI_Finalize would wait for ever. The exit status is 0, so that the other rank's status
-     * decides whether the job has failed. */
+     * MPI_Finalize would wait for ever. The exit status is 0, so that the status of the rank that
+     * ended decides whether the job has failed. */
     if (hidden_ranks.liveness_sockets.a_rank_died)
         _exit(0);
 }
 
 /* Makes this hidden rank ignore `job_signals`, and stores the previous actions in `saved`. Only the
- * program can decide what such a signal means, and it may still need its server to write a
- * checkpoint. */
+ * program can decide what such a signal means. The program may respond by writing a checkpoint, and
+ * needs its servers to be running for that. */
 static void ignore_job_signals(struct sigaction *saved)
 {
     for (size_t i = 0; i < ARX_COUNT_OF(job_signals); i++)
@@ -81,7 +81,7 @@ static void run_server(void)
     struct sigaction actions[ARX_COUNT_OF(job_signals)];
 
     arx_current_call_name = "the server";
-    arx_is_serving = true;
+    arx_thread_is_serving = true;
     arx_waits_stop();
     fflush(NULL);
     ignore_job_signals(actions);
@@ -91,7 +91,7 @@ static void run_server(void)
     hidden_ranks.descriptor_socket.socket = -1;
     serve_until_dismissed(server);
     arx_server_destroy(server);
-    arx_is_serving = false;
+    arx_thread_is_serving = false;
     for (size_t i = 0; i < ARX_COUNT_OF(job_signals); i++)
         sigaction(job_signals[i], &actions[i], NULL);
 }
@@ -161,13 +161,13 @@ static void choose_server_ranks(MPI_Comm comm, MPI_Comm node, int servers, bool 
     const int host = server_of(rank, size, servers, is_cyclic);
     const bool is_chosen = rank == host;
 
-    hidden_ranks.is_oversubscribed = arx_node_is_crowded(node);
+    hidden_ranks.is_oversubscribed = arx_node_is_oversubscribed(node);
     hidden_ranks.directory =
         arx_directory_create(comm, node, host, &hidden_ranks.descriptor_socket);
     connect_liveness_sockets(is_chosen);
     ARX_MPI_COLLECTIVE(MPI_Comm_split, comm, is_chosen ? MPI_UNDEFINED : 0, 0,
                        &hidden_ranks.visible);
-    arx_finalize_guard(comm);
+    arx_prevent_finalize_hang(comm);
 }
 
 /* Returns whether every rank of `part` is in `whole`. */
@@ -187,7 +187,7 @@ static bool includes_all_ranks(MPI_Comm whole, MPI_Comm part)
     return size == 0;
 }
 
-static bool were_chosen_from(MPI_Comm comm)
+static bool servers_were_chosen_from(MPI_Comm comm)
 {
     int comparison = MPI_UNEQUAL;
 
@@ -207,7 +207,7 @@ bool arx_hidden_ranks_choose(MPI_Comm comm)
     int node_size;
     int size;
 
-    if (hidden_ranks.are_hidden || were_chosen_from(comm))
+    if (hidden_ranks.are_hidden || servers_were_chosen_from(comm))
         return true;
     arx_hidden_ranks_release();
     ARX_MPI_COLLECTIVE(MPI_Bcast, &root_settings, sizeof root_settings, MPI_BYTE, 0, comm);
@@ -229,10 +229,10 @@ bool arx_hidden_ranks_choose(MPI_Comm comm)
 
 MPI_Comm arx_hidden_ranks_hide(MPI_Comm comm)
 {
-    if (!were_chosen_from(comm))
+    if (!servers_were_chosen_from(comm))
         return comm;
     hidden_ranks.are_hidden = true;
-    arx_set_bad_argument_hint(REFUSAL_CAUSE);
+    arx_set_bad_argument_hint(BAD_ARGUMENT_HINT);
     if (hidden_ranks.visible == MPI_COMM_NULL) {
         run_server();
         arx_hidden_ranks_release();

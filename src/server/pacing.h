@@ -7,12 +7,12 @@
  * longer pauses. All times are in seconds. */
 #pragma once
 
-#define ARX_LONGEST_PAUSE 40e-6
+#define ARX_MAX_POLL_PAUSE_SECONDS 40e-6
 
 /* The pacing state of one thread. Set it to zero before the first poll. */
 struct arx_pacing {
     double quickest; /* the shortest time that a round of polls has taken recently */
-    double pause;
+    double pause;    /* grows after each slow round, and halves after each quick round */
 };
 
 /* Returns how long to pause before the next round of polls. `round_seconds` is the duration of the
@@ -28,8 +28,8 @@ static inline double arx_pacing_pause(struct arx_pacing *pacing, double round_se
         aged_quickest > 0 && aged_quickest < round_seconds ? aged_quickest : round_seconds;
     pacing->pause = round_seconds < 2 * pacing->quickest ? pacing->pause / 2
                                                          : 2 * pacing->pause + pacing->quickest;
-    if (pacing->pause > ARX_LONGEST_PAUSE)
-        pacing->pause = ARX_LONGEST_PAUSE;
+    if (pacing->pause > ARX_MAX_POLL_PAUSE_SECONDS)
+        pacing->pause = ARX_MAX_POLL_PAUSE_SECONDS;
     /* Subtract a margin, so that a single slow round causes no pause. An interrupt may have caused
      * that round's delay. */
     return pacing->pause > 2 * pacing->quickest ? pacing->pause - 2 * pacing->quickest : 0;

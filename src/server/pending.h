@@ -8,8 +8,8 @@
 
 #include "procs/mpi_calls.h"
 
-#define ARX_PENDING_BATCH 16
-#define ARX_PENDING_MAX_FINISHED (2 * ARX_PENDING_BATCH)
+#define ARX_PENDING_BATCH_SIZE 16
+#define ARX_PENDING_MAX_FINISHED (2 * ARX_PENDING_BATCH_SIZE)
 
 /* A zeroed struct is an empty set. */
 struct arx_pending {

@@ -85,7 +85,8 @@ static bool make_plan(const cpu_set_t *allowed, const struct arx_binding *bindin
     for (int block = 0; block < plan->blocks; block++)
         host_processors[block] =
             bindings[arx_block_start(block, arx_world.node_size, plan->blocks)].processors;
-    arx_processors_place(topology, candidates, busy, host_processors, plan->blocks, placements);
+    arx_assign_processors_to_threads(topology, candidates, busy, host_processors, plan->blocks,
+                                     placements);
     plan->unused = spare;
     for (int block = 0; block < plan->blocks; block++)
         if (placements[block].processor >= 0) {
@@ -98,12 +99,12 @@ static bool make_plan(const cpu_set_t *allowed, const struct arx_binding *bindin
            (CPU_COUNT(&candidates) > 0 && CPU_EQUAL(&candidates, &wanted));
 }
 
-static void warn_of_shortage(const cpu_set_t *allowed, const struct arx_thread_plan *plan)
+static void warn_of_missing_processors(const cpu_set_t *allowed, const struct arx_thread_plan *plan)
 {
     static bool warned;
     char list[64];
 
-    arx_text_list_processors(allowed, list, sizeof list);
+    arx_text_format_processors(allowed, list, sizeof list);
     if (!warned)
         arx_warn("ARMCI_PROGRESS_CPUS %s: the job may use %s on this node; %s",
                  arx_settings[ARX_PROGRESS_CPUS] == ARX_CPUS_SPARE
@@ -140,7 +141,7 @@ struct arx_thread_plan arx_plan_threads(void)
     ARX_MPI_COLLECTIVE(MPI_Allreduce, MPI_IN_PLACE, &warning_rank, 1, MPI_INT, MPI_MIN,
                        arx_world.comm);
     if (warning_rank == arx_world.rank)
-        warn_of_shortage(&allowed, &plan);
+        warn_of_missing_processors(&allowed, &plan);
     free(placements);
     free(bindings);
     return plan;

@@ -14,7 +14,7 @@
 /* Once this many requests have come without a pause, the server has a backlog. It then fills the
  * whole ring, and each poll tests all receives and not only the oldest. A single test lets MPI take
  * in many requests, and MPI would have to buffer those that find no posted receive. */
-#define REQUESTS_OF_A_BACKLOG 8
+#define MIN_REQUESTS_FOR_BACKLOG 8
 
 /* While new requests keep coming, only one poll in this many tests the receives that have stalled,
  * which means that they are matched but still incomplete. */
@@ -25,21 +25,21 @@ static void post_receive(struct arx_receive_ring *ring, int source)
     const unsigned i = (ring->first + ring->posted++) % ARX_RING_RECEIVES;
 
     if (ring->buffers[i] == NULL)
-        ring->buffers[i] = arx_new(ARX_MESSAGE_BYTES, 1);
-    ARX_MPI(MPI_Irecv, ring->buffers[i], (int)ARX_MESSAGE_BYTES, MPI_BYTE, source, MPI_ANY_TAG,
+        ring->buffers[i] = arx_new(ARX_MAX_MESSAGE_BYTES, 1);
+    ARX_MPI(MPI_Irecv, ring->buffers[i], (int)ARX_MAX_MESSAGE_BYTES, MPI_BYTE, source, MPI_ANY_TAG,
             ring->comm, &ring->receives[i]);
 }
 
 static bool has_backlog(const struct arx_receive_ring *ring)
 {
-    return ring->streak >= REQUESTS_OF_A_BACKLOG;
+    return ring->streak >= MIN_REQUESTS_FOR_BACKLOG;
 }
 
 static void refill_ring(struct arx_receive_ring *ring)
 {
     const unsigned wanted = has_backlog(ring) ? ARX_RING_RECEIVES : RECEIVES_WITHOUT_BACKLOG;
 
-    while (ring->posted < wanted && !arx_quirks.loses_any_source)
+    while (ring->posted < wanted && !arx_quirks.any_source_receives_miss_messages)
         post_receive(ring, MPI_ANY_SOURCE);
 }
 
@@ -112,20 +112,21 @@ static bool probe_and_poll_all(struct arx_receive_ring *ring)
     int has_unmatched_request;
 
     ARX_MPI(MPI_Iprobe, MPI_ANY_SOURCE, MPI_ANY_TAG, ring->comm, &has_unmatched_request, &status);
-    if (has_unmatched_request && arx_quirks.loses_any_source && ring->posted < ARX_RING_RECEIVES)
+    if (has_unmatched_request && arx_quirks.any_source_receives_miss_messages &&
+        ring->posted < ARX_RING_RECEIVES)
         post_receive(ring, status.MPI_SOURCE);
     if (poll_all(ring))
         return true;
     if (!has_unmatched_request || ring->posted == 0)
         return false;
     remove_oldest_receives(ring, ring->posted);
-    ring->streak = REQUESTS_OF_A_BACKLOG;
+    ring->streak = MIN_REQUESTS_FOR_BACKLOG;
     return true;
 }
 
 static bool poll_ring(struct arx_receive_ring *ring, bool thorough)
 {
-    if (arx_quirks.loses_any_source)
+    if (arx_quirks.any_source_receives_miss_messages)
         return probe_and_poll_all(ring);
     const bool tests_whole_ring = thorough || has_backlog(ring);
 

@@ -1,10 +1,10 @@
 /* This module receives a server's requests. It keeps a ring of receives posted for any source.
  *
  * MPI matches posted receives in order, so a quick poll tests only the oldest receive. A request
- * above MPI's eager limit can *stall*: MPI has matched it, but its data does not arrive until the
- * caller next enters MPI. The receive of a stalled request is moved to a separate set and replaced
- * in the ring, so stalled requests can neither use up the ring nor make a poll slower. Flow control
- * bounds how many requests can stall. */
+ * above MPI's eager limit can *stall*: MPI has matched the request to a receive, but the data does
+ * not arrive until the caller next enters MPI. The receive of a stalled request is moved to a
+ * separate set and replaced in the ring, so stalled requests can neither use up the ring nor make a
+ * poll slower. Flow control bounds how many requests can stall. */
 #pragma once
 
 #include "channel/client/protocol.h"

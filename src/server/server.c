@@ -25,19 +25,19 @@ struct early_request {
 };
 
 struct caller {
-    unsigned expected; /* the sequence number of the next request to carry out */
-    struct early_request *early;
+    unsigned expected;           /* the sequence number of the next request to carry out */
+    struct early_request *early; /* the caller's requests that arrived out of order */
 };
 
 /* The buffer for one reply. It returns to the free list only when MPI has sent the reply. */
 struct reply_buffer {
     struct reply_buffer *next;
-    _Alignas(8) char bytes[ARX_MESSAGE_BYTES];
+    _Alignas(8) char bytes[ARX_MAX_MESSAGE_BYTES];
 };
 
 struct arx_server {
     MPI_Comm replies;
-    struct arx_command_context state; /* the part of the server that commands read and change */
+    struct arx_command_context context; /* the part of the server that commands read and change */
     struct arx_bulk bulk;
     struct caller *callers; /* indexed by the caller's MPI rank */
     struct arx_pending unsent_replies;
@@ -55,8 +55,8 @@ struct arx_server *arx_server_create(const struct arx_directory *directory,
     server->replies = directory->replies;
     /* arx_world.running is true in a process with a server thread, and false in a hidden rank. Only
      * a hidden rank may create communicators for the server; see arx_attachments. */
-    server->state.attachments.comm = arx_world.running ? MPI_COMM_NULL : directory->replies;
-    server->state.attachments.descriptor_socket = descriptor_socket;
+    server->context.attachments.comm = arx_world.running ? MPI_COMM_NULL : directory->replies;
+    server->context.attachments.descriptor_socket = descriptor_socket;
     server->callers = arx_new((size_t)directory->size, sizeof *server->callers);
     arx_bulk_init(&server->bulk, directory->replies, directory->size);
     arx_receive_ring_open(&server->ring, directory->requests);
@@ -86,7 +86,7 @@ static void send_reply(struct arx_server *server, struct reply_buffer *buffer, c
     arx_pending_add(&server->unsent_replies, send, buffer);
     /* Reclaim the buffers of finished replies once many have piled up. Idle polls normally do that,
      * but a saturated server has no idle polls. */
-    if (server->unsent_replies.count >= ARX_PENDING_BATCH)
+    if (server->unsent_replies.count >= ARX_PENDING_BATCH_SIZE)
         poll_replies(server);
 }
 
@@ -107,7 +107,7 @@ static void execute_and_answer(struct arx_server *server, struct arx_request req
 {
     const struct arx_request_header header = request.header;
     struct reply_buffer *buffer = ARX_FREE_LIST_TAKE(server->free_replies);
-    const struct arx_reply reply = arx_execute(&server->state, request, buffer->bytes);
+    const struct arx_reply reply = arx_execute(&server->context, request, buffer->bytes);
 
     /* Make the written data visible before replying. Once the caller has the reply, it may tell the
      * memory's owner to read the data. */
@@ -127,8 +127,8 @@ static void execute_and_answer(struct arx_server *server, struct arx_request req
         send_reply(server, buffer, reply.bytes, reply.length, request.caller,
                    ARX_TAG_REPLY + (int)header.sequence);
     }
-    if (ARX_UNLIKELY(reply.expedited >= 0))
-        arx_bulk_expedite(&server->bulk, request.caller, (unsigned)reply.expedited,
+    if (ARX_UNLIKELY(reply.expedited_sequence >= 0))
+        arx_bulk_expedite(&server->bulk, request.caller, (unsigned)reply.expedited_sequence,
                           header.wait_state);
 }
 
@@ -137,24 +137,24 @@ ARX_NOINLINE static bool answer_waiters(struct arx_server *server)
     const double now = arx_clock_now();
     bool answered = false;
 
-    for (struct arx_waiter waiter; arx_waiters_take_due(&server->state.waiters, now, &waiter);) {
+    for (struct arx_waiter waiter; arx_waiters_take_due(&server->context.waiters, now, &waiter);) {
         struct reply_buffer *buffer = ARX_FREE_LIST_TAKE(server->free_replies);
 
         send_reply(server, buffer, memcpy(buffer->bytes, &waiter.reply, sizeof waiter.reply),
                    sizeof waiter.reply, waiter.caller, ARX_TAG_REPLY + (int)waiter.sequence);
-        arx_attachments_release(&server->state.attachments, waiter.key);
+        arx_attachments_release(&server->context.attachments, waiter.key);
         answered = true;
     }
     return answered;
 }
 
-static void serve(struct arx_server *server, struct arx_request request)
+static void serve_request(struct arx_server *server, struct arx_request request)
 {
     server->callers[request.caller].expected = (request.header.sequence + 1) % ARX_SEQUENCE_MODULUS;
-    server->state.load.requests++;
+    server->context.load.requests++;
     server->requests_since_idle++;
     if (request.header.answer == ARX_ANSWER_BULK)
-        arx_bulk_accept(&server->bulk, &server->state, request);
+        arx_bulk_accept(&server->bulk, &server->context, request);
     else
         execute_and_answer(server, request);
 }
@@ -178,7 +178,7 @@ ARX_NOINLINE static void serve_early_requests(struct arx_server *server, struct 
     for (struct early_request **link = &caller->early, *early; (early = *link) != NULL;)
         if (early->request.header.sequence == caller->expected) {
             *link = early->next;
-            serve(server, early->request);
+            serve_request(server, early->request);
             free(early);
             link = &caller->early;
         } else {
@@ -188,7 +188,7 @@ ARX_NOINLINE static void serve_early_requests(struct arx_server *server, struct 
 
 static void accept_request(struct arx_server *server, char *bytes, const MPI_Status *status)
 {
-    const double began = arx_server_begin_work(&server->state);
+    const double began = arx_server_begin_busy_time(&server->context);
     struct caller *caller = &server->callers[status->MPI_SOURCE];
     int length;
 
@@ -196,15 +196,15 @@ static void accept_request(struct arx_server *server, char *bytes, const MPI_Sta
     const struct arx_request request = {status->MPI_SOURCE, arx_header_of_tag(status->MPI_TAG),
                                         bytes, bytes + length};
 
-    if (ARX_UNLIKELY(request.header.wait_state >= ARX_WAIT_STATES))
+    if (ARX_UNLIKELY(request.header.wait_state >= ARX_WAIT_STATE_COUNT))
         arx_fail("a request from MPI rank %d has a wrong tag", request.caller);
     if (request.header.sequence == caller->expected)
-        serve(server, request);
+        serve_request(server, request);
     else
         keep_early_request(caller, request);
     if (caller->early != NULL)
         serve_early_requests(server, caller);
-    arx_server_end_work(&server->state, began);
+    arx_server_end_busy_time(&server->context, began);
 }
 
 ARX_FLATTEN bool arx_server_poll(struct arx_server *server, bool thorough)
@@ -221,10 +221,10 @@ ARX_FLATTEN bool arx_server_poll(struct arx_server *server, bool thorough)
         server->idle_polls = 0;
     if (!has_requests)
         server->requests_since_idle = 0;
-    if (server->state.waiters.count > 0)
+    if (server->context.waiters.count > 0)
         worked |= answer_waiters(server);
     if (server->bulk.running.count > 0)
-        worked |= arx_bulk_poll(&server->bulk, &server->state);
+        worked |= arx_bulk_poll(&server->bulk, &server->context);
     if (server->unsent_replies.count > 0 && (thorough || !worked))
         poll_replies(server);
     return worked;
@@ -245,7 +245,7 @@ void arx_server_destroy(struct arx_server *server)
     ARX_FREE_LIST_DESTROY(server->free_replies);
     arx_pending_free(&server->unsent_replies);
     arx_bulk_free(&server->bulk);
-    arx_attachments_close(&server->state.attachments);
+    arx_attachments_close(&server->context.attachments);
     free(server->callers);
     free(server);
 }

@@ -17,29 +17,29 @@
 /* All times in this file are in seconds.
  *
  * A thread without a processor of its own sleeps between polls, and each time it wakes it takes 10
- * to 20 us from a rank. While the job communicates, the thread sleeps for ACTIVE_SLEEP_FOR_ONE_RANK
- * divided by the number of ranks that it serves. The thread then takes the same share of those
- * ranks' time, however many there are. */
-#define ACTIVE_SLEEP_FOR_ONE_RANK 400e-6
-#define SHORTEST_ACTIVE_SLEEP 50e-6
+ * to 20 us from a rank. While the job communicates, the thread sleeps for
+ * ACTIVE_SLEEP_SECONDS_FOR_ONE_RANK divided by the number of ranks that it serves. A thread that
+ * serves more ranks thus wakes more often, but takes no larger share of their combined time. */
+#define ACTIVE_SLEEP_SECONDS_FOR_ONE_RANK 400e-6
+#define MIN_ACTIVE_SLEEP_SECONDS 50e-6
 
 /* When no requests have come for a while, the thread sleeps for this fraction of the time since the
- * last activity, up to LONGEST_SLEEP. So the first request after a long computation is delayed by
- * only a negligible fraction of the computation's length. */
-#define SLEEP_PER_QUIET_TIME (1.0 / 500)
-#define LONGEST_SLEEP 4e-3
+ * last activity, up to MAX_SLEEP_SECONDS. So the first request after a long computation is delayed
+ * by only a negligible fraction of the computation's length. */
+#define SLEEP_FRACTION_OF_QUIET_TIME (1.0 / 500)
+#define MAX_SLEEP_SECONDS 4e-3
 
 /* One request is usually followed by others. So after a request the thread keeps polling for a few
  * round trips, and its first sleep is short. It stays awake longer while a large message is in
  * flight, because such a message moves only while the server polls. That time has a limit too,
  * because the sender may have left MPI to compute. */
-#define AWAKE_TIME_AFTER_REQUEST 100e-6
-#define AWAKE_TIME_FOR_LARGE_MESSAGE 5e-3
-#define FIRST_SLEEP 20e-6
+#define AWAKE_SECONDS_AFTER_REQUEST 100e-6
+#define AWAKE_SECONDS_FOR_LARGE_MESSAGE 5e-3
+#define FIRST_SLEEP_SECONDS 20e-6
 
 /* If the rank that hosts the thread polls the server this many times during one sleep of the
  * thread, the thread leaves the serving to that rank. */
-#define POLLS_OF_A_SERVING_HOST 64
+#define MIN_POLLS_OF_SERVING_HOST 64
 
 /* A thread that never sleeps polls in rounds, and reads the clock only between rounds. These are
  * the numbers of polls in a normal round, and in a round that follows a pause. */
@@ -58,6 +58,7 @@ static struct {
     atomic_uint polls;
 } host = {.lock = PTHREAD_MUTEX_INITIALIZER};
 
+/* HOST_SERVES means that the thread did not poll, because its host rank held the server's lock. */
 enum poll_outcome { IDLE, HAS_UNFINISHED_MESSAGES, WORKED, HOST_SERVES };
 
 static enum poll_outcome serve_unless_locked(bool thorough)
@@ -67,13 +68,13 @@ static enum poll_outcome serve_unless_locked(bool thorough)
     if (pthread_mutex_trylock(&host.lock) != 0)
         return IDLE;
     arx_current_call_name = "the server";
-    arx_is_serving = true;
+    arx_thread_is_serving = true;
     const enum poll_outcome outcome = arx_server_poll(host.server, thorough) ? WORKED
                                       : arx_server_has_unfinished_messages(host.server)
                                           ? HAS_UNFINISHED_MESSAGES
                                           : IDLE;
     arx_current_call_name = call;
-    arx_is_serving = false;
+    arx_thread_is_serving = false;
     pthread_mutex_unlock(&host.lock);
     return outcome;
 }
@@ -126,7 +127,7 @@ static void set_up_thread(void)
     prctl(PR_SET_TIMERSLACK, 1000UL);
     ask_for_short_time_slice();
     arx_current_call_name = "the server";
-    arx_is_serving = true;
+    arx_thread_is_serving = true;
 }
 
 static unsigned read_and_clear_host_polls(void)
@@ -144,8 +145,8 @@ static void stay_awake(void)
         if (outcome == WORKED)
             last_work = now;
         else if (now - last_work > (outcome == HAS_UNFINISHED_MESSAGES
-                                        ? AWAKE_TIME_FOR_LARGE_MESSAGE
-                                        : AWAKE_TIME_AFTER_REQUEST))
+                                        ? AWAKE_SECONDS_FOR_LARGE_MESSAGE
+                                        : AWAKE_SECONDS_AFTER_REQUEST))
             return;
     }
 }
@@ -163,7 +164,7 @@ static double serve_until_idle(void)
 
     /* Go back to sleep if the host rank has polled often. The host is then probably inside MPI and
      * serving requests, and the thread would only compete with it for MPI's lock. */
-    if (host_polls >= POLLS_OF_A_SERVING_HOST) {
+    if (host_polls >= MIN_POLLS_OF_SERVING_HOST) {
         last_activity = arx_clock_now();
         return sleep = host.active_sleep;
     }
@@ -185,12 +186,12 @@ static double serve_until_idle(void)
 
     if (outcome != IDLE || is_host_active)
         last_activity = now;
-    const double quiet_sleep = (now - last_activity) * SLEEP_PER_QUIET_TIME;
+    const double quiet_sleep = (now - last_activity) * SLEEP_FRACTION_OF_QUIET_TIME;
     const double limit = quiet_sleep < host.active_sleep    ? host.active_sleep
                          : quiet_sleep < host.longest_sleep ? quiet_sleep
                                                             : host.longest_sleep;
 
-    sleep = outcome == WORKED ? FIRST_SLEEP : 2 * sleep + FIRST_SLEEP;
+    sleep = outcome == WORKED ? FIRST_SLEEP_SECONDS : 2 * sleep + FIRST_SLEEP_SECONDS;
     return sleep < limit ? sleep : (sleep = limit);
 }
 
@@ -262,11 +263,11 @@ static double poll_without_sleeping(void)
 static void choose_sleep_times(int block_size)
 {
     const long long requested_sleep_us = arx_settings[ARX_PROGRESS_USLEEP];
-    const double sleep_for_block = ACTIVE_SLEEP_FOR_ONE_RANK / block_size;
+    const double sleep_for_block = ACTIVE_SLEEP_SECONDS_FOR_ONE_RANK / block_size;
 
     host.active_sleep =
-        sleep_for_block > SHORTEST_ACTIVE_SLEEP ? sleep_for_block : SHORTEST_ACTIVE_SLEEP;
-    host.longest_sleep = LONGEST_SLEEP;
+        sleep_for_block > MIN_ACTIVE_SLEEP_SECONDS ? sleep_for_block : MIN_ACTIVE_SLEEP_SECONDS;
+    host.longest_sleep = MAX_SLEEP_SECONDS;
     if (requested_sleep_us >= 0)
         host.active_sleep = host.longest_sleep = (double)requested_sleep_us * 1e-6;
 }

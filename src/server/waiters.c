@@ -19,9 +19,9 @@ bool arx_waiters_take_due(struct arx_waiters *waiters, double now, struct arx_wa
         struct arx_waiter *waiter = &waiters->list[i];
         const long ticket = arx_ticket_drawn(waiter->reply);
 
-        if (arx_ticket_is_admitted(atomic_load(waiter->word), ticket))
-            waiter->reply = ticket * ARX_SERVING;
-        else if (now - waiter->since < ARX_LONGEST_DELAY)
+        if (arx_ticket_holds_lock(atomic_load(waiter->word), ticket))
+            waiter->reply = ticket * ARX_SERVING_UNIT;
+        else if (now - waiter->since < ARX_MAX_REPLY_DELAY_SECONDS)
             continue;
         *due = *waiter;
         *waiter = waiters->list[--waiters->count];

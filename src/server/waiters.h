@@ -11,13 +11,13 @@
 /* The limits on the number of waiters, and on the seconds for which a reply is delayed. Beyond
  * either limit, a caller gets its reply before its turn, and then polls the mutex itself. */
 #define ARX_MAX_WAITERS 1024
-#define ARX_LONGEST_DELAY 20e-3
+#define ARX_MAX_REPLY_DELAY_SECONDS 20e-3
 
 struct arx_waiter {
-    const atomic_long *word;
-    long reply; /* the value of the mutex's word before the ticket was drawn */
-    double since;
-    uint32_t key; /* the server's key for the memory that holds the mutex */
+    const atomic_long *word; /* the mutex's word */
+    long reply;              /* the value of the mutex's word before the ticket was drawn */
+    double since;            /* the clock reading at which the wait began */
+    uint32_t key;            /* the server's key for the memory that holds the mutex */
     int caller;
     unsigned sequence; /* the sequence number of the caller's request */
 };

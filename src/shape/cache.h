@@ -12,15 +12,15 @@
 
 struct arx_cache_entry {
     uint64_t key[ARX_CACHE_KEY_WORDS];
-    uint64_t last_use;
-    struct arx_cache_entry **bucket;
+    uint64_t last_use;               /* the cache's `uses` when this entry was last looked up */
+    struct arx_cache_entry **bucket; /* the head of the hash chain that holds this entry */
     struct arx_cache_entry *next;
 };
 
 /* A struct that is filled with zeros is an empty cache. Slots 0 to `used` - 1 are occupied. */
 struct arx_cache {
     int used;
-    uint64_t uses;
+    uint64_t uses; /* the number of lookups so far */
     struct arx_cache_entry *buckets[ARX_CACHE_BUCKETS];
     struct arx_cache_entry entries[ARX_CACHE_SLOTS];
 };

@@ -1,7 +1,8 @@
 /* This file defines the loops that copy, scale and add data (the kernels) for one instruction set.
- * kernels.c includes the file once for each instruction set, after defining four macros. SET is the
- * prefix of the function names, SET_NAME is the name that users see, WIDTH is the size of a vector
- * register in bytes, and TARGET is the function attribute that enables the instruction set. */
+ * kernels.c includes the file once for each instruction set, after defining four macros. SET_PREFIX
+ * is the prefix of the function names, SET_NAME is the name that users see, VECTOR_BYTES is the
+ * size of a vector register in bytes, and TARGET_ATTRIBUTE is the function attribute that enables
+ * the instruction set. */
 
 #define EACH_ROW(statement)                                                                 \
     for (size_t rows = plane->rows; rows > 0; rows--, dst += dst_stride, src += src_stride) \
@@ -26,7 +27,8 @@
         STORE(char, size, dst + bytes - (size), tail);                          \
     })
 
-TARGET static void NAMED(SET, copy)(const struct arx_plane *plane, const void *factor)
+TARGET_ATTRIBUTE static void PREFIXED(SET_PREFIX, copy)(const struct arx_plane *plane,
+                                                        const void *factor)
 {
     DECLARE_PLANE_LOCALS;
 
@@ -35,30 +37,32 @@ TARGET static void NAMED(SET, copy)(const struct arx_plane *plane, const void *f
         EACH_ROW(memmove(dst, src, 8));
     } else if (bytes == 4) {
         EACH_ROW(memmove(dst, src, 4));
-    } else if (bytes < 8 || bytes > 4 * WIDTH) {
+    } else if (bytes < 8 || bytes > 4 * VECTOR_BYTES) {
         EACH_ROW(memmove(dst, src, bytes));
     } else if (bytes <= 16) {
         COPY_ENDS(8);
     } else if (bytes <= 32) {
         COPY_ENDS(16);
-#if WIDTH >= 32
+#if VECTOR_BYTES >= 32
     } else if (bytes <= 64) {
         COPY_ENDS(32);
 #endif
-#if WIDTH >= 64
+#if VECTOR_BYTES >= 64
     } else if (bytes <= 128) {
         COPY_ENDS(64);
 #endif
     } else {
         EACH_ROW({
-            const VECTOR(char, WIDTH) first = LOAD(char, WIDTH, src);
-            const VECTOR(char, WIDTH) second = LOAD(char, WIDTH, src + WIDTH);
-            const VECTOR(char, WIDTH) third = LOAD(char, WIDTH, src + bytes - 2 * WIDTH);
-            const VECTOR(char, WIDTH) fourth = LOAD(char, WIDTH, src + bytes - WIDTH);
-            STORE(char, WIDTH, dst, first);
-            STORE(char, WIDTH, dst + WIDTH, second);
-            STORE(char, WIDTH, dst + bytes - 2 * WIDTH, third);
-            STORE(char, WIDTH, dst + bytes - WIDTH, fourth);
+            const VECTOR(char, VECTOR_BYTES) first = LOAD(char, VECTOR_BYTES, src);
+            const VECTOR(char, VECTOR_BYTES) second = LOAD(char, VECTOR_BYTES, src + VECTOR_BYTES);
+            const VECTOR(char, VECTOR_BYTES) third =
+                LOAD(char, VECTOR_BYTES, src + bytes - 2 * VECTOR_BYTES);
+            const VECTOR(char, VECTOR_BYTES) fourth =
+                LOAD(char, VECTOR_BYTES, src + bytes - VECTOR_BYTES);
+            STORE(char, VECTOR_BYTES, dst, first);
+            STORE(char, VECTOR_BYTES, dst + VECTOR_BYTES, second);
+            STORE(char, VECTOR_BYTES, dst + bytes - 2 * VECTOR_BYTES, third);
+            STORE(char, VECTOR_BYTES, dst + bytes - VECTOR_BYTES, fourth);
         });
     }
 }
@@ -93,48 +97,52 @@ TARGET static void NAMED(SET, copy)(const struct arx_plane *plane, const void *f
     for (; at + (size) <= bytes; at += (size)) \
     SCALE_VECTOR(T, parts, adds, size, at)
 
-#define KERNEL(name, T, parts, adds)                                                       \
-    TARGET static void NAMED(SET, name)(const struct arx_plane *plane, const void *factor) \
+#define DEFINE_KERNEL(name, T, parts, adds)                                                \
+    TARGET_ATTRIBUTE static void PREFIXED(SET_PREFIX, name)(const struct arx_plane *plane, \
+                                                            const void *factor)            \
     {                                                                                      \
-        enum { ELEMENT = (parts) * sizeof(T) };                                            \
+        enum { ELEMENT_BYTES = (parts) * sizeof(T) };                                      \
         DECLARE_PLANE_LOCALS;                                                              \
         T multiplier[2] = {0, 0};                                                          \
                                                                                            \
-        memcpy(multiplier, factor, ELEMENT);                                               \
-        if (bytes == ELEMENT) {                                                            \
-            EACH_ROW(SCALE_VECTOR(T, parts, adds, ELEMENT, 0));                            \
+        memcpy(multiplier, factor, ELEMENT_BYTES);                                         \
+        if (bytes == ELEMENT_BYTES) {                                                      \
+            EACH_ROW(SCALE_VECTOR(T, parts, adds, ELEMENT_BYTES, 0));                      \
             return;                                                                        \
         }                                                                                  \
-        if (bytes % (2 * WIDTH) == 0) {                                                    \
-            EACH_ROW(for (size_t at = 0; at < bytes; at += 2 * WIDTH) {                    \
-                SCALE_VECTOR(T, parts, adds, WIDTH, at);                                   \
-                SCALE_VECTOR(T, parts, adds, WIDTH, at + WIDTH);                           \
+        if (bytes % (2 * VECTOR_BYTES) == 0) {                                             \
+            EACH_ROW(for (size_t at = 0; at < bytes; at += 2 * VECTOR_BYTES) {             \
+                SCALE_VECTOR(T, parts, adds, VECTOR_BYTES, at);                            \
+                SCALE_VECTOR(T, parts, adds, VECTOR_BYTES, at + VECTOR_BYTES);             \
             });                                                                            \
             return;                                                                        \
         }                                                                                  \
         EACH_ROW({                                                                         \
             size_t at = 0;                                                                 \
-            for (; at + 2 * WIDTH <= bytes; at += 2 * WIDTH) {                             \
-                SCALE_VECTOR(T, parts, adds, WIDTH, at);                                   \
-                SCALE_VECTOR(T, parts, adds, WIDTH, at + WIDTH);                           \
+            for (; at + 2 * VECTOR_BYTES <= bytes; at += 2 * VECTOR_BYTES) {               \
+                SCALE_VECTOR(T, parts, adds, VECTOR_BYTES, at);                            \
+                SCALE_VECTOR(T, parts, adds, VECTOR_BYTES, at + VECTOR_BYTES);             \
             }                                                                              \
-            SCALE_VECTORS(T, parts, adds, WIDTH);                                          \
+            SCALE_VECTORS(T, parts, adds, VECTOR_BYTES);                                   \
             SCALE_VECTORS(T, parts, adds, 16);                                             \
-            SCALE_VECTORS(T, parts, adds, ELEMENT);                                        \
+            SCALE_VECTORS(T, parts, adds, ELEMENT_BYTES);                                  \
         });                                                                                \
     }
 
-#define KERNELS_OF(name, T, parts, ...) \
-    KERNEL(add_##name, T, parts, true) KERNEL(scale_##name, T, parts, false)
-#define ADD_OF(name, ...) NAMED(SET, add_##name),
-#define SCALE_OF(name, ...) NAMED(SET, scale_##name),
+#define DEFINE_KERNELS_FOR_TYPE(name, T, parts, ...) \
+    DEFINE_KERNEL(add_##name, T, parts, true) DEFINE_KERNEL(scale_##name, T, parts, false)
+#define ADD_KERNEL_ENTRY(name, ...) PREFIXED(SET_PREFIX, add_##name),
+#define SCALE_KERNEL_ENTRY(name, ...) PREFIXED(SET_PREFIX, scale_##name),
 
-ARX_EACH_TYPE(KERNELS_OF)
+ARX_EACH_TYPE(DEFINE_KERNELS_FOR_TYPE)
 
-static const struct arx_kernels NAMED(SET, kernels) = {
-    SET_NAME, NAMED(SET, copy), {ARX_EACH_TYPE(ADD_OF)}, {ARX_EACH_TYPE(SCALE_OF)}};
+static const struct arx_kernels PREFIXED(SET_PREFIX,
+                                         kernels) = {SET_NAME,
+                                                     PREFIXED(SET_PREFIX, copy),
+                                                     {ARX_EACH_TYPE(ADD_KERNEL_ENTRY)},
+                                                     {ARX_EACH_TYPE(SCALE_KERNEL_ENTRY)}};
 
-#undef SET
+#undef SET_PREFIX
 #undef SET_NAME
-#undef WIDTH
-#undef TARGET
+#undef VECTOR_BYTES
+#undef TARGET_ATTRIBUTE

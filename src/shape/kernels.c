@@ -1,7 +1,7 @@
 #include "shape/kernels.h"
 
 #define PASTE(prefix, name) prefix##_##name
-#define NAMED(prefix, name) PASTE(prefix, name)
+#define PREFIXED(prefix, name) PASTE(prefix, name)
 
 /* The copy and add loops use explicit vector types, so that they get wide registers at any
  * optimisation level, without relying on the compiler's vectoriser. */
@@ -14,23 +14,23 @@
     })
 #define STORE(T, size, to, value) memcpy(to, &(value), size)
 
-#define SET portable
+#define SET_PREFIX portable
 #define SET_NAME "portable"
-#define WIDTH 16UL
-#define TARGET
+#define VECTOR_BYTES 16UL
+#define TARGET_ATTRIBUTE
 #include "shape/kernel_set.h"
 
 #if defined(__x86_64__)
-#define SET avx2
+#define SET_PREFIX avx2
 #define SET_NAME "AVX2"
-#define WIDTH 32UL
-#define TARGET __attribute__((target("avx2")))
+#define VECTOR_BYTES 32UL
+#define TARGET_ATTRIBUTE __attribute__((target("avx2")))
 #include "shape/kernel_set.h"
 
-#define SET avx512
+#define SET_PREFIX avx512
 #define SET_NAME "AVX-512"
-#define WIDTH 64UL
-#define TARGET __attribute__((target("avx512f,avx512dq,avx512bw")))
+#define VECTOR_BYTES 64UL
+#define TARGET_ATTRIBUTE __attribute__((target("avx512f,avx512dq,avx512bw")))
 #include "shape/kernel_set.h"
 #endif
 
@@ -108,11 +108,11 @@ void arx_pack_for_sending(const struct arx_plane *plane, const void *factor)
 
 #if defined(__x86_64__)
 /* Adds short rows whose destinations all map to the same set of the first-level cache. If the
- * processor loads ahead by more rows than the set has ways, it evicts cache lines before it has
- * stored to them, and the loop takes four times as long. A load fence between groups of rows
- * prevents the processor from loading that far ahead. Prefetches into the second-level cache keep
- * the memory system busy in the meantime. */
-void arx_add_colliding_rows(const struct arx_plane *plane, struct arx_scale scale)
+ * processor loads ahead by more rows than the set has ways, the later loads evict cache lines that
+ * have not been stored to yet, and the loop takes four times as long. A load fence between groups
+ * of rows prevents the processor from loading that far ahead. Prefetches into the second-level
+ * cache keep the memory system busy in the meantime. */
+void arx_add_rows_in_same_cache_set(const struct arx_plane *plane, struct arx_scale scale)
 {
     enum { PREFETCHED_ROWS = 40 };
     struct arx_plane row_group = *plane;

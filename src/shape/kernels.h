@@ -19,9 +19,9 @@ typedef void arx_kernel(const struct arx_plane *plane, const void *factor);
 
 struct arx_kernels {
     const char *name;
-    arx_kernel *copy;             /* dst = src; a destination row may overlap its source */
-    arx_kernel *add[ARX_TYPES];   /* dst += factor * src */
-    arx_kernel *scale[ARX_TYPES]; /* dst = factor * src */
+    arx_kernel *copy;                  /* dst = src; a destination row may overlap its source */
+    arx_kernel *add[ARX_TYPE_COUNT];   /* dst += factor * src */
+    arx_kernel *scale[ARX_TYPE_COUNT]; /* dst = factor * src */
 };
 
 /* arx_kernels points to the kernels in use. It points to the portable set until arx_kernels_choose
@@ -66,7 +66,7 @@ void arx_pack_shape(arx_kernel *kernel, const void *factor, const struct arx_sha
  * processor or the network card has read since the buffer was last filled. */
 arx_kernel arx_pack_for_sending;
 
-void arx_add_colliding_rows(const struct arx_plane *plane, struct arx_scale scale);
+void arx_add_rows_in_same_cache_set(const struct arx_plane *plane, struct arx_scale scale);
 
 /* Multiplies the source rows of a plane by the scale's factor, and adds them to the destination
  * rows. */
@@ -75,7 +75,7 @@ ARX_INLINE void arx_add_plane(const struct arx_plane *plane, struct arx_scale sc
 #if defined(__x86_64__)
     if (plane->bytes <= ARX_CACHE_LINE && plane->dst_stride % ARX_CACHE_SET_PERIOD == 0 &&
         plane->rows > ARX_CACHE_WAYS) {
-        arx_add_colliding_rows(plane, scale);
+        arx_add_rows_in_same_cache_set(plane, scale);
         return;
     }
 #endif
@@ -83,8 +83,8 @@ ARX_INLINE void arx_add_plane(const struct arx_plane *plane, struct arx_scale sc
 }
 
 /* Works like memmove, but copies 4 or 8 bytes with exactly one load and one store. A general
- * memmove may store the same word twice. If the word is a flag that its owner clears as soon as it
- * sees the flag set, the second store would set the flag again. */
+ * memmove may store the same word twice. If the word is a flag, the target could see the flag and
+ * clear it between the two stores, and the second store would set it again. */
 ARX_INLINE void arx_copy_row(char *dst, const char *src, size_t bytes)
 {
     if (bytes == 8)

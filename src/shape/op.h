@@ -6,7 +6,7 @@
 
 #include <string.h>
 
-enum arx_op { ARX_PUT, ARX_GET, ARX_ACC, ARX_RMW, ARX_OPS };
+enum arx_op { ARX_PUT, ARX_GET, ARX_ACC, ARX_RMW, ARX_OP_COUNT };
 
 ARX_INLINE bool arx_op_is_atomic(enum arx_op op)
 {
@@ -32,14 +32,14 @@ enum arx_update {
      * update needs neither the lock that accumulates take nor any ordering with other operations.
      * Adding 0 reads the counter. */
     ARX_ADD_TO_COUNTER,
-    ARX_UPDATES
+    ARX_UPDATE_COUNT
 };
 
 /* This struct describes a read-modify-write operation on an int or a long. */
 struct arx_rmw {
     enum arx_update update;
-    size_t bytes;
-    long operand;
+    size_t bytes; /* the size of the word */
+    long operand; /* the value to add or to store */
     /* A compare-and-swap stores `operand` only if the word equals `comparand`. */
     long comparand;
 };

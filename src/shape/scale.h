@@ -20,11 +20,11 @@
     X(COMPLEX, float, 2, FLOAT, MPI_FLOAT, 40)    \
     X(DCOMPLEX, double, 2, DOUBLE, MPI_DOUBLE, 41)
 
-#define ARX_TYPE_NAME(name, ...) ARX_##name,
-enum arx_type { ARX_EACH_TYPE(ARX_TYPE_NAME) ARX_TYPES };
+#define ARX_TYPE_ENUMERATOR(name, ...) ARX_##name,
+enum arx_type { ARX_EACH_TYPE(ARX_TYPE_ENUMERATOR) ARX_TYPE_COUNT };
 
 /* The size of every element type is a power of two, and is at most this many bytes. */
-#define ARX_LARGEST_ELEMENT 16
+#define ARX_MAX_ELEMENT_BYTES 16
 
 struct arx_scale {
     enum arx_type type;
@@ -53,7 +53,7 @@ static inline bool arx_type_is_integer(enum arx_type type)
  * carried out after its call has returned, when the program's factor may no longer exist. */
 struct arx_saved_scale {
     enum arx_type type;
-    char factor[ARX_LARGEST_ELEMENT];
+    char factor[ARX_MAX_ELEMENT_BYTES];
 };
 
 static inline struct arx_saved_scale arx_scale_save(struct arx_scale scale)
@@ -76,24 +76,24 @@ static inline struct arx_scale arx_scale_restore(const struct arx_saved_scale *s
  * into a NaN. */
 ARX_INLINE struct arx_scale arx_scale_simplify(struct arx_scale scale)
 {
-#define ARX_SIMPLIFY(name, T, parts, part, ...)      \
-    if ((parts) == 2 && scale.type == ARX_##name) {  \
-        T factor[2];                                 \
-        memcpy(factor, scale.factor, sizeof factor); \
-        if (factor[1] == 0)                          \
-            scale.type = ARX_##part;                 \
-        return scale;                                \
+#define ARX_RETURN_SIMPLIFIED_SCALE(name, T, parts, part, ...) \
+    if ((parts) == 2 && scale.type == ARX_##name) {            \
+        T factor[2];                                           \
+        memcpy(factor, scale.factor, sizeof factor);           \
+        if (factor[1] == 0)                                    \
+            scale.type = ARX_##part;                           \
+        return scale;                                          \
     }
-    ARX_EACH_TYPE(ARX_SIMPLIFY)
+    ARX_EACH_TYPE(ARX_RETURN_SIMPLIFIED_SCALE)
     return scale;
 }
 
 /* Returns a scale whose factor is 1. For a complex type, the result has the matching real type. */
 static inline struct arx_scale arx_scale_one(enum arx_type type)
 {
-#define ARX_ONE(name, T, ...) static const T one_##name = 1;
+#define ARX_DEFINE_FACTOR_ONE(name, T, ...) static const T one_##name = 1;
 #define ARX_SCALE_OF_ONE(name, T, parts, part, ...) {ARX_##part, &one_##name},
-    ARX_EACH_TYPE(ARX_ONE)
+    ARX_EACH_TYPE(ARX_DEFINE_FACTOR_ONE)
     static const struct arx_scale ones[] = {ARX_EACH_TYPE(ARX_SCALE_OF_ONE)};
 
     return ones[type];

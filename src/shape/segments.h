@@ -6,7 +6,7 @@
 
 struct arx_segment {
     size_t offset; /* the segment's position in memory, by which segments are sorted */
-    char *local;
+    char *local;   /* the segment's address in the caller's memory */
 };
 
 /* Sorts `count` segments by offset. Segments with equal offsets keep their order. `scratch` must

@@ -66,8 +66,8 @@ ARX_INLINE void arx_shape_repeat(struct arx_shape *shape, size_t count, ptrdiff_
 
 /* Builds a shape from the arguments of a strided call, and ends the job if the arguments are not
  * valid. If the arguments describe no data, `shape->bytes` is 0. */
-ARX_INLINE void arx_shape_describe(struct arx_shape *shape, const int *src_stride,
-                                   const int *dst_stride, const int *count, int levels)
+ARX_INLINE void arx_shape_from_arguments(struct arx_shape *shape, const int *src_stride,
+                                         const int *dst_stride, const int *count, int levels)
 {
     if (ARX_UNLIKELY(levels < 0 || levels > ARX_MAX_LEVELS))
         arx_fail("levels is %d, but must be 0 to %d", levels, ARX_MAX_LEVELS);
@@ -127,7 +127,7 @@ struct arx_walk {
     int level;
     size_t step;
     ptrdiff_t offset[2];
-    size_t index[ARX_MAX_LEVELS + 1];
+    size_t index[ARX_MAX_LEVELS + 1]; /* the current piece's position on each level */
 };
 
 static inline struct arx_walk arx_walk_start(const struct arx_shape *shape, int level, size_t step)

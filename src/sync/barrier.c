@@ -41,8 +41,8 @@ struct rank_memory {
 struct neighbour {
     unsigned long sent, expected;
     struct pair *pair;
-    bool is_higher;
-    char *values; /* the `values` in the neighbour's rank_memory */
+    bool is_higher; /* the neighbour's rank is higher than the caller's */
+    char *values;   /* the `values` in the neighbour's rank_memory */
 };
 
 /* This rank's arguments to a small reduction. For a barrier, `count` and `bytes` are 0. */
@@ -96,7 +96,7 @@ void arx_barrier_stop(void)
     window_for_sync = MPI_WIN_NULL;
 }
 
-void arx_barrier_memory(void)
+void arx_memory_barrier(void)
 {
     arx_progress_periodically();
     atomic_thread_fence(memory_order_seq_cst);
@@ -154,7 +154,7 @@ static void combine(const struct reduction *reduction, const void *from, void *i
         ARX_MPI(MPI_Reduce_local, from, into, reduction->count, reduction->type, reduction->op);
 }
 
-static int children_end(const struct arx_group *node)
+static int end_of_child_ranks(const struct arx_group *node)
 {
     return (int)arx_min((size_t)(node->rank + 1) * CHILDREN_PER_PARENT + 1, (size_t)node->size);
 }
@@ -164,7 +164,8 @@ static int children_end(const struct arx_group *node)
  * passed the final result down to it. */
 static void reduce_on_node(const struct arx_group *node, const struct reduction *reduction)
 {
-    for (int member = node->rank * CHILDREN_PER_PARENT + 1; member < children_end(node); member++) {
+    for (int member = node->rank * CHILDREN_PER_PARENT + 1; member < end_of_child_ranks(node);
+         member++) {
         const int child = node->world_ranks[member];
 
         await_neighbour(child);
@@ -183,7 +184,8 @@ static void reduce_on_node(const struct arx_group *node, const struct reduction 
 
 static void release_children(const struct arx_group *node, const struct reduction *reduction)
 {
-    for (int member = node->rank * CHILDREN_PER_PARENT + 1; member < children_end(node); member++) {
+    for (int member = node->rank * CHILDREN_PER_PARENT + 1; member < end_of_child_ranks(node);
+         member++) {
         const int child = node->world_ranks[member];
 
         memcpy(shared_values(child, child, reduction->bytes), reduction->values, reduction->bytes);
@@ -243,7 +245,8 @@ static void reduce_between_nodes(const struct arx_group *leaders, const struct r
     for (int distance = 1; distance < power_of_two; distance *= 2) {
         send_and_receive(leaders->world_ranks[rank ^ distance], reduction->values, partner_values,
                          reduction->bytes);
-        /* Both partners put the operands in the same order, so that they agree even on a NaN. */
+        /* Both partners put the operands in the same order, because with a NaN the result of an
+         * operator such as MPI_MAX depends on the order. */
         if (rank & distance) {
             combine(reduction, partner_values, reduction->values);
         } else {
@@ -277,12 +280,12 @@ void arx_barrier(struct arx_group *group)
 {
     char no_values;
 
-    arx_barrier_memory();
+    arx_memory_barrier();
     if (group->on_one_node && neighbours != NULL)
         dissemination_barrier(group);
     else
         reduce_small(group, &(struct reduction){.values = &no_values});
-    arx_barrier_memory();
+    arx_memory_barrier();
 }
 
 void arx_allreduce(struct arx_group *group, void *values, int count, size_t bytes,
@@ -292,12 +295,12 @@ void arx_allreduce(struct arx_group *group, void *values, int count, size_t byte
         arx_barrier(group);
         return;
     }
-    arx_barrier_memory();
+    arx_memory_barrier();
     if (bytes <= MAX_SMALL_COLLECTIVE_BYTES)
         reduce_small(group, &(struct reduction){values, count, bytes, type, op});
     else
         ARX_MPI_COLLECTIVE(MPI_Allreduce, MPI_IN_PLACE, values, count, type, op, group->comm);
-    arx_barrier_memory();
+    arx_memory_barrier();
 }
 
 /* A broadcast must also act as a barrier, but MPI_Bcast may let a member leave before all members

@@ -17,7 +17,7 @@ void arx_barrier_stop(void);
 
 /* Acts as a full memory barrier, which orders the caller's plain loads and stores against each
  * other and against RMA. This call is local. */
-void arx_barrier_memory(void);
+void arx_memory_barrier(void);
 
 void arx_barrier(struct arx_group *group);
 

@@ -27,6 +27,7 @@ struct add {
     /* The next add in the queue, given as the adding rank's number on the node plus 1. It is 0 at
      * the end of the queue. */
     int next;
+    /* `old` has been filled in. */
     atomic_bool is_answered;
 };
 
@@ -39,7 +40,7 @@ struct queue {
     /* The newest add, given as the adding rank's number on the node plus 1. It is 0 if the queue is
      * empty. */
     int top;
-    atomic_bool has_sender;
+    atomic_bool has_sender; /* some rank has a combined request in flight */
 };
 
 /* The node's queues, and one add for each rank of the node. They lie in the memory of the node's

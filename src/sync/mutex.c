@@ -23,7 +23,7 @@
 /* Records whether this process holds one mutex, and if so with which ticket and in which thread. */
 struct arx_mutex_hold {
     bool is_held; /* true while this process holds the mutex */
-    long ticket;
+    long ticket;  /* NO_TICKET if a try-lock took the mutex */
     pthread_t thread;
 };
 
@@ -148,7 +148,7 @@ static void await_turn_remotely(const struct arx_region *region, int index, long
     struct arx_wait wait;
 
     arx_wait_begin(&wait, "a mutex", region->proc);
-    for (; !arx_ticket_is_admitted(word, ticket); word = add_to_mutex_word(region, index, 0)) {
+    for (; !arx_ticket_holds_lock(word, ticket); word = add_to_mutex_word(region, index, 0)) {
         const long ahead = arx_tickets_ahead(word, ticket);
         const double now = arx_clock_now();
         const double seconds_per_turn =
@@ -167,11 +167,11 @@ static void await_turn_remotely(const struct arx_region *region, int index, long
 /* Draws a ticket, and returns the value that the mutex's word had before. For a remote mutex, the
  * request normally allows the server to delay its reply until the caller's turn. A process with
  * several threads does not allow that. Replies are handled in order, so a delayed reply would also
- * block the other threads, and one of them may hold the mutex. */
+ * block the other threads. If one of those threads held the mutex, it could never unlock. */
 ARX_INLINE long draw_ticket(const struct arx_region *region, int index)
 {
     if (arx_route_is_direct(region, ARX_RMW) || arx_has_several_threads())
-        return add_to_mutex_word(region, index, ARX_QUEUED);
+        return add_to_mutex_word(region, index, ARX_QUEUED_UNIT);
     return arx_atomic_draw_ticket(region, (size_t)index * ARX_CACHE_LINE);
 }
 
@@ -181,10 +181,10 @@ void arx_mutex_lock(const arx_mutex_set *set, int index, int proc)
     const long word = draw_ticket(&region, index);
     const long ticket = arx_ticket_drawn(word);
 
-    if (!arx_ticket_is_admitted(word, ticket)) {
+    if (!arx_ticket_holds_lock(word, ticket)) {
         fail_if_caller_holds(set, &region, index);
         if (arx_route_is_direct(&region, ARX_RMW))
-            ARX_WAIT_UNTIL(arx_ticket_is_admitted(add_to_mutex_word(&region, index, 0), ticket),
+            ARX_WAIT_UNTIL(arx_ticket_holds_lock(add_to_mutex_word(&region, index, 0), ticket),
                            "a mutex", proc);
         else
             await_turn_remotely(&region, index, ticket, word);
@@ -192,18 +192,18 @@ void arx_mutex_lock(const arx_mutex_set *set, int index, int proc)
     record_hold(set, &region, index, ticket);
 }
 
-bool arx_mutex_try(const arx_mutex_set *set, int index, int proc)
+bool arx_mutex_try_lock(const arx_mutex_set *set, int index, int proc)
 {
     const struct arx_region region = find_mutex_region(set, index, proc);
 
     /* Read the word before trying to lock. Each failed try briefly blocks the rank whose turn it
      * is, and a stream of failed tries could starve that rank. */
     if (arx_ticket_lock_is_free(add_to_mutex_word(&region, index, 0))) {
-        if (arx_ticket_lock_is_free(add_to_mutex_word(&region, index, ARX_TRYING))) {
+        if (arx_ticket_lock_is_free(add_to_mutex_word(&region, index, ARX_TRYING_UNIT))) {
             record_hold(set, &region, index, NO_TICKET);
             return true;
         }
-        add_to_mutex_word(&region, index, -ARX_TRYING);
+        add_to_mutex_word(&region, index, -ARX_TRYING_UNIT);
     }
     /* Poll MPI before reporting failure. Programs retry in a loop, and the mutex's holder may be
      * waiting for this rank to call MPI. */
@@ -224,9 +224,11 @@ void arx_mutex_unlock(const arx_mutex_set *set, int index, int proc)
     arx_thread_unlock(&lock);
 
     arx_fence_all();
-    const long change = ticket == NO_TICKET ? -ARX_TRYING : arx_ticket_release(ticket);
-    /* Release a remote mutex of the default set without waiting for the reply. Only a try-lock
-     * could notice that the release arrives late, and the default set has no try-lock. */
+    const long change =
+        ticket == NO_TICKET ? -ARX_TRYING_UNIT : arx_ticket_release_increment(ticket);
+    /* Release a remote mutex of the default set without waiting for the reply. A release that
+     * arrives late merely delays a lock, but could make a try-lock fail, and the default set has no
+     * try-lock. */
     if (set == arx_default_mutexes && !region.is_mapped)
         arx_atomic_add_no_result(&region, (size_t)index * ARX_CACHE_LINE, change);
     else

@@ -31,5 +31,5 @@ bool arx_mutex_set_exists(const arx_mutex_set *set);
 void arx_mutex_sets_stop(void);
 
 void arx_mutex_lock(const arx_mutex_set *set, int index, int proc);
-bool arx_mutex_try(const arx_mutex_set *set, int index, int proc);
+bool arx_mutex_try_lock(const arx_mutex_set *set, int index, int proc);
 void arx_mutex_unlock(const arx_mutex_set *set, int index, int proc);

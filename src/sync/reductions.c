@@ -7,6 +7,7 @@
 #include <string.h>
 #include <strings.h>
 
+/* What is done to each value before the reduction. */
 enum preparation { KEEP_VALUE, TAKE_ABSOLUTE_VALUE, CONVERT_TO_BOOLEAN };
 
 struct reduction {
@@ -25,8 +26,8 @@ union number {
 
 static MPI_Datatype mpi_type_of(enum arx_reduction_type type)
 {
-    const MPI_Datatype types[ARX_NUMBERS] = {MPI_INT, MPI_LONG, MPI_LONG_LONG, MPI_FLOAT,
-                                             MPI_DOUBLE};
+    const MPI_Datatype types[ARX_NUMBER_TYPE_COUNT] = {MPI_INT, MPI_LONG, MPI_LONG_LONG, MPI_FLOAT,
+                                                       MPI_DOUBLE};
 
     return types[type];
 }
@@ -107,8 +108,8 @@ void arx_collective_broadcast(struct arx_participants ranks, void *data, int byt
         ARX_MPI_COLLECTIVE(MPI_Bcast, data, bytes, MPI_BYTE, root, ranks.comm);
 }
 
-void arx_collective_combine(struct arx_participants ranks, void *values, int count, const char *op,
-                            enum arx_reduction_type type)
+void arx_collective_allreduce(struct arx_participants ranks, void *values, int count,
+                              const char *op, enum arx_reduction_type type)
 {
     const struct reduction reduction = find_reduction(op);
     const size_t length = arx_require_size(count, "n");

@@ -11,7 +11,7 @@ enum arx_reduction_type {
     ARX_NUMBER_LONG_LONG,
     ARX_NUMBER_FLOAT,
     ARX_NUMBER_DOUBLE,
-    ARX_NUMBERS
+    ARX_NUMBER_TYPE_COUNT
 };
 
 /* The ranks that take part in a collective. The armci_msg calls also work before ARMCI_Init and
@@ -23,8 +23,8 @@ struct arx_participants {
     struct arx_group *group;
 };
 
-void arx_collective_combine(struct arx_participants ranks, void *values, int count, const char *op,
-                            enum arx_reduction_type type);
+void arx_collective_allreduce(struct arx_participants ranks, void *values, int count,
+                              const char *op, enum arx_reduction_type type);
 
 /* Selects one of the participants' records, each of which begins with a key of the given type.
  * Every participant gets the record with the least key if `op` is "min", or with the greatest if

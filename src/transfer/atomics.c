@@ -60,7 +60,7 @@ long arx_atomic_draw_ticket(const struct arx_region *region, size_t offset)
     long old = 0;
 
     init_rmw_transfer(&transfer, region, offset,
-                      (struct arx_rmw){ARX_ADD_TO_COUNTER, sizeof(long), ARX_QUEUED, 0}, &old);
+                      (struct arx_rmw){ARX_ADD_TO_COUNTER, sizeof(long), ARX_QUEUED_UNIT, 0}, &old);
     transfer.awaits_turn = true;
     poll_and_route(&transfer, NULL);
     return old;

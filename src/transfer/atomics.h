@@ -23,8 +23,8 @@ ARX_INLINE long arx_atomic_in_region(const struct arx_region *region, size_t off
 {
     if (!arx_takes_fast_path(region, ARX_RMW))
         return arx_atomic_send_profiled(region, offset, rmw);
-    /* An update of one of the library's counters takes no lock. So ask for the mapping as a get
-     * would, which skips the work of finding the region's locks. */
+    /* An update of one of the library's counters takes no lock. So pass ARX_GET to arx_mapping_of,
+     * which then skips the work of finding the region's locks. */
     return arx_shm_rmw(arx_mapping_of(region, rmw.update == ARX_ADD_TO_COUNTER ? ARX_GET : ARX_RMW),
                        offset, rmw);
 }
@@ -56,7 +56,7 @@ ARX_INLINE long arx_atomic_add(const struct arx_region *region, size_t offset, l
  * applied. */
 void arx_atomic_add_no_result(const struct arx_region *region, size_t offset, long amount);
 
-/* Draws a ticket for a mutex, which is a ticket lock, by adding ARX_QUEUED to the mutex's word.
- * Returns the word's old value. If a server handles the request, it may delay its reply until the
- * caller's turn to hold the mutex has come. */
+/* Draws a ticket for a mutex, which is a ticket lock, by adding ARX_QUEUED_UNIT to the mutex's
+ * word. Returns the word's old value. If a server handles the request, it may delay its reply until
+ * the caller's turn to hold the mutex has come. */
 long arx_atomic_draw_ticket(const struct arx_region *region, size_t offset);

@@ -11,11 +11,11 @@
 ARX_INLINE bool arx_complete_handle(armci_hdl_t *handle, bool may_wait)
 {
     arx_progress_periodically();
-    return !arx_handle_has(handle, ARX_HANDLE_TARGETS) ||
+    return !arx_handle_has_bits(handle, ARX_HANDLE_TARGET_BITS) ||
            arx_router_complete_handle(handle, may_wait);
 }
 
-ARX_INLINE void arx_wait_for(struct arx_ranks ranks)
+ARX_INLINE void arx_wait_for_ranks(struct arx_ranks ranks)
 {
     arx_progress_periodically();
     if (arx_router_has_pending())

@@ -20,12 +20,12 @@ ARX_INLINE bool arx_progress_is_due(void)
 void arx_progress(void);
 
 /* Calls arx_progress, and restarts the count of calls until the next poll. */
-void arx_progress_when_due(void);
+void arx_progress_and_restart_countdown(void);
 
 ARX_INLINE void arx_progress_periodically(void)
 {
     if (arx_progress_is_due())
-        arx_progress_when_due();
+        arx_progress_and_restart_countdown();
 }
 
 /* Returns whether a call may take the *fast path*, on which it accesses the target's memory with
@@ -44,8 +44,8 @@ void arx_poll_for_remote_call(void);
  *
  * Calls that reach another process through MPI need periodic polls too, because they may return
  * without running MPI's progress engine. They have a separate countdown, and their poll does not
- * send the queued operations. Sending them would break up batches of operations, and might wait for
- * a target. */
+ * send the queued operations. Sending the queued operations would break up batches, and might wait
+ * for a target. */
 ARX_INLINE void arx_progress_before_routing(bool is_direct, int proc)
 {
     if (is_direct || proc == arx_world.rank)

@@ -19,8 +19,9 @@ void arx_transfer_route(const struct arx_transfer_args *args, const struct arx_r
     const enum arx_op op = args->op;
     struct arx_transfer transfer;
 
-    arx_transfer_init(&transfer, op, region, arx_region_offset(region, arx_transfer_remote(args)),
-                      arx_transfer_local(args));
+    arx_transfer_init(&transfer, op, region,
+                      arx_region_offset(region, arx_transfer_remote_address(args)),
+                      arx_transfer_local_address(args));
     transfer.scale.type = args->scale.type;
     transfer.scale.factor = args->scale.factor;
     transfer.reach = arx_shape_byte_range(shape, arx_op_remote_side(op));

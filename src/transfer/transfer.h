@@ -37,12 +37,12 @@ void arx_transfer_zero_bytes(enum arx_op op, int proc);
 void arx_transfer_vectors(const struct arx_transfer_args *args, const armci_giov_t *vectors,
                           int count);
 
-ARX_INLINE char *arx_transfer_remote(const struct arx_transfer_args *args)
+ARX_INLINE char *arx_transfer_remote_address(const struct arx_transfer_args *args)
 {
     return args->op == ARX_GET ? args->src : args->dst;
 }
 
-ARX_INLINE char *arx_transfer_local(const struct arx_transfer_args *args)
+ARX_INLINE char *arx_transfer_local_address(const struct arx_transfer_args *args)
 {
     return args->op == ARX_GET ? args->dst : args->src;
 }
@@ -50,8 +50,8 @@ ARX_INLINE char *arx_transfer_local(const struct arx_transfer_args *args)
 /* Returns the element type and the factor to use for the transfer. For an accumulate, the function
  * first checks that `row_bytes` is a whole number of elements; `name` is the argument's name for
  * the error message. */
-ARX_INLINE struct arx_scale arx_transfer_scale(const struct arx_transfer_args *args, int row_bytes,
-                                               const char *name)
+ARX_INLINE struct arx_scale arx_transfer_checked_scale(const struct arx_transfer_args *args,
+                                                       int row_bytes, const char *name)
 {
     if (args->op != ARX_ACC)
         return args->scale;
@@ -63,13 +63,13 @@ ARX_INLINE struct arx_scale arx_transfer_scale(const struct arx_transfer_args *a
     return arx_scale_simplify(args->scale);
 }
 
-ARX_INLINE const struct arx_region *arx_transfer_locate(const struct arx_transfer_args *args,
-                                                        struct arx_byte_range reach)
+ARX_INLINE const struct arx_region *arx_transfer_find_region(const struct arx_transfer_args *args,
+                                                             struct arx_byte_range reach)
 {
     const bool is_get = args->op == ARX_GET;
 
-    arx_require_pointer(arx_transfer_local(args), is_get ? "dst" : "src");
-    return arx_region_find(args->proc, arx_transfer_remote(args), reach,
+    arx_require_pointer(arx_transfer_local_address(args), is_get ? "dst" : "src");
+    return arx_region_find(args->proc, arx_transfer_remote_address(args), reach,
                            is_get ? &arx_src_argument : &arx_dst_argument);
 }
 
@@ -90,14 +90,14 @@ ARX_INLINE int arx_transfer_bytes(struct arx_transfer_args args, int bytes)
         arx_transfer_zero_bytes(args.op, args.proc);
         return 0;
     }
-    args.scale = arx_transfer_scale(&args, bytes, "bytes");
+    args.scale = arx_transfer_checked_scale(&args, bytes, "bytes");
     const struct arx_region *region =
-        arx_transfer_locate(&args, arx_byte_range_of_row((size_t)bytes));
+        arx_transfer_find_region(&args, arx_byte_range_of_row((size_t)bytes));
 
     if (arx_takes_fast_path(region, args.op)) {
         arx_shm_transfer_row(args.op, arx_mapping_of(region, args.op),
-                             arx_region_offset(region, arx_transfer_remote(&args)),
-                             arx_transfer_local(&args), (size_t)bytes, args.scale);
+                             arx_region_offset(region, arx_transfer_remote_address(&args)),
+                             arx_transfer_local_address(&args), (size_t)bytes, args.scale);
     } else {
         struct arx_shape row;
 
@@ -114,12 +114,12 @@ ARX_INLINE void arx_transfer_shape(struct arx_transfer_args args, const struct a
         return;
     }
     const struct arx_region *region =
-        arx_transfer_locate(&args, arx_shape_byte_range(shape, arx_op_remote_side(args.op)));
+        arx_transfer_find_region(&args, arx_shape_byte_range(shape, arx_op_remote_side(args.op)));
 
     if (arx_takes_fast_path(region, args.op))
         arx_shm_transfer_shape(args.op, arx_mapping_of(region, args.op),
-                               arx_region_offset(region, arx_transfer_remote(&args)),
-                               arx_transfer_local(&args), shape, args.scale);
+                               arx_region_offset(region, arx_transfer_remote_address(&args)),
+                               arx_transfer_local_address(&args), shape, args.scale);
     else
         arx_transfer_slow_path(args, region, shape);
 }
@@ -129,8 +129,8 @@ ARX_INLINE int arx_transfer_strided(struct arx_transfer_args args, const int *sr
 {
     struct arx_shape shape;
 
-    arx_shape_describe(&shape, src_stride, dst_stride, count, levels);
-    args.scale = arx_transfer_scale(&args, count[0], "count[0]");
+    arx_shape_from_arguments(&shape, src_stride, dst_stride, count, levels);
+    args.scale = arx_transfer_checked_scale(&args, count[0], "count[0]");
     arx_transfer_shape(args, &shape);
     return 0;
 }

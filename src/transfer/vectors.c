@@ -10,23 +10,23 @@
 
 #include <stdlib.h>
 
-static const struct arx_address_argument read_role = {"an entry of src_ptr_array", false};
-static const struct arx_address_argument write_role = {"an entry of dst_ptr_array", true};
+static const struct arx_address_argument src_array_argument = {"an entry of src_ptr_array", false};
+static const struct arx_address_argument dst_array_argument = {"an entry of dst_ptr_array", true};
 
 /* This struct holds the state of one vector call while its segments are checked and passed to the
  * router. */
 struct vector_call {
     struct arx_routed_call call;
-    const armci_giov_t *vector, *end;
-    struct arx_segment_list
-        /* The segments of the current descriptor that have not been passed to the router yet. */
-        unrouted;
+    const armci_giov_t *vector, *end; /* the descriptors that have not been begun yet */
+    /* The segments of the current descriptor that have not been passed to the router yet. */
+    struct arx_segment_list unrouted;
     bool is_in_one_region;
-    size_t segments_taken;
+    size_t segments_taken; /* the number of segments in the runs so far */
     /* overlaps[i] is true if the destination of the call's segment i overlaps the destination of
      * another segment. The pointer is NULL if the call needs no check for overlaps. */
     bool *overlaps;
 
+    /* `region`, `list` and `transfer` describe the current run. */
     struct arx_region region;
     struct arx_segment_list list;
     struct arx_transfer transfer;
@@ -47,52 +47,53 @@ static struct arx_segment_list segments_of(const armci_giov_t *vector, enum arx_
     return (struct arx_segment_list){vector->dst_ptr_array, vector->src_ptr_array, count, bytes};
 }
 
-static struct arx_region find_region(const struct vector_call *state, const void *address,
+static struct arx_region find_region(const struct vector_call *vector_call, const void *address,
                                      size_t bytes)
 {
-    return *arx_region_find(state->call.proc, address, arx_byte_range_of_row(bytes),
-                            state->transfer.op == ARX_GET ? &read_role : &write_role);
+    return *arx_region_find(vector_call->call.proc, address, arx_byte_range_of_row(bytes),
+                            vector_call->transfer.op == ARX_GET ? &src_array_argument
+                                                                : &dst_array_argument);
 }
 
 /* Checks the local and remote address of every segment in `list`, and ends the job if one is not
  * valid. Returns the number of region lookups that were needed. */
-static size_t check_segments(struct vector_call *state, struct arx_segment_list list)
+static size_t check_segments(struct vector_call *vector_call, struct arx_segment_list list)
 {
     const struct arx_byte_range reach = arx_byte_range_of_row(list.bytes);
-    struct arx_region region = state->region;
+    struct arx_region region = vector_call->region;
     size_t lookups = 0;
 
     for (size_t i = 0; i < list.count; i++) {
         if (ARX_UNLIKELY(list.local[i] == NULL))
             arx_fail_bad_argument("%s_ptr_array[%zu] is NULL",
-                                  state->transfer.op == ARX_GET ? "dst" : "src", i);
+                                  vector_call->transfer.op == ARX_GET ? "dst" : "src", i);
         if (ARX_UNLIKELY(!arx_region_covers(&region, list.remote[i], reach))) {
-            region = find_region(state, list.remote[i], list.bytes);
-            state->call.is_direct &= arx_route_is_direct(&region, state->transfer.op);
+            region = find_region(vector_call, list.remote[i], list.bytes);
+            vector_call->call.is_direct &= arx_route_is_direct(&region, vector_call->transfer.op);
             lookups++;
         }
     }
-    state->region = region;
+    vector_call->region = region;
     return lookups;
 }
 
-/* Moves the leading segments of `state->unrouted` that lie in one region into `state->list`. At
- * most ARX_MAX_SEGMENTS segments are moved. */
-static void take_run(struct vector_call *state)
+/* Moves the leading segments of `vector_call->unrouted` that lie in one region into
+ * `vector_call->list`. At most ARX_MAX_SEGMENTS segments are moved. */
+static void take_run(struct vector_call *vector_call)
 {
-    struct arx_segment_list *unrouted = &state->unrouted;
+    struct arx_segment_list *unrouted = &vector_call->unrouted;
     size_t count = arx_min(unrouted->count, ARX_MAX_SEGMENTS);
 
-    if (!state->is_in_one_region) {
+    if (!vector_call->is_in_one_region) {
         const size_t max_count = count;
 
-        state->region = find_region(state, unrouted->remote[0], unrouted->bytes);
+        vector_call->region = find_region(vector_call, unrouted->remote[0], unrouted->bytes);
         count = 1;
-        while (count < max_count && arx_region_covers(&state->region, unrouted->remote[count],
+        while (count < max_count && arx_region_covers(&vector_call->region, unrouted->remote[count],
                                                       arx_byte_range_of_row(unrouted->bytes)))
             count++;
     }
-    state->list =
+    vector_call->list =
         (struct arx_segment_list){unrouted->remote, unrouted->local, count, unrouted->bytes};
     unrouted->remote += count;
     unrouted->local += count;
@@ -104,7 +105,7 @@ static void take_run(struct vector_call *state)
  *
  * MPI does not order RMA operations, so segments that may overwrite earlier segments of the same
  * call must wait for a flush. The flags let all other segments avoid that flush. */
-static bool *find_overlaps(const struct vector_call *state, size_t total)
+static bool *find_overlaps(const struct vector_call *vector_call, size_t total)
 {
     struct arx_segment *buffer = arx_new(2 * total, sizeof *buffer);
     size_t *lengths = arx_new(total, sizeof *lengths);
@@ -112,7 +113,7 @@ static bool *find_overlaps(const struct vector_call *state, size_t total)
     size_t number = 0;
     size_t end = 0;
 
-    for (const armci_giov_t *vector = state->vector; vector < state->end; vector++)
+    for (const armci_giov_t *vector = vector_call->vector; vector < vector_call->end; vector++)
         for (size_t i = 0, count = segments_of(vector, ARX_PUT).count; i < count; i++, number++) {
             buffer[number] = (struct arx_segment){(uintptr_t)vector->dst_ptr_array[i],
                                                   (char *)&overlaps[number]};
@@ -132,19 +133,20 @@ static bool *find_overlaps(const struct vector_call *state, size_t total)
     return overlaps;
 }
 
-static struct arx_transfer *next_run(struct vector_call *state)
+static struct arx_transfer *next_run(struct vector_call *vector_call)
 {
-    while (state->unrouted.count == 0 && state->vector < state->end)
-        state->unrouted = segments_of(state->vector++, state->transfer.op);
-    if (state->unrouted.count == 0)
+    while (vector_call->unrouted.count == 0 && vector_call->vector < vector_call->end)
+        vector_call->unrouted = segments_of(vector_call->vector++, vector_call->transfer.op);
+    if (vector_call->unrouted.count == 0)
         return NULL;
-    take_run(state);
-    state->transfer.reach = arx_byte_range_of_row(state->region.size);
-    state->transfer.overlaps_call =
-        state->overlaps != NULL && state->segments_taken > 0 &&
-        memchr(&state->overlaps[state->segments_taken], true, state->list.count) != NULL;
-    state->segments_taken += state->list.count;
-    return &state->transfer;
+    take_run(vector_call);
+    vector_call->transfer.reach = arx_byte_range_of_row(vector_call->region.size);
+    vector_call->transfer.overlaps_earlier_transfer =
+        vector_call->overlaps != NULL && vector_call->segments_taken > 0 &&
+        memchr(&vector_call->overlaps[vector_call->segments_taken], true,
+               vector_call->list.count) != NULL;
+    vector_call->segments_taken += vector_call->list.count;
+    return &vector_call->transfer;
 }
 
 void arx_transfer_vectors(const struct arx_transfer_args *args, const armci_giov_t *vectors,
@@ -152,11 +154,11 @@ void arx_transfer_vectors(const struct arx_transfer_args *args, const armci_giov
 {
     const double began = arx_profile_begin();
     const bool is_blocking = !args->is_nonblocking;
-    struct vector_call state = {
+    struct vector_call vector_call = {
         .call = {.proc = args->proc, .is_direct = true, .handle = args->handle},
         .transfer = {.op = args->op,
-                     .region = &state.region,
-                     .list = &state.list,
+                     .region = &vector_call.region,
+                     .list = &vector_call.list,
                      .is_blocking = is_blocking}};
     size_t lookups = 0;
     size_t segments = 0;
@@ -165,27 +167,27 @@ void arx_transfer_vectors(const struct arx_transfer_args *args, const armci_giov
     arx_world_require_rank(args->proc, "proc");
     if (arx_require_size(count, "nv") > 0) {
         arx_require_pointer(vectors, "v");
-        state.vector = vectors;
-        state.end = vectors + count;
+        vector_call.vector = vectors;
+        vector_call.end = vectors + count;
     }
     for (int v = 0; v < count; v++) {
         const struct arx_segment_list list = segments_of(&vectors[v], args->op);
 
-        state.transfer.scale = arx_transfer_scale(args, (int)list.bytes, "bytes");
-        lookups += check_segments(&state, list);
+        vector_call.transfer.scale = arx_transfer_checked_scale(args, (int)list.bytes, "bytes");
+        lookups += check_segments(&vector_call, list);
         segments += list.count;
         total_bytes += list.count * list.bytes;
     }
-    state.is_in_one_region = lookups == 1;
-    arx_progress_before_routing(state.call.is_direct, args->proc);
-    arx_route_begin(&state.call);
+    vector_call.is_in_one_region = lookups == 1;
+    arx_progress_before_routing(vector_call.call.is_direct, args->proc);
+    arx_route_begin(&vector_call.call);
     const bool has_several_runs = count > 1 || lookups > 1 || segments > ARX_MAX_SEGMENTS;
 
-    if (arx_fast_path.is_pure_rma && state.call.id != 0 && has_several_runs)
-        state.overlaps = find_overlaps(&state, segments);
-    for (struct arx_transfer *transfer; (transfer = next_run(&state)) != NULL;)
-        arx_route_next(&state.call, transfer);
-    arx_route_end(&state.call, &state.transfer);
-    free(state.overlaps);
+    if (arx_fast_path.is_pure_rma && vector_call.call.id != 0 && has_several_runs)
+        vector_call.overlaps = find_overlaps(&vector_call, segments);
+    for (struct arx_transfer *transfer; (transfer = next_run(&vector_call)) != NULL;)
+        arx_route_next(&vector_call.call, transfer);
+    arx_route_end(&vector_call.call, &vector_call.transfer);
+    free(vector_call.overlaps);
     arx_profile_end_transfer(args->op, args->proc, total_bytes, began);
 }

@@ -47,7 +47,7 @@ static void test_kind(struct arx_window_kind kind)
     refuses = false;
     EXPECT(arx_window_open(&window, kind, sizes[me], &why));
     EXPECT_EQ(window.rma != MPI_WIN_NULL, kind.has_rma);
-    EXPECT_EQ(served_length, sizes[me] + arx_whole_pages(ARX_WINDOW_TAIL_BYTES));
+    EXPECT_EQ(served_length, sizes[me] + arx_round_up_to_pages(ARX_WINDOW_TAIL_BYTES));
     served[sizes[me] - 1] = (char)(me + 1);
     ARMCI_Barrier();
     for (int rank = 0; rank < nproc; rank++) {

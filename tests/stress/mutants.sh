@@ -10,9 +10,9 @@ export TEST_LIMIT=${MUTANT_LIMIT:-40}
 
 # Every statement that matches one of these patterns needs a mutant, or a reason why it has none.
 steps=(MPI_Win_flush MPI_Wait)
-for name in arx_rma_flush flush_issued arx_rma_flush_and_release_queue arx_rma_order_after arx_rma_finish_call \
+for name in arx_rma_flush flush_issued_ops arx_rma_flush_and_release_queue arx_rma_order_later_ops_after arx_rma_finish_call \
     arx_client_start_fence wait_for_servers wait_for_server_fence ask_for_answer arx_router_fence \
-    arx_router_fence_group arx_router_complete arx_fence arx_fence_all arx_fence_group arx_wait_for \
+    arx_router_fence_group arx_router_complete arx_fence arx_fence_all arx_fence_group arx_wait_for_ranks \
     complete_target send_batches flush_locally flush_stream read_back_puts drain_queue; do
     steps+=("\\b$name\\(")
 done

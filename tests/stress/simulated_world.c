@@ -88,7 +88,7 @@ static void personalise(void *item, MPI_Datatype type, size_t bytes, int member)
     } else if (bytes == sizeof *part) {
         /* A part is for a dedicated arena if it was made to fit the request. */
         if (part->size - part->padding == last_request) {
-            part->size = arx_whole_pages(simulated_size(last_request, member));
+            part->size = arx_round_up_to_pages(simulated_size(last_request, member));
             part->padding = (uint16_t)(part->size - simulated_size(last_request, member));
         }
         part->base = simulated_address(part->base, member);

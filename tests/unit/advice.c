@@ -39,7 +39,7 @@ static void spend(enum arx_op op, enum arx_distance distance, long seconds)
 {
     job.totals.transfers[op][distance] = (struct arx_tally){8000, 8000000, 0, seconds * SECOND};
     for (int rank = 0; rank < RANKS; rank++)
-        ranks[rank].in_library += (double)seconds / RANKS;
+        ranks[rank].library_seconds += (double)seconds / RANKS;
 }
 
 static bool says_only(const char *text)
@@ -58,20 +58,21 @@ static bool is_silent(void)
 static void test_pure_rma(void)
 {
     start_job(ARX_PURE_RMA);
-    spend(ARX_GET, ARX_NETWORK, 7);
+    spend(ARX_GET, ARX_DISTANCE_NETWORK, 7);
     EXPECT(is_silent());
-    spend(ARX_GET, ARX_NETWORK, 20);
+    spend(ARX_GET, ARX_DISTANCE_NETWORK, 20);
     EXPECT(says_only("25% of the run. No servers run"));
     EXPECT(says_only("ARMCI_PROGRESS_RANKS=1"));
     /* No server makes so many bytes, or so many calls, much quicker. */
-    job.totals.transfers[ARX_GET][ARX_NETWORK].bytes = 10000 * MIB;
+    job.totals.transfers[ARX_GET][ARX_DISTANCE_NETWORK].bytes = 10000 * MIB;
     EXPECT(is_silent());
-    job.totals.transfers[ARX_GET][ARX_NETWORK] = (struct arx_tally){2000000, 0, 20 * SECOND, 0};
+    job.totals.transfers[ARX_GET][ARX_DISTANCE_NETWORK] =
+        (struct arx_tally){2000000, 0, 20 * SECOND, 0};
     EXPECT(is_silent());
 
-    spend(ARX_GET, ARX_NODE, 20);
+    spend(ARX_GET, ARX_DISTANCE_NODE, 20);
     EXPECT(is_silent());
-    spend(ARX_ACC, ARX_NODE, 20);
+    spend(ARX_ACC, ARX_DISTANCE_NODE, 20);
     EXPECT(says_only("No servers run"));
     job.node_count = 1;
     EXPECT(is_silent());
@@ -80,24 +81,24 @@ static void test_pure_rma(void)
 static void test_sleeping_threads(void)
 {
     start_job(ARX_SERVER_THREADS);
-    spend(ARX_ACC, ARX_NODE, 20);
+    spend(ARX_ACC, ARX_DISTANCE_NODE, 20);
     EXPECT(is_silent());
-    spend(ARX_RMW, ARX_NETWORK, 20);
+    spend(ARX_RMW, ARX_DISTANCE_NETWORK, 20);
     EXPECT(says_only("ARMCI_PROGRESS_CPUS=spare"));
 }
 
 static void test_overload(void)
 {
     start_job(ARX_HIDDEN_RANKS);
-    servers[1].busy = 8;
+    servers[1].busy_seconds = 8;
     EXPECT(is_silent());
-    spend(ARX_ACC, ARX_NETWORK, 20);
+    spend(ARX_ACC, ARX_DISTANCE_NETWORK, 20);
     EXPECT(says_only("Double ARMCI_PROGRESS_RANKS"));
     job.mode = ARX_POLLING_THREADS;
     EXPECT(says_only("twice as many processors in ARMCI_PROGRESS_CPUS"));
-    servers[1].busy = 3;
+    servers[1].busy_seconds = 3;
     EXPECT(is_silent());
-    servers[1].busy = 8;
+    servers[1].busy_seconds = 8;
     targets[5].all.bytes = 100 * MIB;
     EXPECT(is_silent());
 }
@@ -105,11 +106,11 @@ static void test_overload(void)
 static void test_crowded_node(void)
 {
     start_job(ARX_PURE_RMA);
-    job.has_crowded_node = true;
+    job.has_oversubscribed_node = true;
     EXPECT(is_silent());
-    spend(ARX_GET, ARX_NODE, 20);
+    spend(ARX_GET, ARX_DISTANCE_NODE, 20);
     EXPECT(says_only("more ranks than processors, and the library's calls take 25%"));
-    spend(ARX_GET, ARX_NETWORK, 20);
+    spend(ARX_GET, ARX_DISTANCE_NETWORK, 20);
     EXPECT_EQ(arx_profile_advise(&job).count, 2);
     job.seconds = 0.1;
     EXPECT(is_silent());

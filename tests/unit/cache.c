@@ -9,7 +9,7 @@ static enum arx_cache_outcome find(int rows, enum arx_side side, unsigned elemen
 {
     struct arx_shape shape;
 
-    arx_shape_describe(&shape, (int[]){16}, (int[]){24}, (int[]){8, rows}, 1);
+    arx_shape_from_arguments(&shape, (int[]){16}, (int[]){24}, (int[]){8, rows}, 1);
     return arx_cache_find(&cache, &shape, side, element, &slot);
 }
 

@@ -36,7 +36,7 @@ int main(void)
     for (int round = 0; round < 1000; round++) {
         const double pause = poll(1, round % 20 == 0 ? QUIET : 10 * QUIET);
 
-        EXPECT(pause > ARX_LONGEST_PAUSE / 4 && pause <= ARX_LONGEST_PAUSE);
+        EXPECT(pause > ARX_MAX_POLL_PAUSE_SECONDS / 4 && pause <= ARX_MAX_POLL_PAUSE_SECONDS);
     }
     poll(10, QUIET);
     expect_no_pause(QUIET);

@@ -33,13 +33,13 @@ static cpu_set_t set_of(const char *list)
 {
     cpu_set_t set;
 
-    EXPECT(arx_text_processors(list, &set));
+    EXPECT(arx_text_parse_processors(list, &set));
     return set;
 }
 
 static void expect_list(cpu_set_t set, const char *expected)
 {
-    arx_text_list_processors(&set, test_context, sizeof test_context);
+    arx_text_format_processors(&set, test_context, sizeof test_context);
     EXPECT(strcmp(test_context, expected) == 0);
 }
 
@@ -109,9 +109,9 @@ static void expect_places(const char *allowed, const char *bound, bool to_cores,
 
     snprintf(test_context, sizeof test_context, "ranks on %s of %s", bound, allowed);
     CPU_XOR(&busy, &busy, &spare);
-    arx_processors_place(&topology, spare, busy,
-                         (cpu_set_t[]){ranks[0].processors, ranks[count - 1].processors}, 2,
-                         placements);
+    arx_assign_processors_to_threads(
+        &topology, spare, busy, (cpu_set_t[]){ranks[0].processors, ranks[count - 1].processors}, 2,
+        placements);
     EXPECT_EQ(placements[0].processor, first);
     EXPECT_EQ(placements[1].processor, second);
     EXPECT_EQ(placements[0].shares_core + placements[1].shares_core, sharing);
@@ -126,9 +126,9 @@ static void test_lists(void)
 
     expect_list(set_of("127, 63 ,60 - 62 0"), "0,60-63,127");
     for (int i = 0; i < COUNT_OF(wrong); i++)
-        EXPECT(!arx_text_processors(wrong[i], &set));
+        EXPECT(!arx_text_parse_processors(wrong[i], &set));
     set = set_of("100,102,104,106,108,110,112,114");
-    arx_text_list_processors(&set, text, sizeof text);
+    arx_text_format_processors(&set, text, sizeof text);
     EXPECT(strcmp(text, "100,102,104...") == 0);
 }
 

@@ -19,16 +19,18 @@ int main(void)
     EXPECT(mpi.flush_misses_puts && mpi.max_piece_bytes == 32 * KIB);
     EXPECT(mpi.can_query_allocated_window && mpi.max_blocks == 256 &&
            mpi.message_queue_component == NULL);
-    EXPECT(mpi.loses_any_source);
-    EXPECT(!arx_quirks_of("MPICH Version: 4.2.3\nMPICH Device: ch4:ucx", 401).loses_any_source);
+    EXPECT(mpi.any_source_receives_miss_messages);
+    EXPECT(!arx_quirks_of("MPICH Version: 4.2.3\nMPICH Device: ch4:ucx", 401)
+                .any_source_receives_miss_messages);
 
     EXPECT(!arx_quirks_of("MPICH Version: 4.2.0\nMPICH Device: ch3:nemesis", 401).sends_at_once);
 
     mpi = arx_quirks_of("Open MPI v4.0.7, package: Open MPI", 301);
-    EXPECT(strcmp(mpi.library, "Open MPI v4.0.7") == 0 && !mpi.typed_accumulates);
+    EXPECT(strcmp(mpi.library, "Open MPI v4.0.7") == 0 && !mpi.derived_type_accumulates_work);
 
     mpi = arx_quirks_of("Open MPI v4.1.4, package: Debian OpenMPI", 301);
-    EXPECT(mpi.typed_accumulates && !mpi.local_flush_unreliable_after_put && !mpi.prefers_rget);
+    EXPECT(mpi.derived_type_accumulates_work && !mpi.local_flush_unreliable_after_put &&
+           !mpi.prefers_rget);
     EXPECT(!mpi.has_two_rma_routes && mpi.concurrent_windows_collide);
     EXPECT(strcmp(mpi.message_queue_component, "pt2pt") == 0 &&
            strstr(mpi.window_failure_advice, "pt2pt") != NULL);
@@ -38,8 +40,8 @@ int main(void)
            strstr(mpi.window_failure_advice, "pt2pt") == NULL);
     EXPECT(!mpi.concurrent_windows_collide && mpi.mpi_t_reports_window_folders);
 
-    EXPECT(!mpi.allocate_crashes && mpi.window_attempt_prints_errors && !mpi.mixes_atomics);
-    EXPECT(arx_quirks_of("Open MPI v6.1.0a1, package: Open MPI", 401).allocate_crashes);
+    EXPECT(!mpi.win_allocate_crashes && mpi.window_attempt_prints_errors && !mpi.mixes_atomics);
+    EXPECT(arx_quirks_of("Open MPI v6.1.0a1, package: Open MPI", 401).win_allocate_crashes);
     EXPECT(arx_quirks_of("MPICH Version: 4.1.2\nMPICH Device: ch4:ofi", 400).mixes_atomics);
 
     static const char *const like_ch4[] = {
@@ -56,9 +58,9 @@ int main(void)
         "Open MPI v10.3.1.03rtm0, package: IBM Spectrum MPI"};
     for (int i = 0; i < COUNT_OF(like_old_open_mpi); i++) {
         mpi = arx_quirks_of(like_old_open_mpi[i], 301);
-        EXPECT(mpi.concurrent_windows_collide && !mpi.typed_accumulates &&
+        EXPECT(mpi.concurrent_windows_collide && !mpi.derived_type_accumulates_work &&
                mpi.message_queue_component != NULL);
-        EXPECT(!mpi.allocate_crashes);
+        EXPECT(!mpi.win_allocate_crashes);
     }
 
     EXPECT(!arx_quirks_of("MVAPICH2 Version      :\t2.3.7\nMVAPICH2 Device:\tch3:mrail", 301)

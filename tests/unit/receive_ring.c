@@ -118,7 +118,7 @@ static bool poll(bool thorough)
 
 static void drain(void)
 {
-    for (long idle = 0; idle <= (long)ring.stalled.count / ARX_PENDING_BATCH + 1;)
+    for (long idle = 0; idle <= (long)ring.stalled.count / ARX_PENDING_BATCH_SIZE + 1;)
         idle = poll(true) ? 0 : idle + 1;
     EXPECT_EQ(taken, matched - stalled);
 }
@@ -185,10 +185,10 @@ static void test_stalled_requests_never_use_up_the_receives(void)
 int main(void)
 {
     random_seed(1);
-    arx_quirks.loses_any_source = true;
+    arx_quirks.any_source_receives_miss_messages = true;
     arx_receive_ring_open(&ring, MPI_COMM_NULL);
     for (int probes_first = 1; probes_first >= 0; probes_first--) {
-        arx_quirks.loses_any_source = probes_first;
+        arx_quirks.any_source_receives_miss_messages = probes_first;
         for (int round = 0; round < 100; round++)
             test_quick_polls_find_requests_after_a_backlog();
         test_steady_traffic_starves_no_resumed_request(0);

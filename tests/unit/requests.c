@@ -11,7 +11,7 @@
 enum { SIZE = 4096, KEY = 1 << 22, CALLER = 5 };
 
 static _Alignas(ARX_CACHE_LINE) char memory[SIZE + ARX_WINDOW_TAIL_BYTES];
-static char reply[ARX_MESSAGE_BYTES];
+static char reply[ARX_MAX_MESSAGE_BYTES];
 
 struct message {
     struct arx_command command;
@@ -131,7 +131,7 @@ int main(void)
     REJECTS(m.command.op = ARX_RMW, "wrong operation");
     REJECTS((m.command.op = ARX_ACC, m.command.type = ARX_DCOMPLEX),
             "wrong operation, type or length");
-    REJECTS((m.command.op = ARX_GET, m.level = (struct arx_level){ARX_MESSAGE_BYTES, 0}),
+    REJECTS((m.command.op = ARX_GET, m.level = (struct arx_level){ARX_MAX_MESSAGE_BYTES, 0}),
             "too long a reply");
     REJECTS((m.command.kind = ARX_COMMAND_RMW, m.command.type = ARX_DOUBLE),
             "wrong read-modify-write");

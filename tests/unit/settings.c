@@ -141,7 +141,7 @@ static void test_manual(void)
 
         arx_setting_describe(s, takes, sizeof takes);
         snprintf(test_context, sizeof test_context, "| `%s` | %s | %s | %s | %s |", s->name, takes,
-                 s->preset, s->collective ? "rank 0" : "each rank", s->effect);
+                 s->default_text, s->collective ? "rank 0" : "each rank", s->effect);
         EXPECT(strstr(manual, test_context) != NULL);
     }
     for (const char *at = manual; (at = strstr(at, "\n| `ARMCI_")) != NULL; at++)

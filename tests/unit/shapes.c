@@ -7,7 +7,7 @@ static struct arx_shape describe(const int *src, const int *dst, const int *coun
 {
     struct arx_shape shape;
 
-    arx_shape_describe(&shape, src, dst, count, levels);
+    arx_shape_from_arguments(&shape, src, dst, count, levels);
     return shape;
 }
 

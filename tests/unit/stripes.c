@@ -10,7 +10,7 @@ static long served;
 
 static void *serve(void *unused)
 {
-    arx_is_serving = true;
+    arx_thread_is_serving = true;
     arx_stripe_acquire(&lock);
     served++;
     arx_stripe_release(&lock);

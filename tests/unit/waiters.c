@@ -8,8 +8,9 @@ static atomic_long word;
 
 static bool draw_ticket(int caller, double now)
 {
-    return arx_waiters_add(&waiters, (struct arx_waiter){&word, atomic_fetch_add(&word, ARX_QUEUED),
-                                                         now, .caller = caller});
+    return arx_waiters_add(&waiters,
+                           (struct arx_waiter){&word, atomic_fetch_add(&word, ARX_QUEUED_UNIT), now,
+                                               .caller = caller});
 }
 
 static void expect_answer(double now, int caller, long ticket, bool is_admitted)
@@ -19,7 +20,7 @@ static void expect_answer(double now, int caller, long ticket, bool is_admitted)
     EXPECT(arx_waiters_take_due(&waiters, now, &due));
     EXPECT_EQ(due.caller, caller);
     EXPECT_EQ(arx_ticket_drawn(due.reply), ticket);
-    EXPECT_EQ(arx_ticket_is_admitted(due.reply, ticket), is_admitted);
+    EXPECT_EQ(arx_ticket_holds_lock(due.reply, ticket), is_admitted);
     EXPECT(!arx_waiters_take_due(&waiters, now, &due));
 }
 
@@ -27,34 +28,35 @@ static void test_turns(long first_ticket)
 {
     struct arx_waiter due;
 
-    word = first_ticket * ARX_SERVING;
+    word = first_ticket * ARX_SERVING_UNIT;
     EXPECT(!draw_ticket(0, 0));
     for (int caller = 1; caller <= 4; caller++)
         EXPECT(draw_ticket(caller, 0));
     for (int caller = 1; caller <= 4; caller++) {
         EXPECT(!arx_waiters_take_due(&waiters, 0, &due));
-        word += ARX_TRYING + arx_ticket_release((first_ticket + caller - 1) % ARX_TICKETS);
+        word += ARX_TRYING_UNIT +
+                arx_ticket_release_increment((first_ticket + caller - 1) % ARX_TICKET_MODULUS);
         EXPECT(!arx_waiters_take_due(&waiters, 0, &due));
-        word -= ARX_TRYING;
-        expect_answer(0, caller, (first_ticket + caller) % ARX_TICKETS, true);
+        word -= ARX_TRYING_UNIT;
+        expect_answer(0, caller, (first_ticket + caller) % ARX_TICKET_MODULUS, true);
     }
     EXPECT_EQ(waiters.count, 0);
 }
 
 static void test_limits(void)
 {
-    word = ARX_TRYING;
+    word = ARX_TRYING_UNIT;
     EXPECT(draw_ticket(7, 0));
     for (int i = 1; i < ARX_MAX_WAITERS; i++)
-        EXPECT(draw_ticket(8, ARX_LONGEST_DELAY));
-    EXPECT(!draw_ticket(9, ARX_LONGEST_DELAY));
-    expect_answer(1.5 * ARX_LONGEST_DELAY, 7, 0, false);
+        EXPECT(draw_ticket(8, ARX_MAX_REPLY_DELAY_SECONDS));
+    EXPECT(!draw_ticket(9, ARX_MAX_REPLY_DELAY_SECONDS));
+    expect_answer(1.5 * ARX_MAX_REPLY_DELAY_SECONDS, 7, 0, false);
 }
 
 int main(void)
 {
     test_turns(0);
-    test_turns(ARX_TICKETS - 2);
+    test_turns(ARX_TICKET_MODULUS - 2);
     test_limits();
     return report_success(expectations_met);
 }

@@ -8,8 +8,8 @@
 #include <assert.h>
 #include <stdio.h>
 
-/* A network counts as fast if a round trip takes less than this many seconds. No round trip over
- * TCP is that quick. */
+/* A network counts as fast if a round trip takes less than this many seconds. A round trip over TCP
+ * normally takes longer. */
 #define QUICK_ROUND_TRIP_SECONDS 5e-6
 #define TIMED_ROUND_TRIPS 32
 
@@ -23,7 +23,8 @@ static const struct arx_message_sizes fast_network_sizes = {EAGER_MESSAGE_BYTES,
 
 /* The message sizes for a slow network such as TCP. Messages are as long as possible, because each
  * message costs system calls at both ends. */
-static const struct arx_message_sizes slow_network_sizes = {ARX_MESSAGE_BYTES, ARX_BULK_PIECE};
+static const struct arx_message_sizes slow_network_sizes = {ARX_MAX_MESSAGE_BYTES,
+                                                            ARX_MAX_BUFFERED_BULK_BYTES};
 
 /* Loops over the active connections to the servers of `ranks`. The loop's body may make the current
  * connection inactive. */
@@ -118,8 +119,8 @@ static void hold_if_wait_will_be_prompt(struct arx_client *client,
     }
 }
 
-/* Except on an aggregate handle, the first call to a server after a wait always leaves at once,
- * because it is often the only one. */
+/* Except on an aggregate handle, the first call to a server after a wait is never held back for
+ * coalescing, because often no second call follows. */
 void arx_client_end_call(struct arx_client *client, const struct arx_transfer *transfer)
 {
     struct arx_connection *connection = arx_connection_find(client, transfer->region->proc);
@@ -159,8 +160,9 @@ static void advance_next_backlogged(struct arx_client *client, const struct arx_
         arx_connection_send(client, connection, 0);
 }
 
-/* Sends the calls that were held back for this wait. They go to all servers, because a program may
- * wait for an older call, and then compute while the newer ones travel. */
+/* Sends the calls that were held back for this wait. The held calls to every server are sent, and
+ * not only those to the awaited server, because a program may wait for an older call and then
+ * compute while the newer calls travel. */
 ARX_INLINE void release_held_calls(struct arx_client *client)
 {
     if (ARX_LIKELY(client->wait_history.last_call_ended == 0))

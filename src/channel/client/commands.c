@@ -7,9 +7,10 @@
 /* Segments of a vector transfer can share one command if they have at most this many bytes. */
 #define MAX_SHORT_SEGMENT_BYTES (4 * ARX_KIB)
 
-/* An accumulate of up to this many bytes is sent inline, even if it needs several messages. The
- * server would have to buffer it in a bulk request too, and a blocking inline write does not wait
- * for a server thread to wake. */
+/* An accumulate of up to this many bytes is sent inline, even if it needs several messages. A bulk
+ * request would save no copy, because the server buffers the data of every accumulate. Also, a
+ * blocking inline write returns once it is sent, whereas a bulk write waits for the server, whose
+ * thread may be asleep. */
 #define MAX_INLINE_ACCUMULATE_BYTES (32 * ARX_KIB)
 
 /* A long strided transfer is cut into about this many pieces, so that one end can pack a piece
@@ -86,8 +87,8 @@ ARX_INLINE struct arx_message *message_with_room(struct arx_client *client,
 
 /* Returns a command of the given kind that addresses the byte at `offset` in the target region. The
  * caller fills in the remaining fields. */
-ARX_INLINE struct arx_command command_at(const struct arx_region *region,
-                                         enum arx_command_kind kind, size_t offset)
+ARX_INLINE struct arx_command command_at_offset(const struct arx_region *region,
+                                                enum arx_command_kind kind, size_t offset)
 {
     return (struct arx_command){.kind = (uint8_t)kind,
                                 .stripe_shift = (uint8_t)region->allocation->stripe_shift,
@@ -96,17 +97,18 @@ ARX_INLINE struct arx_command command_at(const struct arx_region *region,
                                 .position = region->start + offset};
 }
 
-/* Returns whether MPI may pin the target's memory. It may not if the window is sparse, which means
- * that its owner releases unused pages, or if `ulimit -l` limits pinned memory. */
+/* Returns whether MPI may pin the target's memory. Pinning is not allowed if the window is sparse,
+ * which means that unused pages get released, or if `ulimit -l` limits pinned memory. */
 ARX_INLINE bool may_pin(const struct arx_region *region)
 {
     return !region->window->is_sparse && !arx_world.pinning_is_limited;
 }
 
-ARX_INLINE struct arx_command data_command(const struct arx_transfer *transfer,
-                                           enum arx_command_kind kind, size_t offset, size_t bytes)
+ARX_INLINE struct arx_command new_data_command(const struct arx_transfer *transfer,
+                                               enum arx_command_kind kind, size_t offset,
+                                               size_t bytes)
 {
-    struct arx_command command = command_at(transfer->region, kind, offset);
+    struct arx_command command = command_at_offset(transfer->region, kind, offset);
 
     command.type = transfer->scale.type & 0xf;
     command.bytes = (uint32_t)bytes;
@@ -122,7 +124,7 @@ ARX_INLINE struct arx_command data_command(const struct arx_transfer *transfer,
 
 ARX_INLINE size_t factor_bytes(const struct arx_transfer *transfer)
 {
-    return transfer->op == ARX_ACC ? arx_padded(arx_type_size(transfer->scale.type)) : 0;
+    return transfer->op == ARX_ACC ? arx_round_up_to_8(arx_type_size(transfer->scale.type)) : 0;
 }
 
 ARX_INLINE void add_factor(struct arx_message *message, const struct arx_transfer *transfer)
@@ -149,7 +151,7 @@ ARX_INLINE size_t inline_piece_bytes(const struct arx_client *client,
                                      const struct arx_shape *shape)
 {
     return (client->sizes.longest_message - shape_command_bytes(transfer, shape)) &
-           ~(size_t)(ARX_LARGEST_ELEMENT - 1);
+           ~(size_t)(ARX_MAX_ELEMENT_BYTES - 1);
 }
 
 /* Adds the command for a contiguous or strided piece, with its scale factor and stride levels. For
@@ -157,7 +159,8 @@ ARX_INLINE size_t inline_piece_bytes(const struct arx_client *client,
 ARX_INLINE void add_shape_command(struct arx_message *message, const struct arx_transfer *transfer,
                                   size_t offset, char *local, const struct arx_shape *piece)
 {
-    struct arx_command command = data_command(transfer, ARX_COMMAND_SHAPE, offset, piece->count[0]);
+    struct arx_command command =
+        new_data_command(transfer, ARX_COMMAND_SHAPE, offset, piece->count[0]);
 
     command.count = (uint16_t)piece->levels;
     arx_message_add_command(message, command);
@@ -216,12 +219,12 @@ static size_t bulk_piece_bytes(const struct arx_client *client, const struct arx
                                const struct arx_shape *shape)
 {
     if (transfer->op != ARX_ACC && shape->count[0] >= LONG_ROW_BYTES && may_pin(transfer->region))
-        return arx_min(shape->count[0], ARX_BULK_DIRECT_PIECE);
+        return arx_min(shape->count[0], ARX_MAX_DIRECT_BULK_BYTES);
     if (shape->levels == 0)
-        return ARX_BULK_PIECE;
-    return arx_min(arx_max(arx_round_up(shape->bytes / PIECES_PER_TRANSFER, ARX_LARGEST_ELEMENT),
+        return ARX_MAX_BUFFERED_BULK_BYTES;
+    return arx_min(arx_max(arx_round_up(shape->bytes / PIECES_PER_TRANSFER, ARX_MAX_ELEMENT_BYTES),
                            client->sizes.smallest_bulk_piece),
-                   ARX_BULK_PIECE);
+                   ARX_MAX_BUFFERED_BULK_BYTES);
 }
 
 static bool try_to_send_queue(struct arx_client *client, struct arx_connection *connection,
@@ -293,7 +296,7 @@ static size_t add_short_segments(struct arx_client *client, const struct arx_tra
     const uintptr_t attachment_base = transfer->region->base - transfer->region->start;
     const struct arx_command_size size = {sizeof(uint32_t) + (is_get ? 0 : bytes),
                                           is_get ? bytes : 0, is_get};
-    struct arx_command command = data_command(transfer, ARX_COMMAND_SEGMENTS, 0, bytes);
+    struct arx_command command = new_data_command(transfer, ARX_COMMAND_SEGMENTS, 0, bytes);
     struct arx_message *message = last_message(client, transfer);
 
     command.position = ((uintptr_t)list->remote[first] - attachment_base) & ~(size_t)UINT32_MAX;
@@ -353,7 +356,7 @@ static void add_rmw(struct arx_client *client, const struct arx_transfer *transf
     const enum arx_command_kind kind = transfer->awaits_turn      ? ARX_COMMAND_TICKET
                                        : transfer->ignores_result ? ARX_COMMAND_RMW_NO_RESULT
                                                                   : ARX_COMMAND_RMW;
-    struct arx_command command = command_at(transfer->region, kind, transfer->offset);
+    struct arx_command command = command_at_offset(transfer->region, kind, transfer->offset);
     struct arx_message *message = message_with_room(
         client, transfer, (struct arx_command_size){sizeof command + sizeof(long), rmw->bytes, 1});
 

@@ -147,8 +147,8 @@ static size_t credit_cost_of(const struct arx_message *message)
 
 /* Returns whether `message` should ask the server for an acknowledgement. A write asks if all
  * earlier messages have been acknowledged, so that a fence after the write needs no message of its
- * own. In a long run of messages, one asks whenever half of the credit has been used, so that new
- * credit arrives before the old runs out. */
+ * own. In a long run of messages, a message asks whenever half of the credit has been used, so that
+ * new credit arrives before the old runs out. */
 static bool should_ask_for_ack(struct arx_connection *connection, const struct arx_message *message)
 {
     if (connection->sent + credit_cost_of(message) - connection->asked >= connection->credit / 2)
@@ -297,8 +297,9 @@ static bool regain_credit(struct arx_client *client, struct arx_connection *conn
 
 /* If the oldest bulk request has been awaited for too long, tells the server that this caller is
  * now testing or waiting for its calls up to `call_id`. The server keeps separate buffers for
- * callers that compute, test and wait. Other callers that are computing may hold all the buffers of
- * the first kind, and this message lets the server use the other buffers. */
+ * callers that compute, test and wait. Other callers that are computing may have filled the buffers
+ * for computing callers, and this message lets the server use the buffers for the caller's new
+ * state instead. */
 ARX_NOINLINE static void expedite_if_late(struct arx_client *client,
                                           struct arx_connection *connection, arx_call_id call_id,
                                           enum arx_wait_state state)

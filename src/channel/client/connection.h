@@ -16,7 +16,7 @@
 #include <sys/queue.h>
 
 struct arx_connection {
-    int server;
+    int server;         /* the server's rank in the directory's communicators */
     bool is_active;     /* some message is queued, in flight or unacknowledged */
     bool is_backlogged; /* queued messages are waiting for credit or for more commands */
     bool has_answered;  /* the server has answered once, so MPI has finished connecting */
@@ -24,8 +24,8 @@ struct arx_connection {
     /* A mask of the ranks that have been targets since the connection became active. Each rank sets
      * the bit that arx_rank_bit returns for it. */
     uint32_t rank_bits;
-    enum arx_op last_op;
-    int last_proc;
+    enum arx_op last_op; /* the latest call's operation, for the profile */
+    int last_proc;       /* the latest call's target */
 
     ARX_FIFO(struct arx_message) queue, in_flight;
     /* The number of short non-blocking calls to this server since the last test or wait. */
@@ -37,13 +37,13 @@ struct arx_connection {
      * that asked for an answer, and `acknowledged` up to the last message that the server is known
      * to have carried out. */
     uint64_t sent, written, asked, acknowledged;
-    size_t credit;
+    size_t credit; /* how many bytes of cost may be unacknowledged */
     /* The server has acknowledged all messages of the calls with ids up to this value. */
     arx_call_id acknowledged_call;
 
     /* The posted receive for an acknowledgement, or MPI_REQUEST_NULL. A connection awaits at most
      * one acknowledgement at a time. The receive is kept here and not in the message that asked for
-     * it, because that message may finish first. */
+     * the acknowledgement, because that message may be freed before the acknowledgement arrives. */
     MPI_Request ack;
     uint32_t ack_credit;  /* the receive buffer of `ack`, which gets the new credit */
     uint64_t sent_at_ack; /* the value of `sent` when the acknowledgement was requested */
@@ -52,7 +52,8 @@ struct arx_connection {
 
 /* The sizes by which transfers are cut into messages. client.c chooses them to suit the network. */
 struct arx_message_sizes {
-    size_t longest_message;
+    size_t longest_message; /* the most bytes in an inline request or its reply */
+    /* A strided transfer is cut into pieces of about this many bytes or more. */
     size_t smallest_bulk_piece;
 };
 

@@ -11,8 +11,8 @@ struct arx_directory *arx_directory_create(MPI_Comm comm, MPI_Comm node, int hos
     MPI_Comm block;
     int node_rank;
 
-    directory->requests = arx_mpi_private_copy(comm);
-    directory->replies = arx_mpi_private_copy(comm);
+    directory->requests = arx_mpi_private_comm_dup(comm);
+    directory->replies = arx_mpi_private_comm_dup(comm);
     ARX_MPI(MPI_Comm_rank, comm, &directory->rank);
     ARX_MPI(MPI_Comm_size, comm, &directory->size);
     ARX_MPI(MPI_Comm_rank, node, &node_rank);

@@ -22,12 +22,12 @@ union arx_destination {
 
 struct arx_message {
     struct arx_message *next;
-    enum arx_answer answer;
+    enum arx_answer answer;         /* what the server is asked to send back */
     enum arx_wait_state wait_state; /* the caller's wait state, as last told to the server */
-    unsigned sequence;
-    arx_call_id call_id; /* the call that added the first command */
-    enum arx_op op;      /* the first command's operation, for the profile */
-    int proc;            /* the first command's target */
+    unsigned sequence;              /* the request's sequence number, set when it is sent */
+    arx_call_id call_id;            /* the call that added the first command */
+    enum arx_op op;                 /* the first command's operation, for the profile */
+    int proc;                       /* the first command's target */
     /* True if the request itself carries the data of a put or accumulate. Later RMA operations must
      * not overtake those writes. */
     bool has_writes;
@@ -40,19 +40,22 @@ struct arx_message {
     double awaited_since; /* when the caller began to wait for a bulk request, or 0 */
 
     size_t capacity; /* the limit in bytes on the request, and also on the reply */
+    /* The bytes in `request`, the bytes expected in the reply, and the entries in
+     * `destinations`. */
     size_t length, reply_bytes, destination_count;
     struct arx_command *last_command; /* NULL while the request is empty */
     const char *bulk_data;            /* the data that a bulk write sends, or NULL */
     size_t bulk_bytes;
     char *staged;     /* the staging buffer of a bulk request, or NULL */
     char *reply_data; /* where MPI puts the reply */
+    /* The MPI requests for sending `request`, sending `bulk_data`, and receiving the reply. */
     MPI_Request send, send_data, receive;
 
     /* These large arrays are not cleared when a message is created, so the pages that a message
      * never uses take no physical memory. */
-    _Alignas(8) char request[ARX_MESSAGE_BYTES];
+    _Alignas(8) char request[ARX_MAX_MESSAGE_BYTES];
     union arx_destination destinations[ARX_MAX_DESTINATIONS];
-    _Alignas(8) char reply[ARX_MESSAGE_BYTES];
+    _Alignas(8) char reply[ARX_MAX_MESSAGE_BYTES];
 };
 
 /* The space that one command takes in a message's request, reply and array of destinations. */
@@ -64,7 +67,7 @@ ARX_INLINE bool arx_message_has_room(const struct arx_message *message,
                                      struct arx_command_size size)
 {
     return message->answer != ARX_ANSWER_BULK &&
-           arx_padded(message->length) + size.request_bytes <= message->capacity &&
+           arx_round_up_to_8(message->length) + size.request_bytes <= message->capacity &&
            message->reply_bytes + size.reply_bytes <= message->capacity &&
            message->destination_count + size.destinations <= ARX_MAX_DESTINATIONS;
 }

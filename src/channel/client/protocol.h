@@ -19,25 +19,25 @@
 /* The maximum length of an inline request, and of the reply to an inline request. The length allows
  * for 32 KiB of data and a command. A caller may use a lower limit that suits its network
  * better. */
-#define ARX_MESSAGE_BYTES ((size_t)32816)
+#define ARX_MAX_MESSAGE_BYTES ((size_t)32816)
 
 /* Every MPI sends a message of up to this many bytes eagerly, without waiting for the receiver.
  * When the caller is going to wait for a request anyway, such short requests and replies are sent
  * with MPI_Send, which saves testing an MPI_Request. */
 #define ARX_ALWAYS_EAGER_BYTES 256
 
-/* The maximum number of data bytes in one bulk request. ARX_BULK_PIECE applies when the data passes
- * through a buffer in the server. ARX_BULK_DIRECT_PIECE applies when MPI moves the data straight to
- * or from the target's memory. */
-#define ARX_BULK_PIECE ARX_MIB
-#define ARX_BULK_DIRECT_PIECE (4 * ARX_MIB)
+/* The maximum number of data bytes in one bulk request. ARX_MAX_BUFFERED_BULK_BYTES applies when
+ * the data passes through a buffer in the server. ARX_MAX_DIRECT_BULK_BYTES applies when MPI moves
+ * the data straight to or from the target's memory. */
+#define ARX_MAX_BUFFERED_BULK_BYTES ARX_MIB
+#define ARX_MAX_DIRECT_BULK_BYTES (4 * ARX_MIB)
 
 /* The bounds on credit, which is the number of bytes that one caller may have unacknowledged at one
  * server. Credit is needed because MPI has to buffer every request that the server has not received
  * yet. Every acknowledgement carries a new credit, which the server derives from its backlog.
  *
  * The maximum credit is the amount that a TCP socket accepts without further calls from the sender.
- * So a write that has been sent is sure to arrive, even if its caller then computes. */
+ * So a write that has been sent within the credit arrives, even if its caller then computes. */
 #define ARX_MAX_CREDIT (64 * ARX_KIB)
 #define ARX_MIN_CREDIT (4 * ARX_KIB)
 
@@ -52,7 +52,12 @@ enum arx_answer {
 /* Whether the caller is computing, testing or waiting while its request is pending. Only a caller
  * that waits is sure to stay in MPI until the request has finished. A server therefore keeps
  * separate buffers for each state, so that callers that compute cannot take all the buffers. */
-enum arx_wait_state { ARX_CALLER_COMPUTES, ARX_CALLER_TESTS, ARX_CALLER_WAITS, ARX_WAIT_STATES };
+enum arx_wait_state {
+    ARX_CALLER_COMPUTES,
+    ARX_CALLER_TESTS,
+    ARX_CALLER_WAITS,
+    ARX_WAIT_STATE_COUNT
+};
 
 /* A caller numbers its requests to each server, modulo ARX_SEQUENCE_MODULUS. Flow control keeps the
  * number of unfinished requests far below this modulus, so the numbers are unambiguous. */
@@ -123,7 +128,7 @@ enum arx_command_kind {
 };
 
 struct arx_command {
-    uint8_t kind;
+    uint8_t kind;       /* an arx_command_kind */
     uint8_t type : 4;   /* the arx_type of an accumulate's elements, or of an atomic's word */
     uint8_t update : 4; /* for a read-modify-write, the arx_update to apply */
     /* These two fields say which spin locks guard updates of the target memory; see struct
@@ -136,8 +141,8 @@ struct arx_command {
         long operand; /* the operand of a read-modify-write */
         struct {
             uint32_t bytes; /* the length of each row or segment */
-            uint16_t count;
-            uint8_t op;
+            uint16_t count; /* the number of stride levels, or of segments */
+            uint8_t op;     /* an arx_op */
             /* True if the server may let MPI send straight from the target memory, or receive
              * straight into it. MPI may pin the pages when it does so. */
             bool may_pin;
@@ -173,7 +178,7 @@ struct arx_attach_result {
 
 /* Rounds a length up to a multiple of 8 bytes, because every command in a request starts at such a
  * multiple. */
-static inline size_t arx_padded(size_t bytes)
+static inline size_t arx_round_up_to_8(size_t bytes)
 {
     return arx_round_up(bytes, 8);
 }

@@ -9,11 +9,12 @@
  * operation adds little to the cost of moving the data. */
 #define MAX_BATCHED_BYTES (2 * ARX_KIB)
 
+/* Small transfers that wait to be sent together, as `count` segments of `bytes` bytes each. */
 struct arx_batch {
     enum arx_op op;
     struct arx_saved_scale scale;
     struct arx_region region;
-    bool has_values;
+    bool has_values; /* some segment's data lies in `values` */
     size_t bytes, count;
     void *remote[MAX_BATCH_SEGMENTS];
     void *local[MAX_BATCH_SEGMENTS];
@@ -37,7 +38,7 @@ static void send_batch(struct arx_rma *rma, int position)
                                           .is_by_value = batch->has_values,
                                           .is_unordered = true};
 
-    rma->last_batch[batch->region.proc % ARX_RANK_BITS] = transfer.call_id;
+    rma->last_batch_call_ids[batch->region.proc % ARX_RANK_MASK_BITS] = transfer.call_id;
     arx_rma_start(rma, &transfer);
     for (rma->batch_count--; position < rma->batch_count; position++)
         rma->batches[position] = rma->batches[position + 1];
@@ -51,13 +52,13 @@ void arx_rma_send_batches(struct arx_rma *rma, struct arx_ranks ranks)
             send_batch(rma, position);
 }
 
-arx_call_id arx_rma_last_batch(const struct arx_rma *rma, struct arx_ranks ranks)
+arx_call_id arx_rma_last_batch_call_id(const struct arx_rma *rma, struct arx_ranks ranks)
 {
     arx_call_id last = 0;
 
-    for (int bit = 0; bit < ARX_RANK_BITS; bit++)
+    for (int bit = 0; bit < ARX_RANK_MASK_BITS; bit++)
         if (ranks.mask >> bit & 1)
-            last = arx_max(last, rma->last_batch[bit]);
+            last = arx_max(last, rma->last_batch_call_ids[bit]);
     return last;
 }
 

@@ -16,8 +16,9 @@ struct arx_rma *arx_rma_create(bool is_hardware, bool has_servers, arx_call_id *
     rma->last_call_id = last_call_id;
     rma->orders_accumulates = arx_settings[ARX_ORDERING] == ARX_ORDERING_STRICT;
     rma->may_flush_windows = !has_servers && !arx_settings[ARX_PROFILE];
-    /* In a job with servers, send each row of a strided transfer separately. RMA must not depend on
-     * the target there, and an operation with a derived datatype needs the target's processor. */
+    /* In a job with servers, send each row of a strided transfer separately. Such a job uses RMA
+     * only where the target's processor is not needed, and an operation with a derived datatype
+     * does need that processor. */
     rma->strided_method = has_servers ? ARX_METHOD_PLAIN : arx_settings[ARX_STRIDED_METHOD];
     rma->vector_method = arx_settings[ARX_IOV_METHOD];
     rma->target_of = arx_table_new((size_t)arx_world.size, sizeof(struct arx_rma_target *));
@@ -41,7 +42,7 @@ void arx_rma_destroy(struct arx_rma *rma)
     free(rma);
 }
 
-bool arx_rma_suits_hardware(struct arx_rma *rma, const struct arx_transfer *transfer)
+bool arx_rma_hardware_can_complete(struct arx_rma *rma, const struct arx_transfer *transfer)
 {
     const struct arx_shape *shape = transfer->shape;
     const int proc = transfer->region->proc;
@@ -49,9 +50,9 @@ bool arx_rma_suits_hardware(struct arx_rma *rma, const struct arx_transfer *tran
     /* Short aggregated transfers are better left to the server channel, whose queue combines them
      * into a few messages. */
     if (!rma->is_hardware || arx_op_is_atomic(transfer->op) || shape == NULL ||
-        (transfer->is_aggregated && shape->bytes < arx_quirks.row_by_row_threshold))
+        (transfer->is_aggregated && shape->bytes < arx_quirks.row_by_row_min_bytes))
         return false;
-    return (shape->levels == 0 || shape->count[0] >= arx_quirks.row_by_row_threshold) &&
+    return (shape->levels == 0 || shape->count[0] >= arx_quirks.row_by_row_min_bytes) &&
            transfer->region->has_rma && !arx_put_may_be_missed(transfer->op, shape->bytes) &&
            !arx_world_is_on_node(proc) &&
            (rma->warm_up == NULL || arx_warm_up_is_connected(rma->warm_up, proc));
@@ -62,7 +63,7 @@ void arx_rma_start_warm_up(struct arx_rma *rma, const struct arx_allocation *all
     const struct arx_window *window = arx_region_of(allocation, arx_world.rank).window;
 
     if (window->connects_lazily)
-        arx_rma_touch_members(window);
+        arx_rma_connect_to_members(window);
     /* Limit the number of ranks reached by RMA, because each connection takes memory. Slingshot
      * needs no limit, because it keeps no connections. */
     rma->warm_up =
@@ -76,7 +77,7 @@ void arx_rma_stop_warm_up(struct arx_rma *rma)
     rma->warm_up = NULL;
 }
 
-void arx_rma_touch_members(const struct arx_window *window)
+void arx_rma_connect_to_members(const struct arx_window *window)
 {
     const struct arx_group *group = window->group;
     char ignored;
@@ -86,8 +87,8 @@ void arx_rma_touch_members(const struct arx_window *window)
         const int proc = group->world_ranks[member];
 
         ARX_MPI_WITH(proc, MPI_Get, &ignored, 1, MPI_BYTE, member,
-                     arx_member_tail(arx_window_member(window, (size_t)member)), 1, MPI_BYTE,
-                     window->rma);
+                     arx_member_tail_displacement(arx_window_member(window, (size_t)member)), 1,
+                     MPI_BYTE, window->rma);
         ARX_MPI_WITH(proc, MPI_Win_flush_local, member, window->rma);
         arx_counter_add(ARX_RMA_OPERATIONS, 1);
     }
@@ -97,7 +98,8 @@ void arx_rma_touch_members(const struct arx_window *window)
 void arx_rma_start(struct arx_rma *rma, const struct arx_transfer *transfer)
 {
     struct arx_rma_submission submission = {
-        rma, transfer, transfer->overlaps_call && arx_transfer_needs_order(transfer), 0};
+        rma, transfer, transfer->overlaps_earlier_transfer && arx_transfer_needs_order(transfer),
+        0};
 
     /* If the target is on this node, order the caller's earlier stores to the target's memory
      * before this RMA. */

@@ -12,7 +12,7 @@
  * get it is normally MPI_BYTE. */
 struct arx_element {
     MPI_Datatype type;
-    unsigned size;
+    unsigned size; /* in bytes */
     unsigned kind; /* a number that identifies the type in the keys of the datatype cache */
 };
 
@@ -37,11 +37,11 @@ struct arx_blocks {
 
 struct arx_element arx_element_of(enum arx_type type);
 
-/* Returns the element for untyped data. Its kind is ARX_TYPES, which no accumulate's type equals.
- */
+/* Returns the element for untyped data. Its kind is ARX_TYPE_COUNT, which differs from the type of
+ * every accumulate. */
 static inline struct arx_element arx_byte_element(void)
 {
-    return (struct arx_element){MPI_BYTE, 1, ARX_TYPES};
+    return (struct arx_element){MPI_BYTE, 1, ARX_TYPE_COUNT};
 }
 
 static inline struct arx_layout arx_layout_of_row(size_t bytes, struct arx_element element)

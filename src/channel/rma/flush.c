@@ -12,18 +12,19 @@
 
 /* Issues a get of one byte, to learn when the target answers. Some MPIs send atomic operations and
  * derived datatypes by a different route from plain gets. After such operations the byte is read
- * with MPI_Rget_accumulate, which takes their route and so cannot overtake them. */
+ * with MPI_Rget_accumulate, which takes the same route as they did, and so shows that the target is
+ * answering on that route. */
 static void send_ping(struct arx_rma_stream *stream, int proc)
 {
     MPI_Win window = stream->window->rma;
 
     if (stream->has_message_based_ops && arx_quirks.has_two_rma_routes)
         ARX_MPI_WITH(proc, MPI_Rget_accumulate, NULL, 0, MPI_BYTE, &stream->ping_byte, 1, MPI_BYTE,
-                     stream->member, arx_rma_tail_of(stream), 1, MPI_BYTE, MPI_NO_OP, window,
-                     &stream->ping);
+                     stream->member, arx_rma_tail_displacement(stream), 1, MPI_BYTE, MPI_NO_OP,
+                     window, &stream->ping);
     else
         ARX_MPI_WITH(proc, MPI_Rget, &stream->ping_byte, 1, MPI_BYTE, stream->member,
-                     arx_rma_tail_of(stream), 1, MPI_BYTE, window, &stream->ping);
+                     arx_rma_tail_displacement(stream), 1, MPI_BYTE, window, &stream->ping);
     arx_counter_add(ARX_RMA_OPERATIONS, 1);
     stream->pinged_call_id = stream->last_call_id;
 }
@@ -74,7 +75,7 @@ static bool can_release_queue(struct arx_rma *rma, struct arx_rma_target *target
 
 /* Finishes all of the stream's operations that were in flight when a flush was made. Their MPI
  * requests are complete after the flush, but MPI_Wait must still free them. */
-static void finish_in_flight(struct arx_rma *rma, struct arx_rma_stream *stream, int proc)
+static void finish_in_flight_ops(struct arx_rma *rma, struct arx_rma_stream *stream, int proc)
 {
     for (struct arx_rma_op *op; (op = stream->in_flight.head) != NULL;) {
         if (op->request != MPI_REQUEST_NULL)
@@ -106,7 +107,7 @@ static void read_back_puts(struct arx_rma_stream *stream, int proc)
     if (!stream->has_puts || !arx_quirks.flush_misses_puts)
         return;
     ARX_MPI_WITH(proc, MPI_Get, &stream->read_back_byte, 1, MPI_BYTE, stream->member,
-                 arx_rma_tail_of(stream), 1, MPI_BYTE, stream->window->rma);
+                 arx_rma_tail_displacement(stream), 1, MPI_BYTE, stream->window->rma);
     arx_counter_add(ARX_RMA_OPERATIONS, 1);
     stream->has_puts = false;
     stream->has_results = true;
@@ -133,13 +134,13 @@ static void flush_stream(struct arx_rma *rma, struct arx_rma_stream *stream, int
     }
     if (stream->needs_local_flush)
         flush_locally(rma, stream, proc);
-    finish_in_flight(rma, stream, proc);
+    finish_in_flight_ops(rma, stream, proc);
     arx_rma_stream_reset(rma, stream);
 }
 
 /* Completes at the target all operations that have been issued to it. Queued operations stay in the
  * queue. */
-static void flush_issued(struct arx_rma *rma, struct arx_rma_target *target)
+static void flush_issued_ops(struct arx_rma *rma, struct arx_rma_target *target)
 {
     for (struct arx_rma_stream *stream = target->streams; stream != NULL; stream = stream->next)
         flush_stream(rma, stream, target->proc);
@@ -151,7 +152,7 @@ static void flush_issued(struct arx_rma *rma, struct arx_rma_target *target)
 void arx_rma_flush_and_release_queue(struct arx_rma *rma, struct arx_rma_target *target)
 {
     assert(target->queue.head->follows_flush);
-    flush_issued(rma, target);
+    flush_issued_ops(rma, target);
     do
         arx_rma_issue(rma, arx_rma_op_dequeue(target));
     while (target->queue.head != NULL && !target->queue.head->follows_flush);
@@ -171,8 +172,8 @@ static bool needs_full_flush(const struct arx_rma *rma, const struct arx_rma_str
 /* Completes the stream's oldest operation in flight locally, and returns true. If that takes a
  * flush, the later operations complete too. If `may_wait` is false and the target has not answered,
  * the function returns false instead of waiting. */
-static bool complete_first(struct arx_rma *rma, struct arx_rma_stream *stream, int proc,
-                           arx_call_id call_id, bool may_wait)
+static bool complete_oldest_op(struct arx_rma *rma, struct arx_rma_stream *stream, int proc,
+                               arx_call_id call_id, bool may_wait)
 {
     struct arx_rma_op *op = stream->in_flight.head;
     int done = true;
@@ -191,7 +192,7 @@ static bool complete_first(struct arx_rma *rma, struct arx_rma_stream *stream, i
         flush_stream(rma, stream, proc);
     } else {
         flush_locally(rma, stream, proc);
-        finish_in_flight(rma, stream, proc);
+        finish_in_flight_ops(rma, stream, proc);
     }
     return done;
 }
@@ -216,7 +217,7 @@ static bool complete_target(struct arx_rma *rma, struct arx_rma_target *target, 
         bool answered = true;
 
         while (answered && stream->in_flight.head && stream->in_flight.head->call_id <= call_id)
-            answered = complete_first(rma, stream, target->proc, call_id, may_wait);
+            answered = complete_oldest_op(rma, stream, target->proc, call_id, may_wait);
         done &= answered;
     }
     atomic_thread_fence(memory_order_seq_cst);
@@ -232,7 +233,7 @@ bool arx_rma_complete(struct arx_rma *rma, struct arx_ranks ranks, arx_call_id c
     ARX_RMA_FOR_TARGETS (target, rma, ranks)
         done &= complete_target(rma, target, call_id, may_wait);
     if (done && has_writes)
-        arx_rma_order_after(rma, ranks, call_id, ~0U);
+        arx_rma_order_later_ops_after(rma, ranks, call_id, ~0U);
     return done;
 }
 
@@ -240,8 +241,9 @@ static bool has_unflushed_write(const struct arx_rma_target *target, arx_call_id
 {
     bool has_write = false;
 
-    for (int op = 0; op < ARX_OPS; op++)
-        has_write |= target->oldest_write[op] != 0 && target->oldest_write[op] <= call_id;
+    for (int op = 0; op < ARX_OP_COUNT; op++)
+        has_write |=
+            target->oldest_write_call_id[op] != 0 && target->oldest_write_call_id[op] <= call_id;
     return has_write;
 }
 
@@ -253,7 +255,7 @@ bool arx_rma_test(struct arx_rma *rma, struct arx_ranks ranks, arx_call_id call_
         if (!is_fence || !has_unflushed_write(target, call_id))
             continue;
         if (target_has_answered(target, call_id))
-            flush_issued(rma, target);
+            flush_issued_ops(rma, target);
         else
             is_done = false;
     }
@@ -263,7 +265,7 @@ bool arx_rma_test(struct arx_rma *rma, struct arx_ranks ranks, arx_call_id call_
 /* Returns whether the blocking call `call_id` may still have operations queued or in flight at the
  * target. A small write can be complete locally as soon as it is issued. Its call then need not
  * wait for earlier calls to the same target. */
-static bool call_is_pending(const struct arx_rma_target *target, arx_call_id call_id)
+static bool call_may_be_pending(const struct arx_rma_target *target, arx_call_id call_id)
 {
     bool is_pending = target->queue.head != NULL;
 
@@ -283,9 +285,9 @@ void arx_rma_finish_call(struct arx_rma *rma, enum arx_op op, int proc, arx_call
         arx_rma_flush(rma, arx_one_rank(proc));
         return;
     }
-    if (target != NULL && call_is_pending(target, call_id))
+    if (target != NULL && call_may_be_pending(target, call_id))
         complete_target(rma, target, call_id, true);
-    arx_rma_order_after(rma, arx_one_rank(proc), call_id, 1U << op);
+    arx_rma_order_later_ops_after(rma, arx_one_rank(proc), call_id, 1U << op);
 }
 
 /* Returns whether a flush can finish without further help from the target, once the target has
@@ -359,5 +361,5 @@ void arx_rma_flush(struct arx_rma *rma, struct arx_ranks ranks)
              stream = stream->next)
             flush_window_if_many_written(rma, stream->window);
     ARX_RMA_FOR_TARGETS (target, rma, ranks)
-        flush_issued(rma, target);
+        flush_issued_ops(rma, target);
 }

@@ -50,15 +50,15 @@ struct arx_rma_op {
     enum arx_rma_state state;
     enum arx_op op;
     arx_call_id call_id;
-    bool follows_flush;
+    bool follows_flush; /* may be issued only after a flush of its target */
     /* True if the MPI call that issues this operation would itself wait for the target. Such an
      * operation is queued as if it had to follow a flush. */
     bool needs_target;
     bool is_direct; /* carried out by load and store, without MPI */
 
     struct arx_region region;
-    size_t offset;
-    struct arx_byte_range reach;
+    size_t offset;               /* the target's offset from the start of `region` */
+    struct arx_byte_range reach; /* the target bytes accessed, relative to `offset` */
     struct arx_saved_scale scale;
     struct arx_rmw rmw;
     /* For a vector with `blocks`, the shape is a single row with the total length of the blocks. */
@@ -81,11 +81,12 @@ struct arx_rma_op {
 typedef ARX_FIFO(struct arx_rma_op) arx_rma_fifo;
 
 /* A stream records the operations that have been issued to one target in one window since the last
- * MPI_Win_flush. Operations are grouped this way because one flush completes exactly one stream. */
+ * MPI_Win_flush. Operations are grouped this way because MPI_Win_flush takes one target and one
+ * window. */
 struct arx_rma_stream {
     struct arx_rma_stream *next;
     const struct arx_window *window;
-    int member;
+    int member; /* the target's rank in the window's group */
     arx_rma_fifo in_flight, buffered;
     /* The number of unflushed writes whose records have been freed. They still count towards the
      * limit on pending operations, because MPI may still hold them. */
@@ -117,6 +118,7 @@ struct arx_rma_stream {
      * ping has completed, the target is known to be answering, so a flush is unlikely to block. */
     MPI_Request ping;
     arx_call_id pinged_call_id;
+    /* The buffers that receive the one-byte gets. Their values are never used. */
     char ping_byte, read_back_byte;
 };
 
@@ -130,15 +132,17 @@ struct arx_rma_target {
      * flush. */
     arx_rma_fifo queue;
     /* For each kind of operation, the call id of the oldest unflushed write of that kind, or 0. */
-    arx_call_id oldest_write[ARX_OPS];
+    arx_call_id oldest_write_call_id[ARX_OP_COUNT];
 };
 
 struct arx_rma {
+    /* `is_hardware` is true if the network completes puts and gets without the target's help. */
     bool is_hardware, has_servers;
     bool orders_accumulates; /* ARMCI_ORDERING=strict asks for order between accumulates too */
     /* Whether a fence may use MPI_Win_flush_all. It may not in a job with servers. Nor may it in a
      * profiled job, because the profile could not tell which target caused the wait. */
     bool may_flush_windows;
+    /* Whether strided and vector transfers use derived datatypes, as ARX_METHOD_ constants. */
     long long strided_method, vector_method;
 
     LIST_HEAD(, arx_rma_target) targets;
@@ -156,25 +160,25 @@ struct arx_rma {
      * the other entries are kept for reuse. */
     struct arx_batch *batches[33];
     int batch_count;
-    arx_call_id *last_call_id;
+    arx_call_id *last_call_id; /* the router's counter of calls */
     /* The call id of the last batch that was sent, indexed by the target's rank modulo
-     * ARX_RANK_BITS. */
-    arx_call_id last_batch[ARX_RANK_BITS];
+     * ARX_RANK_MASK_BITS. */
+    arx_call_id last_batch_call_ids[ARX_RANK_MASK_BITS];
 
     struct arx_warm_up *warm_up; /* NULL unless the connection warm-up is running */
     struct arx_rma_op *free_ops;
     struct arx_rma_stream *free_streams;
     struct arx_rma_target *free_targets;
-    struct arx_segment *sort_buffer;
+    struct arx_segment *sort_buffer; /* scratch space for sorting a vector's segments */
     struct arx_staging staging;
     struct arx_datatypes datatypes;
 };
 
 /* Returns the displacement of a byte in the target's window that lies after the program's data. The
  * channel can read that byte at any time without conflicting with the program. */
-static inline MPI_Aint arx_rma_tail_of(const struct arx_rma_stream *stream)
+static inline MPI_Aint arx_rma_tail_displacement(const struct arx_rma_stream *stream)
 {
-    return arx_member_tail(arx_window_member(stream->window, (size_t)stream->member));
+    return arx_member_tail_displacement(arx_window_member(stream->window, (size_t)stream->member));
 }
 
 /* Loops over the targets among `ranks` at which operations are pending. The loop's body may free
@@ -204,7 +208,7 @@ struct arx_rma_submission {
      * operation of the same call wrote. */
     bool next_follows_flush;
     /* the bytes that the transfer has accumulated since its last flush */
-    size_t unflushed_accumulates;
+    size_t unflushed_accumulate_bytes;
 };
 
 bool arx_rma_may_use_datatypes(const struct arx_transfer *transfer, long long method,
@@ -267,8 +271,8 @@ bool arx_rma_may_overlap_write(const struct arx_rma_target *target, const struct
 /* Records that the program has seen its writes to `ranks` up to `call_id` complete locally, so that
  * later operations must not overtake them. `ops` selects the kinds of write to record, with the bit
  * 1 << op for each kind. */
-void arx_rma_order_after(struct arx_rma *rma, struct arx_ranks ranks, arx_call_id call_id,
-                         unsigned ops);
+void arx_rma_order_later_ops_after(struct arx_rma *rma, struct arx_ranks ranks, arx_call_id call_id,
+                                   unsigned ops);
 
 /* Frees the target's streams that have nothing pending. If no stream and no queued operation
  * remains, it frees the target too. */

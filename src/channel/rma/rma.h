@@ -25,7 +25,7 @@ void arx_rma_destroy(struct arx_rma *rma);
 
 /* Returns whether the network can complete this transfer without the target's help. The router asks
  * this only in a job with servers, and sends the transfer to the server if the answer is no. */
-bool arx_rma_suits_hardware(struct arx_rma *rma, const struct arx_transfer *transfer);
+bool arx_rma_hardware_can_complete(struct arx_rma *rma, const struct arx_transfer *transfer);
 
 /* These calls start and stop the connection warm-up, which opens the RMA connection to each target
  * in the background (see warm_up.h). Both calls are collective. Between them, the targets may be
@@ -36,7 +36,7 @@ void arx_rma_stop_warm_up(struct arx_rma *rma);
 /* Reads one byte from every other member of the window. On some MPIs the first operation on each
  * target waits for that target, so this call makes the first operations while all members are
  * inside MPI. This call is collective over the window, and does not need the router's lock. */
-void arx_rma_touch_members(const struct arx_window *window);
+void arx_rma_connect_to_members(const struct arx_window *window);
 
 /* Cuts a transfer into MPI operations, and issues or queues them. This function waits only if too
  * much work is pending, or if a blocking transfer must follow a flush. */
@@ -49,7 +49,7 @@ void arx_rma_send_batches(struct arx_rma *rma, struct arx_ranks ranks);
 
 /* Returns a call id that is at least as high as the id of every batch that has been sent to any of
  * `ranks`. */
-arx_call_id arx_rma_last_batch(const struct arx_rma *rma, struct arx_ranks ranks);
+arx_call_id arx_rma_last_batch_call_id(const struct arx_rma *rma, struct arx_ranks ranks);
 
 /* Returns whether any write to `proc` has completed locally but has not been flushed. If there is
  * no such write, loads and stores on the memory of `proc` may bypass this channel. This function

@@ -9,8 +9,9 @@
 #define MAX_FETCHED_GAP_BYTES 64
 
 /* The maximum number of blocks in a datatype, in a window whose MPI component defers operations, as
- * Open MPI 4's pt2pt does. If a datatype's description does not fit in pt2pt's 8 KiB buffer, it is
- * sent in a separate message, and two ranks that do so at the same time can deadlock. */
+ * Open MPI 4's pt2pt does. If a datatype's description does not fit in pt2pt's 8 KiB buffer, pt2pt
+ * sends the description in a separate message, and two ranks that send such messages at the same
+ * time can deadlock. */
 #define MAX_BLOCKS_IN_DEFERRING_WINDOW 512
 
 /* A vector with at most this many segments is sent as one operation for each segment. That is
@@ -36,7 +37,7 @@ static size_t form_blocks(struct arx_rma_op *op, struct arx_segment *segments, s
         const bool extends_block = i > 0 && start <= end + gap;
         const size_t added_bytes = extends_block ? start + bytes - end : bytes;
 
-        if (packed + added_bytes > ARX_STAGING_PIECE ||
+        if (packed + added_bytes > ARX_MAX_STAGING_BUFFER_BYTES ||
             (!extends_block && (size_t)blocks->count == max_blocks))
             break;
         if (!extends_block) {
@@ -57,8 +58,8 @@ static size_t form_blocks(struct arx_rma_op *op, struct arx_segment *segments, s
 
 /* Copies the segments' data into the buffer `packed`, and scales it for an accumulate. If several
  * puts have the same target address, the last in the program's order wins, because the sort was
- * stable. Several accumulates to the same address are summed here; they are always of integers, so
- * the sum does not depend on the order. */
+ * stable. Several accumulates to the same address are summed here; only integer accumulates reach
+ * this function with equal addresses, so the sum does not depend on the order. */
 static void pack_segments(const struct arx_transfer *transfer, const struct arx_segment *segments,
                           size_t count, char *packed)
 {
@@ -73,7 +74,7 @@ static void pack_segments(const struct arx_transfer *transfer, const struct arx_
             arx_scale_row(packed + segments[i].offset, segments[i].local, bytes, transfer->scale);
 }
 
-static size_t max_blocks_in(const struct arx_window *window)
+static size_t max_datatype_blocks(const struct arx_window *window)
 {
     return arx_min((size_t)arx_quirks.max_blocks,
                    window->defers_operations ? MAX_BLOCKS_IN_DEFERRING_WINDOW : ARX_MAX_SEGMENTS);
@@ -87,9 +88,9 @@ static size_t submit_blocks(struct arx_rma_submission *submission, struct arx_se
     const struct arx_transfer *transfer = submission->transfer;
     struct arx_staging *staging = &submission->rma->staging;
     const size_t bytes = transfer->list->bytes;
-    const size_t max_blocks = arx_min(available, max_blocks_in(transfer->region->window));
-    struct arx_rma_op *op =
-        arx_rma_begin_op(submission->rma, transfer, arx_min(available * bytes, ARX_STAGING_PIECE));
+    const size_t max_blocks = arx_min(available, max_datatype_blocks(transfer->region->window));
+    struct arx_rma_op *op = arx_rma_begin_op(
+        submission->rma, transfer, arx_min(available * bytes, ARX_MAX_STAGING_BUFFER_BYTES));
 
     op->indices = arx_staging_acquire(staging, max_blocks * (sizeof(MPI_Aint) + sizeof(int)));
     op->blocks.displacements = op->indices;
@@ -110,8 +111,8 @@ static size_t submit_blocks(struct arx_rma_submission *submission, struct arx_se
     return count;
 }
 
-static void submit_sorted(struct arx_rma_submission *submission, struct arx_segment *sorted,
-                          size_t count)
+static void submit_sorted_segments(struct arx_rma_submission *submission,
+                                   struct arx_segment *sorted, size_t count)
 {
     for (size_t done = 0; done < count;)
         done += submit_blocks(submission, sorted + done, count - done);
@@ -133,7 +134,7 @@ static void submit_in_layers(struct arx_rma_submission *submission, struct arx_s
                 sorted[remaining++] = sorted[i];
             else
                 layer[layer_count++] = sorted[i];
-        submit_sorted(submission, layer, layer_count);
+        submit_sorted_segments(submission, layer, layer_count);
         submission->next_follows_flush = arx_transfer_needs_order(submission->transfer);
         count = remaining;
     }
@@ -186,7 +187,7 @@ void arx_rma_submit_segments(struct arx_rma_submission *submission)
      * keeps the program's order only between writes to exactly the same address. Also send the
      * segments one by one if they are very long or very few, or if datatypes must not be used. */
     if (overlap > (transfer->op == ARX_GET ? ARX_DISJOINT : ARX_DUPLICATES) ||
-        list->bytes > ARX_STAGING_PIECE ||
+        list->bytes > ARX_MAX_STAGING_BUFFER_BYTES ||
         (list->count <= MAX_SEGMENTS_SENT_SINGLY && overlap == ARX_DISJOINT &&
          rma->vector_method == ARX_METHOD_AUTO) ||
         !arx_rma_may_use_datatypes(transfer, rma->vector_method, list->bytes))
@@ -197,5 +198,5 @@ void arx_rma_submit_segments(struct arx_rma_submission *submission)
         submit_in_layers(submission, sorted, sorted == buffer ? buffer + ARX_MAX_SEGMENTS : buffer,
                          list->count);
     else
-        submit_sorted(submission, sorted, list->count);
+        submit_sorted_segments(submission, sorted, list->count);
 }

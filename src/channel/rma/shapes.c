@@ -23,8 +23,8 @@ bool arx_rma_may_use_datatypes(const struct arx_transfer *transfer, long long me
 {
     if (method != ARX_METHOD_AUTO)
         return method == ARX_METHOD_DIRECT;
-    return row_bytes < arx_quirks.row_by_row_threshold &&
-           (transfer->op != ARX_ACC || arx_quirks.typed_accumulates);
+    return row_bytes < arx_quirks.row_by_row_min_bytes &&
+           (transfer->op != ARX_ACC || arx_quirks.derived_type_accumulates_work);
 }
 
 static bool needs_staging(const struct arx_rma *rma, const struct arx_transfer *transfer,
@@ -48,7 +48,7 @@ static bool needs_staging(const struct arx_rma *rma, const struct arx_transfer *
 static size_t max_piece_bytes(const struct arx_rma_submission *submission,
                               const struct arx_shape *shape, bool is_staged)
 {
-    const size_t limit = is_staged ? ARX_STAGING_PIECE : MAX_OPERATION_BYTES;
+    const size_t limit = is_staged ? ARX_MAX_STAGING_BUFFER_BYTES : MAX_OPERATION_BYTES;
     const enum arx_op op = submission->transfer->op;
     const bool is_message_based =
         op == ARX_ACC || !arx_shape_is_dense(shape, arx_op_remote_side(op));
@@ -89,10 +89,10 @@ static void submit_piece(struct arx_rma_submission *submission, size_t offset, c
                        transfer->scale.factor, piece, op->staged, local);
     if (is_staged && arx_shape_is_dense(piece, arx_op_remote_side(transfer->op)))
         arx_shape_set_row(&op->shape, piece->bytes);
-    submission->unflushed_accumulates += transfer->op == ARX_ACC ? piece->bytes : 0;
-    if (submission->unflushed_accumulates > MAX_UNFLUSHED_ACCUMULATE_BYTES) {
+    submission->unflushed_accumulate_bytes += transfer->op == ARX_ACC ? piece->bytes : 0;
+    if (submission->unflushed_accumulate_bytes > MAX_UNFLUSHED_ACCUMULATE_BYTES) {
         submission->next_follows_flush = true;
-        submission->unflushed_accumulates = piece->bytes;
+        submission->unflushed_accumulate_bytes = piece->bytes;
     }
     arx_rma_submit(submission, op);
 }

@@ -36,7 +36,7 @@ static bool has_queue(const struct arx_rma *rma, int proc)
 
 bool arx_rma_must_follow_flush(const struct arx_rma *rma, const struct arx_transfer *transfer)
 {
-    return (transfer->overlaps_call && has_queue(rma, transfer->region->proc)) ||
+    return (transfer->overlaps_earlier_transfer && has_queue(rma, transfer->region->proc)) ||
            could_overtake_write(rma, transfer->op, transfer->rmw.update, transfer->region,
                                 transfer->offset, transfer->reach);
 }

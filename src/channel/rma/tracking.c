@@ -130,8 +130,8 @@ struct arx_rma_stream *arx_rma_op_track(struct arx_rma *rma, struct arx_rma_op *
         stream->written_low = arx_min(stream->written_low, offset + (size_t)op->reach.low);
         stream->written_high = arx_max(stream->written_high, offset + (size_t)op->reach.high);
         stream->written_allocations |= allocation_bit(op->region.allocation);
-        if (target->oldest_write[op->op] == 0)
-            target->oldest_write[op->op] = op->call_id;
+        if (target->oldest_write_call_id[op->op] == 0)
+            target->oldest_write_call_id[op->op] = op->call_id;
     }
     return stream;
 }
@@ -149,15 +149,16 @@ bool arx_rma_may_overlap_write(const struct arx_rma_target *target, const struct
            stream->written_low < offset + (size_t)reach.high;
 }
 
-void arx_rma_order_after(struct arx_rma *rma, struct arx_ranks ranks, arx_call_id call_id,
-                         unsigned ops)
+void arx_rma_order_later_ops_after(struct arx_rma *rma, struct arx_ranks ranks, arx_call_id call_id,
+                                   unsigned ops)
 {
     ARX_RMA_FOR_TARGETS (target, rma, ranks) {
         _Atomic unsigned *kinds = &rma->unflushed_writes[target->proc];
         unsigned new_kinds = *kinds;
 
-        for (int op = 0; op < ARX_OPS; op++)
-            if (target->oldest_write[op] != 0 && target->oldest_write[op] <= call_id)
+        for (int op = 0; op < ARX_OP_COUNT; op++)
+            if (target->oldest_write_call_id[op] != 0 &&
+                target->oldest_write_call_id[op] <= call_id)
                 new_kinds |= ops & 1U << op;
         atomic_store_explicit(kinds, new_kinds, memory_order_release);
     }
@@ -224,7 +225,7 @@ void arx_rma_target_prune(struct arx_rma *rma, struct arx_rma_target *target)
         }
     }
     if (!has_writes) {
-        memset(target->oldest_write, 0, sizeof target->oldest_write);
+        memset(target->oldest_write_call_id, 0, sizeof target->oldest_write_call_id);
         atomic_store_explicit(&rma->unflushed_writes[target->proc], 0, memory_order_release);
     }
     if (target->streams == NULL && target->queue.head == NULL) {

@@ -8,6 +8,7 @@
 
 enum peer_state { UNTRIED, CONNECTING, CONNECTED };
 
+/* The get of one byte that opens the RMA connection to `proc`. */
 struct first_get {
     int proc;
     char byte;
@@ -16,7 +17,7 @@ struct first_get {
 
 struct arx_warm_up {
     const struct arx_allocation *allocation;
-    int peers_left;
+    int peers_left;  /* how many more ranks may be connected */
     uint8_t *states; /* the peer_state of each world rank */
     /* The get for target rank r is at index r % MAX_GETS_IN_FLIGHT. */
     struct first_get gets[MAX_GETS_IN_FLIGHT];

@@ -3,25 +3,25 @@
 #include "procs/polling.h"
 
 struct arx_stripe_lock arx_private_locks[ARX_STRIPE_LOCKS];
-ARX_THREAD_LOCAL bool arx_is_serving;
+ARX_THREAD_LOCAL bool arx_thread_is_serving;
 
 /* This wait deliberately does not poll MPI. The lock's holder never waits for MPI, so polling would
- * not help it. Worse, a poll could serve a request that needs another stripe lock, which the
- * calling thread may already hold. */
+ * not make the holder finish sooner. Worse, a poll could serve a request that needs another stripe
+ * lock, which the calling thread may already hold. */
 void arx_stripe_wait(struct arx_stripe_lock *lock, bool holds_lock)
 {
     struct arx_wait wait;
 
     if (holds_lock)
         arx_stripe_release(lock);
-    if (arx_is_serving)
+    if (arx_thread_is_serving)
         atomic_store(&lock->is_wanted, true);
     arx_wait_begin(&wait, "another rank's accumulate", ARX_NO_PEER);
-    for (unsigned long round = 0; (!arx_is_serving && atomic_load(&lock->is_wanted)) ||
+    for (unsigned long round = 0; (!arx_thread_is_serving && atomic_load(&lock->is_wanted)) ||
                                   atomic_load(&lock->taken) || atomic_exchange(&lock->taken, 1);
          round++)
         arx_spin_or_yield(round);
-    if (arx_is_serving)
+    if (arx_thread_is_serving)
         atomic_store_explicit(&lock->is_wanted, false, memory_order_relaxed);
     arx_wait_end(&wait);
 }
@@ -140,17 +140,17 @@ ARX_INLINE void transfer_segments(enum arx_op op, struct arx_mapping mapping, ui
 void arx_shm_transfer_segments(enum arx_op op, struct arx_mapping mapping, uintptr_t base,
                                const struct arx_segment_list *list, struct arx_scale scale)
 {
-#define TRANSFER(op)                                                          \
+#define TRANSFER_SEGMENTS(op)                                                 \
     (list->bytes == 8 ? transfer_segments(op, mapping, base, *list, 8, scale) \
                       : transfer_segments(op, mapping, base, *list, list->bytes, scale))
 
     arx_shm_fence_before(op);
     if (op == ARX_GET)
-        TRANSFER(ARX_GET);
+        TRANSFER_SEGMENTS(ARX_GET);
     else if (op == ARX_PUT)
-        TRANSFER(ARX_PUT);
+        TRANSFER_SEGMENTS(ARX_PUT);
     else
-        TRANSFER(ARX_ACC);
+        TRANSFER_SEGMENTS(ARX_ACC);
     arx_shm_fence_after(op);
 }
 

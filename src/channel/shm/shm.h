@@ -86,7 +86,7 @@ ARX_INLINE bool arx_fits_in_one_stripe(struct arx_stripes stripes, size_t offset
 }
 
 /* Whether this thread is acting as a server. */
-ARX_EXTERN ARX_THREAD_LOCAL bool arx_is_serving;
+ARX_EXTERN ARX_THREAD_LOCAL bool arx_thread_is_serving;
 
 /* Waits for a lock, and returns holding it. This is the slow path of arx_stripe_acquire.
  * `holds_lock` says that the caller has just taken the lock while a server wanted it; the lock is
