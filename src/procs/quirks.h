@@ -32,7 +32,8 @@ struct arx_quirks {
     bool window_attempt_prints_errors;
     bool disconnects_in_exit_handler; /* MPI disconnects from its launcher in an exit handler */
 
-    bool derived_type_accumulates_work; /* false if their sums can be wrong */
+    /* Accumulates with derived datatypes give correct results. */
+    bool derived_type_accumulates_work;
     /* A local flush that follows a put may fail to complete the operations before that put. */
     bool local_flush_unreliable_after_put;
     bool flush_misses_puts;  /* a flush may return before small puts have landed */
@@ -41,18 +42,18 @@ struct arx_quirks {
     bool notices_madvise;
     /* If MPI cannot pin a window's memory, it carries out the window's operations by messages. */
     bool survives_pin_limit;
-    bool
-        thread_multiple_may_disable_rdma; /* MPI_THREAD_MULTIPLE may silently move the job to TCP */
+    /* MPI_THREAD_MULTIPLE may silently move the job to TCP. */
+    bool thread_multiple_may_disable_rdma;
     /* MPI sends a small operation at once, and does not hold it back until a flush. */
     bool sends_at_once;
     /* MPI_Rget of contiguous bytes works correctly, and is quicker than MPI_Get and a flush. */
     bool prefers_rget;
     /* MPI_Win_shared_query may be called on a window from MPI_Win_allocate, as MPI 4.1 allows. */
     bool can_query_allocated_window;
-    bool concurrent_windows_collide; /* windows made at the same time on a host may get the same
-                                        memory */
-    bool thread_multiple_prevents_windows; /* over TCP, no window can be made at MPI_THREAD_MULTIPLE
-                                            */
+    /* Windows that are made at the same time on a host may get the same memory. */
+    bool concurrent_windows_collide;
+    /* Over TCP, no window can be made at MPI_THREAD_MULTIPLE. */
+    bool thread_multiple_prevents_windows;
     /* MPI_T can be asked which folders hold the files behind shared windows. */
     bool mpi_t_reports_window_folders;
     /* A receive from MPI_ANY_SOURCE can miss a message that arrived before the receive was

@@ -9,11 +9,12 @@
 
 /* This struct summarises the run of one rank. All its times are in seconds. */
 struct arx_rank_summary {
-    int node;                     /* the number of the rank's node */
-    int server;                   /* the index of the rank's server in `servers`, if any */
-    double library_seconds;       /* the time in all the calls that the profile measures */
-    double synchronising_seconds; /* the part of that time spent in collectives and messages */
-    double waiting_seconds;       /* the time spent waiting, in MPI or in the library's loops */
+    int node;               /* the number of the rank's node */
+    int server;             /* the index of the rank's server in `servers`, if any */
+    double library_seconds; /* the time in all the calls that the profile measures */
+    /* The part of `library_seconds` that was spent in collectives and messages. */
+    double synchronising_seconds;
+    double waiting_seconds; /* the time spent waiting, in MPI or in the library's loops */
     /* The most memory that the program had asked for, and the most that the library held. */
     long peak_allocated_bytes, peak_held_bytes;
 };

@@ -123,8 +123,8 @@ enum arx_command_kind {
     /* Makes the server read the file descriptors that wait in its Unix socket. A caller sends this
      * command when the socket is full. */
     ARX_COMMAND_RECEIVE_DESCRIPTORS,
-    ARX_COMMAND_REPORT_LOAD, /* Asks how busy the server has been. The result is an arx_server_load.
-                              */
+    /* Asks how busy the server has been. The result is an arx_server_load. */
+    ARX_COMMAND_REPORT_LOAD,
 };
 
 struct arx_command {
