@@ -154,22 +154,28 @@ ARX_NOINLINE static void execute_segments(const struct arx_command_context *cont
 {
     const struct arx_scale scale = read_scale(request, command);
     const size_t bytes = command->bytes;
+    const size_t position = command->position;
+    const bool is_get = command->op == ARX_GET;
+    /* Each segment has an entry in the request: its offset, and then its data if it is a write. */
+    const size_t entry_bytes = sizeof(uint32_t) + (is_get ? 0 : bytes);
     void *remote[SEGMENTS_PER_BATCH];
     void *local[SEGMENTS_PER_BATCH];
 
     for (size_t done = 0; done < command->count; done += SEGMENTS_PER_BATCH) {
         const struct arx_segment_list list = {
             remote, local, arx_min(command->count - done, SEGMENTS_PER_BATCH), bytes};
+        char *entries = read_request_bytes(request, list.count * entry_bytes);
+        char *data =
+            is_get ? extend_reply(request, reply, list.count * bytes) : entries + sizeof(uint32_t);
         size_t max_offset = 0;
 
         for (size_t i = 0; i < list.count; i++) {
             uint32_t segment_offset;
 
-            memcpy(&segment_offset, read_request_bytes(request, sizeof segment_offset),
-                   sizeof segment_offset);
+            memcpy(&segment_offset, entries + i * entry_bytes, sizeof segment_offset);
             max_offset = arx_max(max_offset, segment_offset);
-            remote[i] = (void *)(uintptr_t)(command->position + segment_offset);
-            local[i] = caller_side_buffer(request, reply, command->op, bytes);
+            remote[i] = (void *)(uintptr_t)(position + segment_offset);
+            local[i] = data + i * (is_get ? bytes : entry_bytes);
         }
         arx_shm_transfer_segments(command->op,
                                   checked_mapping_of(context, request, command,

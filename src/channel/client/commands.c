@@ -85,16 +85,21 @@ ARX_INLINE struct arx_message *message_with_room(struct arx_client *client,
     return message;
 }
 
-/* Returns a command of the given kind that addresses the byte at `offset` in the target region. The
- * caller fills in the remaining fields. */
-ARX_INLINE struct arx_command command_at_offset(const struct arx_region *region,
-                                                enum arx_command_kind kind, size_t offset)
+/* Adds a command that addresses the byte at `position` in the part of a window that holds `region`.
+ * The caller fills in the remaining fields. They are written straight into the message, because a
+ * processor stalls when it copies a struct whose narrow fields it has only just stored. */
+ARX_INLINE struct arx_command *add_command(struct arx_message *message,
+                                           const struct arx_region *region,
+                                           enum arx_command_kind kind, size_t position)
 {
-    return (struct arx_command){.kind = (uint8_t)kind,
-                                .stripe_shift = (uint8_t)region->allocation->stripe_shift,
-                                .first_stripe_lock = arx_first_stripe_lock(region->allocation),
-                                .key = arx_region_owner(region)->key,
-                                .position = region->start + offset};
+    struct arx_command *command = arx_message_add_command(message, (struct arx_command){0});
+
+    command->kind = (uint8_t)kind;
+    command->stripe_shift = (uint8_t)region->allocation->stripe_shift;
+    command->first_stripe_lock = arx_first_stripe_lock(region->allocation);
+    command->key = arx_region_owner(region)->key;
+    command->position = position;
+    return command;
 }
 
 /* Returns whether MPI may pin the target's memory. Pinning is not allowed if the window is sparse,
@@ -104,37 +109,31 @@ ARX_INLINE bool may_pin(const struct arx_region *region)
     return !region->window->is_sparse && !arx_world.pinning_is_limited;
 }
 
-ARX_INLINE struct arx_command new_data_command(const struct arx_transfer *transfer,
-                                               enum arx_command_kind kind, size_t offset,
-                                               size_t bytes)
-{
-    struct arx_command command = command_at_offset(transfer->region, kind, offset);
-
-    command.type = transfer->scale.type & 0xf;
-    command.bytes = (uint32_t)bytes;
-    command.op = (uint8_t)transfer->op;
-    command.may_pin = may_pin(transfer->region);
-    /* Clear the fields that select the allocation's locks, which only an accumulate needs. Segments
-     * of puts or gets in different allocations of one window can then share a command. */
-    if (transfer->op != ARX_ACC)
-        command.stripe_shift = command.first_stripe_lock = 0;
-
-    return command;
-}
-
 ARX_INLINE size_t factor_bytes(const struct arx_transfer *transfer)
 {
     return transfer->op == ARX_ACC ? arx_round_up_to_8(arx_type_size(transfer->scale.type)) : 0;
 }
 
-ARX_INLINE void add_factor(struct arx_message *message, const struct arx_transfer *transfer)
+/* Adds a command for a put, get or accumulate whose rows or segments have `bytes` each. For an
+ * accumulate, the scale factor is added too. */
+ARX_INLINE struct arx_command *add_data_command(struct arx_message *message,
+                                                const struct arx_transfer *transfer,
+                                                enum arx_command_kind kind, size_t position,
+                                                size_t bytes)
 {
+    struct arx_command *command = add_command(message, transfer->region, kind, position);
+
+    command->bytes = (uint32_t)bytes;
+    command->op = (uint8_t)transfer->op;
+    command->may_pin = may_pin(transfer->region);
     if (transfer->op != ARX_ACC)
-        return;
+        return command;
     char *factor = arx_message_extend(message, factor_bytes(transfer));
 
+    command->type = transfer->scale.type & 0xf;
     memset(factor, 0, 8);
     arx_copy_row(factor, transfer->scale.factor, arx_type_size(transfer->scale.type));
+    return command;
 }
 
 ARX_INLINE size_t shape_command_bytes(const struct arx_transfer *transfer,
@@ -159,12 +158,10 @@ ARX_INLINE size_t inline_piece_bytes(const struct arx_client *client,
 ARX_INLINE void add_shape_command(struct arx_message *message, const struct arx_transfer *transfer,
                                   size_t offset, char *local, const struct arx_shape *piece)
 {
-    struct arx_command command =
-        new_data_command(transfer, ARX_COMMAND_SHAPE, offset, piece->count[0]);
+    struct arx_command *command = add_data_command(
+        message, transfer, ARX_COMMAND_SHAPE, transfer->region->start + offset, piece->count[0]);
 
-    command.count = (uint16_t)piece->levels;
-    arx_message_add_command(message, command);
-    add_factor(message, transfer);
+    command->count = (uint16_t)piece->levels;
     for (int level = 1; level <= piece->levels; level++)
         *(struct arx_level *)arx_message_extend(message, sizeof(struct arx_level)) =
             (struct arx_level){(uint32_t)piece->count[level],
@@ -272,58 +269,70 @@ ARX_NOINLINE static void add_long_shape(struct arx_client *client,
     } while (arx_walk_next(&walk));
 }
 
-/* Returns whether the message's last command equals `command`, apart from its count of segments,
- * and has the same scale factor. If so, more segments can be appended to the last command. */
-static bool continues_last_command(const struct arx_message *message,
-                                   const struct arx_transfer *transfer, struct arx_command command)
+/* Returns whether the message's last command is a list of segments to which this transfer's
+ * segments can be appended. */
+ARX_INLINE bool continues_last_command(const struct arx_message *message,
+                                       const struct arx_transfer *transfer, size_t position,
+                                       size_t bytes)
 {
-    if (message == NULL || message->last_command == NULL)
+    const struct arx_allocation *allocation = transfer->region->allocation;
+    const struct arx_command *last = message != NULL ? message->last_command : NULL;
+
+    if (last == NULL || last->kind != ARX_COMMAND_SEGMENTS || last->op != transfer->op ||
+        last->key != arx_region_owner(transfer->region)->key || last->position != position ||
+        last->bytes != bytes)
         return false;
-    command.count = message->last_command->count;
-    return memcmp(message->last_command, &command, sizeof command) == 0 &&
-           (transfer->op != ARX_ACC || memcmp(message->last_command + 1, transfer->scale.factor,
-                                              arx_type_size(transfer->scale.type)) == 0);
+    /* Only an accumulate uses the allocation's stripe locks. So one command can serve puts or gets
+     * in all the allocations of a window. */
+    return transfer->op != ARX_ACC ||
+           (last->type == transfer->scale.type && last->stripe_shift == allocation->stripe_shift &&
+            last->first_stripe_lock == arx_first_stripe_lock(allocation) &&
+            memcmp(last + 1, transfer->scale.factor, arx_type_size(transfer->scale.type)) == 0);
 }
 
 /* Adds as many segments of `list` as fit in one command, starting at index `first`, and returns the
  * index of the first segment that was not added. A segment's offset from the command's position has
  * 32 bits, so one command covers one aligned range of 4 GiB. */
-static size_t add_short_segments(struct arx_client *client, const struct arx_transfer *transfer,
-                                 const struct arx_segment_list *list, size_t first)
+ARX_INLINE size_t add_short_segments(struct arx_client *client, const struct arx_transfer *transfer,
+                                     const struct arx_segment_list *list, size_t first)
 {
     const size_t bytes = list->bytes;
     const bool is_get = transfer->op == ARX_GET;
     const uintptr_t attachment_base = transfer->region->base - transfer->region->start;
     const struct arx_command_size size = {sizeof(uint32_t) + (is_get ? 0 : bytes),
                                           is_get ? bytes : 0, is_get};
-    struct arx_command command = new_data_command(transfer, ARX_COMMAND_SEGMENTS, 0, bytes);
+    const size_t position =
+        ((uintptr_t)list->remote[first] - attachment_base) & ~(size_t)UINT32_MAX;
     struct arx_message *message = last_message(client, transfer);
 
-    command.position = ((uintptr_t)list->remote[first] - attachment_base) & ~(size_t)UINT32_MAX;
-    if (!continues_last_command(message, transfer, command) ||
+    if (!continues_last_command(message, transfer, position, bytes) ||
         !arx_message_has_room(message, size)) {
-        struct arx_command_size with_command = size;
+        const size_t command_bytes = sizeof(struct arx_command) + factor_bytes(transfer);
 
-        with_command.request_bytes += sizeof command + factor_bytes(transfer);
-        message = message_with_room(client, transfer, with_command);
-        arx_message_add_command(message, command);
-        add_factor(message, transfer);
+        message = message_with_room(client, transfer,
+                                    (struct arx_command_size){command_bytes + size.request_bytes,
+                                                              size.reply_bytes, size.destinations});
+        add_data_command(message, transfer, ARX_COMMAND_SEGMENTS, position, bytes);
     }
-    const size_t end = arx_min(list->count, first + arx_message_room_for(message, size));
-    const uintptr_t command_address = attachment_base + command.position;
+    /* One segment is known to fit. Working out how many more would fit takes slow divisions. */
+    const size_t end =
+        list->count == 1 ? 1 : arx_min(list->count, first + arx_message_room_for(message, size));
+    void *const *remote = list->remote;
+    void *const *local = list->local;
+    const uintptr_t command_address = attachment_base + position;
     char *request = message->request + message->length;
     size_t next = first;
 
-    for (; next < end && (uintptr_t)list->remote[next] - command_address <= UINT32_MAX; next++) {
-        const uint32_t segment_offset = (uint32_t)((uintptr_t)list->remote[next] - command_address);
+    for (; next < end && (uintptr_t)remote[next] - command_address <= UINT32_MAX; next++) {
+        const uint32_t segment_offset = (uint32_t)((uintptr_t)remote[next] - command_address);
 
         memcpy(request, &segment_offset, sizeof segment_offset);
-        if (is_get)
-            arx_message_expect_row(message, list->local[next], bytes);
-        else
-            arx_copy_row(request + sizeof segment_offset, list->local[next], bytes);
+        if (!is_get)
+            arx_copy_row(request + sizeof segment_offset, local[next], bytes);
         request += size.request_bytes;
     }
+    if (is_get)
+        arx_message_expect_rows(message, local + first, next - first, bytes);
     arx_message_extend(message, (next - first) * size.request_bytes);
     message->last_command->count += (uint16_t)(next - first);
     message->lands_in_order = true;
@@ -356,14 +365,15 @@ static void add_rmw(struct arx_client *client, const struct arx_transfer *transf
     const enum arx_command_kind kind = transfer->awaits_turn      ? ARX_COMMAND_TICKET
                                        : transfer->ignores_result ? ARX_COMMAND_RMW_NO_RESULT
                                                                   : ARX_COMMAND_RMW;
-    struct arx_command command = command_at_offset(transfer->region, kind, transfer->offset);
     struct arx_message *message = message_with_room(
-        client, transfer, (struct arx_command_size){sizeof command + sizeof(long), rmw->bytes, 1});
+        client, transfer,
+        (struct arx_command_size){sizeof(struct arx_command) + sizeof(long), rmw->bytes, 1});
+    struct arx_command *command =
+        add_command(message, transfer->region, kind, transfer->region->start + transfer->offset);
 
-    command.type = rmw->bytes == sizeof(long) ? ARX_LONG : ARX_INT;
-    command.update = rmw->update & 0xf;
-    command.operand = rmw->operand;
-    arx_message_add_command(message, command);
+    command->type = rmw->bytes == sizeof(long) ? ARX_LONG : ARX_INT;
+    command->update = rmw->update & 0xf;
+    command->operand = rmw->operand;
     if (rmw->update == ARX_COMPARE_SWAP)
         *(long *)arx_message_extend(message, sizeof(long)) = rmw->comparand;
     if (!transfer->ignores_result)
@@ -372,13 +382,14 @@ static void add_rmw(struct arx_client *client, const struct arx_transfer *transf
 
 /* Queues a contiguous transfer on an aggregate handle as a vector of one segment. Consecutive
  * segments can share one command, which saves space in the message. */
-static void add_aggregated_row(struct arx_client *client, const struct arx_transfer *transfer)
+ARX_NOINLINE static void add_aggregated_row(struct arx_client *client,
+                                            const struct arx_transfer *transfer)
 {
     void *remote = (void *)(transfer->region->base + transfer->offset);
     void *local = transfer->local;
 
-    add_segments(client, transfer,
-                 &(struct arx_segment_list){&remote, &local, 1, transfer->shape->bytes});
+    add_short_segments(client, transfer,
+                       &(struct arx_segment_list){&remote, &local, 1, transfer->shape->bytes}, 0);
 }
 
 void arx_commands_add(struct arx_client *client, const struct arx_transfer *transfer)

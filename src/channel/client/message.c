@@ -36,10 +36,10 @@ void arx_message_unpack_reply(const struct arx_message *message)
     const union arx_destination *end = message->destinations + message->destination_count;
     const char *packed = message->reply_data;
 
-    for (const union arx_destination *next = message->destinations; next < end;
-         next += 1 + next->levels)
+    for (const union arx_destination *next = message->destinations; next < end; next++)
         if (next->levels > 0) {
             packed += unpack_strided(next, packed);
+            next += next->levels;
         } else {
             arx_copy_row(next->address, packed, next->row_bytes);
             packed += next->row_bytes;

@@ -104,14 +104,25 @@ ARX_INLINE struct arx_command *arx_message_add_command(struct arx_message *messa
     return message->last_command;
 }
 
-/* Records that the next `bytes` bytes of the reply are to be copied to `address`. */
-ARX_INLINE void arx_message_expect_row(struct arx_message *message, void *address, size_t bytes)
+/* Records that the reply continues with `count` rows of `bytes` each, which belong at
+ * `addresses`. */
+ARX_INLINE void arx_message_expect_rows(struct arx_message *message, void *const *addresses,
+                                        size_t count, size_t bytes)
 {
-    message->destinations[message->destination_count++] =
-        (union arx_destination){.address = address, .row_bytes = (uint32_t)bytes};
-    message->reply_bytes += bytes;
+    union arx_destination *destinations = &message->destinations[message->destination_count];
+
+    for (size_t i = 0; i < count; i++)
+        destinations[i] =
+            (union arx_destination){.address = addresses[i], .row_bytes = (uint32_t)bytes};
+    message->destination_count += count;
+    message->reply_bytes += count * bytes;
     if (message->answer != ARX_ANSWER_BULK)
         message->answer = ARX_ANSWER_RESULTS;
+}
+
+ARX_INLINE void arx_message_expect_row(struct arx_message *message, void *address, size_t bytes)
+{
+    arx_message_expect_rows(message, &address, 1, bytes);
 }
 
 /* Records that the next bytes of the reply are to be unpacked to `address`, with the destination
