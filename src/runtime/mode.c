@@ -294,10 +294,8 @@ static void describe_thread_placement(char *text, size_t size)
     arx_text_format_processors(&plan->unused, unused, sizeof unused);
     snprintf(text, size, "; on this node they %s%s%s%s%s",
              *used ? "poll on processors " : "sleep when idle", used,
-             *unused ? ", and spare processors " : "", unused,
-             !*unused ? ""
-             : *used  ? " lie unused"
-                      : " lie unused (try ARMCI_PROGRESS_CPUS=spare)");
+             *unused ? ", and these processors are unused: " : "", unused,
+             *unused && !*used ? " (try ARMCI_PROGRESS_CPUS=spare)" : "");
 }
 
 const char *arx_mode_description(void)

@@ -52,7 +52,7 @@ polls_on_a_spare_processor() {
         [[ $(grep -o 'poll on processors [0-9]*' "$output") =~ [0-9]+$ ]] && ((BASH_REMATCH[0] != first)) &&
         printed "^a thread is bound to ${BASH_REMATCH[0]}$"
 }
-names_unused_processors() { bound_run "2x1,$thread,ARMCI_PROGRESS_CPUS=off" mode && printed 'sleep when idle, and spare processors .* lie unused'; }
+names_unused_processors() { bound_run "2x1,$thread,ARMCI_PROGRESS_CPUS=off" mode && printed 'sleep when idle, and these processors are unused: [0-9]'; }
 warns_once() { says 'sleep when idle' "$1" mode && [[ $(grep -c "ARMCI_PROGRESS_CPUS $2" "$output") == 1 ]]; }
 
 check "a listed processor" says "poll on processors $last\b" "2x2,ARMCI_PROGRESS_CPUS=$last" mode

@@ -47,7 +47,9 @@ static bool passes(const struct trial *trial)
         ARMCI_Barrier();
         right[placement] = trial->works(placement);
         armci_msg_igop(&right[placement], 1, "min");
-        verdicts[placement] = right[placement] ? "right" : "WRONG";
+        verdicts[placement] = !right[placement]                 ? "WRONG"
+                              : partner_of(me, placement) == me ? "right on self"
+                                                                : "right";
     }
     const bool all_right = right[WITHIN_NODE] && right[BETWEEN_NODES];
     if (me == 0)
