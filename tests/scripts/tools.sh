@@ -23,7 +23,8 @@ cat >"$scratch/launcher" <<'END'
 case $* in
 *RANKS=1*) name=RANKS mode='2 hidden server ranks' ;;
 *THREAD=off*) name=RMA mode='pure RMA' ;;
-*) name=DEFAULT mode='2 server threads' ;;
+*THREAD=on*) name=THREADS mode='2 server threads' ;;
+*) name=DEFAULT mode=${SITE_DEFAULT:-2 server threads} ;;
 esac
 if [[ $* == *HARDWARE_RMA=off* ]]; then name+=_OFF; fi
 echo "$name $1 $2 ${ARMCI_PROGRESS_CPUS-}${MPIR_CVAR_DEFAULT_THREAD_LEVEL-}${OMPI_MPI_THREAD_LEVEL-}" >>"$0.calls"
@@ -73,6 +74,7 @@ check "--accept, a lead and a loss" accepts 0 'set nothing' RANKS='200 50'
 check "--accept, hardware RMA is slower" accepts 0 'set ARMCI_HARDWARE_RMA=off$' DEFAULT_OFF=50 HARDWARE='puts and gets go by RMA'
 check "--accept, the default serves no busy target" accepts 0 'set ARMCI_PROGRESS_RANKS=1$' DEFAULT=unserved RMA=unserved RANKS=300
 check "--accept, another mode runs" accepts 1 '^hidden ranks: RAN IN ANOTHER MODE' RANKS=other
+check "--accept, a site default other than threads" accepts 0 '^server threads: right' SITE_DEFAULT='2 hidden server ranks'
 check "--accept, one node" accepts 1 '^Recommendation: none' NODES=1
 check "--accept, a fixed number of ranks" exits_with 2 'needs a --launcher with' tools/armci-check --accept --launcher 'mpiexec -n 8'
 check "--accept under a launcher" exits_with 2 'not under a launcher' env PMI_SIZE=2 tools/armci-check --accept

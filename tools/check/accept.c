@@ -35,7 +35,8 @@ static struct mode {
     const char *settings;
     const char *expected; /* what the library's mode line must contain */
     int hidden_ranks;
-    bool is_variant; /* it is the mode before it, with hardware RMA switched off */
+    bool is_variant;       /* it is the mode before it, with hardware RMA switched off */
+    bool is_usual_default; /* it needs a run of its own only if the default is another mode */
 
     enum verdict verdict;
     char description[320]; /* the library's mode line */
@@ -48,6 +49,10 @@ static struct mode {
      .settings = "ARMCI_HARDWARE_RMA=off",
      .expected = "",
      .is_variant = true},
+    {.name = "server threads",
+     .settings = "ARMCI_PROGRESS_THREAD=on",
+     .expected = "server threads",
+     .is_usual_default = true},
     {.name = "hidden ranks",
      .settings = "ARMCI_PROGRESS_RANKS=1",
      .expected = "hidden server ranks",
@@ -123,6 +128,13 @@ static void check_mode(struct mode *mode)
 static bool may_use_hardware_rma(const struct mode *mode)
 {
     return *mode->description == '\0' || contains(mode->description, "gets go by RMA");
+}
+
+static bool needs_checking(const struct mode *mode)
+{
+    if (mode->is_usual_default)
+        return *modes[0].description != '\0' && !contains(modes[0].description, mode->expected);
+    return !mode->is_variant || may_use_hardware_rma(mode - 1);
 }
 
 static void time_mode(struct mode *mode, int round)
@@ -243,7 +255,7 @@ bool accept_cluster(const struct acceptance *given_options, FILE *given_report)
             "armci-check --accept, %sThe output of each run comes first, and the summary last.\n",
             ctime(&(time_t){time(NULL)}));
     for (struct mode *mode = modes; mode < end_of_modes; mode++)
-        if (!mode->is_variant || may_use_hardware_rma(mode - 1))
+        if (needs_checking(mode))
             check_mode(mode);
     /* The modes take turns, so that a passing load on the network cannot favour one of them. */
     for (int round = 0; round < rounds; round++) {
