@@ -8,6 +8,7 @@
 #include "procs/quirks.h"
 
 #include <dlfcn.h>
+#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -70,23 +71,46 @@ static bool selects_pt2pt(const char *components)
     return strstr(components, "pt2pt") != NULL && strchr(components, '^') == NULL;
 }
 
-/* Returns whether the user has selected Open MPI's pt2pt component. mpiexec passes `--mca osc` on
- * as the variable OMPI_MCA_osc, which overrides the user's parameter file. */
-static bool user_asks_for_pt2pt(void)
-{
-    char line[1024];
-    char components[256] = "";
+/* A list of Open MPI's one-sided components, as the parameter `osc` gives it. It is empty if the
+ * parameter has not been set. */
+struct component_list {
+    char text[256];
+};
 
-    if (is_set("OMPI_MCA_osc"))
-        return selects_pt2pt(arx_getenv_or_empty("OMPI_MCA_osc"));
-    snprintf(line, sizeof line, "%s/.openmpi/mca-params.conf", arx_getenv_or_empty("HOME"));
-    FILE *file = fopen(line, "re");
+static struct component_list components_in_file(const char *path)
+{
+    struct component_list components = {""};
+    char line[1024];
+    FILE *file = fopen(path, "re");
+
     if (file == NULL)
-        return false;
+        return components;
     while (fgets(line, sizeof line, file) != NULL)
-        sscanf(line, " osc = %255[^\n]", components);
+        sscanf(line, " osc = %255[^\n]", components.text);
     fclose(file);
-    return selects_pt2pt(components);
+    return components;
+}
+
+/* mpiexec passes `--mca osc` on as the variable OMPI_MCA_osc, which overrides the user's parameter
+ * file. */
+static struct component_list components_of_user(void)
+{
+    struct component_list components;
+    char path[PATH_MAX];
+
+    snprintf(components.text, sizeof components.text, "%s", arx_getenv_or_empty("OMPI_MCA_osc"));
+    snprintf(path, sizeof path, "%s/.openmpi/mca-params.conf", arx_getenv_or_empty("HOME"));
+    return is_set("OMPI_MCA_osc") ? components : components_in_file(path);
+}
+
+/* Debian and Ubuntu ship Open MPI 4 with pt2pt switched off, which leaves no component that can
+ * make a window over TCP. A job that turns out to have no servers could then not start, so switch
+ * pt2pt back on, unless the user or the site has chosen other components. */
+static void allow_windows_over_tcp(void)
+{
+    if (*components_of_user().text == '\0' &&
+        strcmp(components_in_file("/etc/openmpi/openmpi-mca-params.conf").text, "^ucx,pt2pt") == 0)
+        set_unless_set("OMPI_MCA_osc", "^ucx");
 }
 
 struct ucx_properties {
@@ -146,7 +170,7 @@ static const char *reason_not_to_raise_thread_level(struct ucx_properties ucx_pr
     if (launcher_shows_one_node())
         return "the launcher's variables do not show a job on several nodes (set "
                "ARMCI_PROGRESS_THREAD=on)";
-    if (arx_quirks.thread_multiple_prevents_windows && user_asks_for_pt2pt())
+    if (arx_quirks.thread_multiple_prevents_windows && selects_pt2pt(components_of_user().text))
         return "Open MPI's pt2pt has been selected, which cannot be used with threads (drop that "
                "choice, unless the program makes MPI windows of its own)";
     if (arx_quirks.thread_multiple_may_disable_rdma && arx_has_rdma_device() &&
@@ -216,6 +240,9 @@ void arx_environment_prepare(void)
         raise_thread_level();
     if (arx_environment_wants_threads() || arx_settings_peek(ARX_PROGRESS_RANKS) > 0)
         prepare_network_for_servers();
+    if (arx_quirks.thread_multiple_prevents_windows && !launcher_shows_one_node() &&
+        !arx_has_rdma_device() && arx_settings_peek(ARX_PROGRESS_RANKS) == 0)
+        allow_windows_over_tcp();
     if (arx_settings_peek(ARX_WORKAROUNDS))
         prepare_network_for_atomics(ucx_properties);
 }

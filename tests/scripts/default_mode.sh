@@ -9,7 +9,7 @@ default=TEST_DEFAULT_MODE=1
 first=$(sed -n 's/^Cpus_allowed_list:\s*\([0-9]*\).*/\1/p' /proc/self/status)
 open_mpi=0
 if [[ $("${LAUNCHER:-mpiexec}" --version 2>&1) =~ Open\ ?(MPI|RTE)\)\ ([0-9]+) ]]; then open_mpi=${BASH_REMATCH[2]}; fi
-# This lets a job fall back to pure RMA on Debian's Open MPI, whose windows are off as it is shipped.
+# This leaves the mode to the library too, but the test launcher selects Open MPI 4's pt2pt.
 unasked=ARMCI_PROGRESS_THREAD=
 lower=MPIR_CVAR_DEFAULT_THREAD_LEVEL=MPI_THREAD_SINGLE,OMPI_MPI_THREAD_LEVEL=0
 
@@ -60,11 +60,11 @@ for layout in 1x2 solo; do check "one node starts no thread, $layout" starts_no_
 check "srun on one node" level_is lower "solo,$default,SLURM_STEP_NUM_NODES=1"
 check "srun on two nodes" level_is multiple "solo,$default,SLURM_STEP_NUM_NODES=2"
 check_full "mpiexec's word counts, and not that of the step around it" level_is multiple "2x1,$default,SLURM_STEP_NUM_NODES=1"
-check "the user's own level stands" gets lower 'pure RMA' "2x1,$unasked,$lower"
+check "the user's own level stands" gets lower 'pure RMA' "2x1,$default,$lower"
 if ((open_mpi >= 5)); then
     check "Open MPI 5 raises a lower request" mode_is '2 server threads' "2x1,$unasked" $program funneled
 else
-    check "a program that asks for less gets pure RMA" mode_is 'pure RMA' "2x1,$unasked" $program funneled
+    check "a program that asks for less gets pure RMA" mode_is 'pure RMA' "2x1,$default" $program funneled
 fi
 check "a child process inherits nothing" child_inherits_nothing
 check_full "but it inherits the user's variables" child_inherits_users

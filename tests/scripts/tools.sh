@@ -178,8 +178,9 @@ else
 fi
 if grep -qs '^osc = ^ucx,pt2pt' /etc/openmpi/openmpi-mca-params.conf && [[ $LAUNCHER == /usr/bin/* && -z ${TEST_NETWORK:-} ]] &&
     $LAUNCHER --version | grep -q OpenRTE; then
-    check "armci-check, Debian's Open MPI as it comes" stops 'no kind of window works.*OMPI_MCA_osc=sm,rdma,pt2pt' \
-        2x1,TEST_STOCK_MPI=1 tools/armci-check
+    check "armci-check, pure RMA on Debian's Open MPI as it comes" succeeds '^verdict: all right' 2x1,TEST_STOCK_MPI=1 "${hasty[@]}"
+    check "armci-check, the user has excluded pt2pt" stops 'no kind of window works.*OMPI_MCA_osc=sm,rdma,pt2pt' \
+        2x1,TEST_STOCK_MPI=1 env OMPI_MCA_osc=^ucx,pt2pt tools/armci-check
     check "armci-check, after that cure" succeeds '^verdict: all right' \
         2x1,TEST_STOCK_MPI=1 env OMPI_MCA_osc=sm,rdma,pt2pt "${hasty[@]}"
 fi
