@@ -129,6 +129,7 @@ src_libinternal_la_SOURCES = \
 	src/shape/shape.c src/shape/shape.h \
 	src/sync/barrier.c src/sync/barrier.h \
 	src/sync/combining.c src/sync/combining.h \
+	src/sync/compare_swap.c src/sync/compare_swap.h \
 	src/sync/mutex.c src/sync/mutex.h \
 	src/sync/notify.c src/sync/notify.h \
 	src/sync/reductions.c src/sync/reductions.h \

@@ -3,6 +3,7 @@
 #include "api/entry.h"
 
 #include "sync/combining.h"
+#include "sync/compare_swap.h"
 #include "sync/notify.h"
 #include "transfer/atomics.h"
 #include "transfer/fence.h"
@@ -129,8 +130,7 @@ int PARMCIX_Compare_swap_int(int *prem, int expected, int desired, int proc)
 long PARMCIX_Compare_swap_long(long *prem, long expected, long desired, int proc)
 {
     ARX_ENTER();
-    return arx_atomic_update(proc, prem,
-                             (struct arx_rmw){ARX_COMPARE_SWAP, sizeof(long), desired, expected});
+    return arx_compare_swap_long(proc, prem, expected, desired);
 }
 
 int PARMCIX_NbFetch_add_long(long *ploc, long *prem, long value, int proc, armci_hdl_t *handle)

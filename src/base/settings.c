@@ -160,7 +160,7 @@ void arx_setting_format(const struct arx_setting *setting, long long value, char
     }
 }
 
-const char *arx_getenv_or_empty(const char *name)
+const char *arx_settings_variable_or_empty(const char *name)
 {
     const char *value = getenv(name);
 
@@ -171,7 +171,7 @@ const char *arx_getenv_or_empty(const char *name)
  * not set. The caller frees the result. */
 static char *copy_variable_text(const char *variable)
 {
-    return arx_text_trim(arx_getenv_or_empty(variable));
+    return arx_text_trim(arx_settings_variable_or_empty(variable));
 }
 
 static bool is_set(const char *variable)
@@ -372,5 +372,5 @@ void arx_settings_warn_of_ignored_variables(void)
 
 const char *arx_settings_job_name(void)
 {
-    return arx_getenv_or_empty("PMIX_NAMESPACE");
+    return arx_settings_variable_or_empty("PMIX_NAMESPACE");
 }

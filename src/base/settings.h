@@ -118,7 +118,7 @@ const char *arx_settings_job_name(void);
 
 /* Returns the value of an environment variable that belongs to MPI, the launcher or the scheduler.
  * Returns "" if the variable is not set. */
-const char *arx_getenv_or_empty(const char *name);
+const char *arx_settings_variable_or_empty(const char *name);
 
 /* Parses `text`, which must already be trimmed, into `*value`. Returns false if the setting does
  * not accept the text. */

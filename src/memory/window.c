@@ -157,6 +157,8 @@ static void adopt_mpi_window(struct arx_window *window, MPI_Win rma, const char 
     window->comm = arx_counted_comm_hold(window->group->comm_owner);
     window->defers_operations = window_name_begins_with(rma, arx_quirks.message_queue_component);
     window->connects_lazily = window_name_begins_with(rma, arx_quirks.lazy_connection_component);
+    window->compare_swap_crashes =
+        window_name_begins_with(rma, arx_quirks.crashing_compare_swap_component);
     for (size_t i = 0; i < ARX_COUNT_OF(arx_quirks.blocking_accumulate_components); i++)
         window->accumulate_blocks |=
             window_name_begins_with(rma, arx_quirks.blocking_accumulate_components[i]);

@@ -73,6 +73,7 @@ struct arx_window {
      * component is named in `message_queue_component`, `blocking_accumulate_components` and
      * `lazy_connection_component` of arx_quirks, respectively. */
     bool defers_operations, accumulate_blocks, connects_lazily;
+    bool compare_swap_crashes; /* MPI_Compare_and_swap of a long would crash in this window */
 
     /* The library's own mapping of the window. It is empty if the library uses only the mapping
      * that MPI_Win_allocate has made. */

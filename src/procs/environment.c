@@ -23,7 +23,7 @@ static const char *why_not_raised =
 
 static bool is_set(const char *name)
 {
-    return *arx_getenv_or_empty(name) != '\0';
+    return *arx_settings_variable_or_empty(name) != '\0';
 }
 
 static void set_unless_set(const char *name, const char *value)
@@ -52,10 +52,11 @@ static bool launcher_shows_one_node(void)
      * daemons and not the MPI job. */
     for (size_t i = 0; i < ARX_COUNT_OF(sizes); i++)
         if (is_set(sizes[i][0]))
-            return strcmp(arx_getenv_or_empty(sizes[i][0]), arx_getenv_or_empty(sizes[i][1])) == 0;
+            return strcmp(arx_settings_variable_or_empty(sizes[i][0]),
+                          arx_settings_variable_or_empty(sizes[i][1])) == 0;
     for (size_t i = 0; i < ARX_COUNT_OF(node_counts); i++)
         if (is_set(node_counts[i]))
-            return strcmp(arx_getenv_or_empty(node_counts[i]), "1") == 0;
+            return strcmp(arx_settings_variable_or_empty(node_counts[i]), "1") == 0;
     /* If no launcher has given this process a rank, the process is a job of one rank, and so runs
      * on one node. */
     for (size_t i = 0; i < ARX_COUNT_OF(ranks); i++)
@@ -98,8 +99,10 @@ static struct component_list components_of_user(void)
     struct component_list components;
     char path[PATH_MAX];
 
-    snprintf(components.text, sizeof components.text, "%s", arx_getenv_or_empty("OMPI_MCA_osc"));
-    snprintf(path, sizeof path, "%s/.openmpi/mca-params.conf", arx_getenv_or_empty("HOME"));
+    snprintf(components.text, sizeof components.text, "%s",
+             arx_settings_variable_or_empty("OMPI_MCA_osc"));
+    snprintf(path, sizeof path, "%s/.openmpi/mca-params.conf",
+             arx_settings_variable_or_empty("HOME"));
     return is_set("OMPI_MCA_osc") ? components : components_in_file(path);
 }
 

@@ -193,9 +193,15 @@ static void keep_atomics_off_the_card(struct arx_quirks *quirks)
     quirks->mixes_atomics = true;
 }
 
-/* Open MPI's rdma component can crash if a window from MPI_Win_allocate has several ranks on a
- * node. Open MPI 4 does so in a compare-and-swap of 64 bits (open-mpi/ompi issue 7967; seen on
- * 4.1.4). Open MPI 6 on libfabric does so in the first accumulate (open-mpi/ompi issue 14203). */
+/* Open MPI 4's rdma component crashes in a compare-and-swap of 64 bits on the caller itself or on
+ * another rank of its node (open-mpi/ompi issue 7967; seen on 4.1.4). */
+static void avoid_long_compare_swap(struct arx_quirks *quirks)
+{
+    quirks->crashing_compare_swap_component = "rdma";
+}
+
+/* With a window from MPI_Win_allocate, Open MPI's rdma component on libfabric crashes in the first
+ * accumulate (open-mpi/ompi issue 14203). */
 static void avoid_win_allocate(struct arx_quirks *quirks)
 {
     quirks->win_allocate_crashes = true;
@@ -240,7 +246,7 @@ static const struct rule rules[] = {
     {OPEN_MPI_FAMILY, "", 0, RELEASE(4, 1), avoid_derived_type_accumulates},
     {OPEN_MPI_FAMILY, "", 0, RELEASE(5, 0), set_open_mpi_4_window_advice},
     {OPEN_MPI_FAMILY, "", 0, RELEASE(5, 0), expect_pt2pt_to_refuse_threads},
-    {OPEN_MPI_FAMILY, "", 0, RELEASE(5, 0), avoid_win_allocate},
+    {OPEN_MPI_FAMILY, "", 0, RELEASE(5, 0), avoid_long_compare_swap},
     {OPEN_MPI_FAMILY, "", RELEASE(5, 0), INT_MAX, set_open_mpi_5_window_advice},
     /* The next rules stop at release 9, because vendors give their derivatives of older Open MPI
      * releases version numbers from 9 up. */

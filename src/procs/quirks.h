@@ -82,6 +82,10 @@ struct arx_quirks {
      * component fetches the target's connection details, or NULL. */
     const char *lazy_connection_component;
 
+    /* The name of the Open MPI component that can crash in a compare-and-swap of 64 bits, or NULL.
+     */
+    const char *crashing_compare_swap_component;
+
     int max_blocks; /* the most blocks that one indexed datatype may have */
     /* Accumulates, and transfers with a derived datatype, are cut into pieces of at most this many
      * bytes. */

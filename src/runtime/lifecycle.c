@@ -17,6 +17,7 @@
 #include "shape/kernels.h"
 #include "sync/barrier.h"
 #include "sync/combining.h"
+#include "sync/compare_swap.h"
 #include "sync/mutex.h"
 #include "sync/notify.h"
 #include "transfer/fence.h"
@@ -184,6 +185,7 @@ static void start_up(MPI_Comm comm)
     arx_admission_start();
     arx_notify_start();
     arx_combining_start();
+    arx_compare_swap_start();
     arx_memget_start();
     arx_profile_start();
     arx_slow_rma_hint_start();

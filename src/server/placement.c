@@ -34,7 +34,8 @@ static int count_server_threads(int processors)
 static bool job_owns_processors(const cpu_set_t *allowed)
 {
     return CPU_COUNT(allowed) < sysconf(_SC_NPROCESSORS_ONLN) ||
-           strtol(arx_getenv_or_empty("SLURM_CPUS_ON_NODE"), NULL, 10) >= CPU_COUNT(allowed);
+           strtol(arx_settings_variable_or_empty("SLURM_CPUS_ON_NODE"), NULL, 10) >=
+               CPU_COUNT(allowed);
 }
 
 /* Returns the processors on which a server thread can poll without slowing down anything else. They

@@ -60,7 +60,7 @@ int main(void)
         mpi = arx_quirks_of(like_old_open_mpi[i], 301);
         EXPECT(mpi.concurrent_windows_collide && !mpi.derived_type_accumulates_work &&
                mpi.message_queue_component != NULL);
-        EXPECT(mpi.win_allocate_crashes && !mpi.window_attempt_prints_errors);
+        EXPECT(!mpi.win_allocate_crashes);
     }
 
     EXPECT(!arx_quirks_of("MVAPICH2 Version      :\t2.3.7\nMVAPICH2 Device:\tch3:mrail", 301)
