@@ -318,6 +318,9 @@ void arx_route_end(struct arx_routed_call *call, const struct arx_transfer *tran
     if (transfer->is_blocking && call->used_server)
         wait_for_servers(arx_one_rank(call->proc), call->id);
     if (transfer->is_blocking && call->used_rma) {
+        /* The program may be polling by RMA for the effect of calls that have been held back. */
+        if (router.client != NULL)
+            arx_client_advance(router.client);
         poll_before_flush(arx_one_rank(call->proc), call->id, false);
         arx_rma_finish_call(router.rma, transfer->op, call->proc, call->id);
     }

@@ -111,7 +111,7 @@ static struct component_list components_of_user(void)
  * pt2pt back on, unless the user or the site has chosen other components. */
 static void allow_windows_over_tcp(void)
 {
-    if (*components_of_user().text == '\0' &&
+    if (*components_of_user().text == '\0' && !is_set("OMPI_MCA_mca_base_param_files") &&
         strcmp(components_in_file("/etc/openmpi/openmpi-mca-params.conf").text, "^ucx,pt2pt") == 0)
         set_unless_set("OMPI_MCA_osc", "^ucx");
 }
@@ -243,7 +243,7 @@ void arx_environment_prepare(void)
         raise_thread_level();
     if (arx_environment_wants_threads() || arx_settings_peek(ARX_PROGRESS_RANKS) > 0)
         prepare_network_for_servers();
-    if (arx_quirks.thread_multiple_prevents_windows && !launcher_shows_one_node() &&
+    if (arx_quirks.reads_debian_parameters && !launcher_shows_one_node() &&
         !arx_has_rdma_device() && arx_settings_peek(ARX_PROGRESS_RANKS) == 0)
         allow_windows_over_tcp();
     if (arx_settings_peek(ARX_WORKAROUNDS))

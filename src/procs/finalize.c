@@ -46,7 +46,8 @@ static void send_to_every_rank(MPI_Comm comm)
     free(counts);
 }
 
-static int before_connections_close(MPI_Comm comm, int key, void *value, void *state)
+/* MPI_Finalize calls this attribute callback before MPI closes its network connections. */
+static int keep_finalize_from_hanging(MPI_Comm comm, int key, void *value, void *state)
 {
     (void)key, (void)value, (void)state;
     arx_current_call_name = "MPI_Finalize";
@@ -78,7 +79,7 @@ void arx_prevent_finalize_hang(MPI_Comm comm)
     /* Attach the callback to MPI_COMM_WORLD, so that it runs after all other communication. MPICH
      * deletes the attributes of MPI_COMM_WORLD after the attributes of MPI_COMM_SELF, in whose
      * callbacks other libraries may still communicate. */
-    ARX_MPI(MPI_Comm_create_keyval, MPI_COMM_NULL_COPY_FN, before_connections_close, &key, NULL);
+    ARX_MPI(MPI_Comm_create_keyval, MPI_COMM_NULL_COPY_FN, keep_finalize_from_hanging, &key, NULL);
     ARX_MPI(MPI_Comm_set_attr, MPI_COMM_WORLD, key, NULL);
     ARX_MPI(MPI_Comm_free_keyval, &key);
     is_installed = true;

@@ -31,7 +31,7 @@ struct identity {
 static const struct identity known_mpis[] = {
     {"IBM Spectrum MPI", OPEN_MPI_FAMILY, RELEASE(3, 0), ""},
     {"FUJITSU MPI", OPEN_MPI_FAMILY, RELEASE(4, 0), ""},
-    {"Open MPI v", OPEN_MPI_FAMILY, 0, ""},
+    {"Open MPI v", OPEN_MPI_FAMILY, 0, NULL},
     /* Most Intel MPI releases before 2020 use MPICH's older ch3 device, so they count as
      * unknown. */
     {"Intel(R) MPI Library 201", UNKNOWN_FAMILY, 0, ""},
@@ -84,6 +84,11 @@ static void set_open_mpi_4_window_advice(struct arx_quirks *quirks)
 static void expect_pt2pt_to_refuse_threads(struct arx_quirks *quirks)
 {
     quirks->thread_multiple_prevents_windows = true;
+}
+
+static void expect_debian_configuration(struct arx_quirks *quirks)
+{
+    quirks->reads_debian_parameters = true;
 }
 
 static void set_open_mpi_5_window_advice(struct arx_quirks *quirks)
@@ -246,6 +251,7 @@ static const struct rule rules[] = {
     {OPEN_MPI_FAMILY, "", 0, RELEASE(4, 1), avoid_derived_type_accumulates},
     {OPEN_MPI_FAMILY, "", 0, RELEASE(5, 0), set_open_mpi_4_window_advice},
     {OPEN_MPI_FAMILY, "", 0, RELEASE(5, 0), expect_pt2pt_to_refuse_threads},
+    {OPEN_MPI_FAMILY, "package: Debian", 0, RELEASE(5, 0), expect_debian_configuration},
     {OPEN_MPI_FAMILY, "", 0, RELEASE(5, 0), avoid_long_compare_swap},
     {OPEN_MPI_FAMILY, "", RELEASE(5, 0), INT_MAX, set_open_mpi_5_window_advice},
     /* The next rules stop at release 9, because vendors give their derivatives of older Open MPI

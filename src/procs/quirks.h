@@ -82,6 +82,9 @@ struct arx_quirks {
      * component fetches the target's connection details, or NULL. */
     const char *lazy_connection_component;
 
+    /* This is Debian's or Ubuntu's Open MPI 4, which takes its parameters from /etc/openmpi. */
+    bool reads_debian_parameters;
+
     /* The name of the Open MPI component that can crash in a compare-and-swap of 64 bits, or NULL.
      */
     const char *crashing_compare_swap_component;

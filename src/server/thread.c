@@ -239,8 +239,10 @@ static double poll_without_sleeping(void)
             continue;
         }
         double now = arx_clock_now();
-        /* Work out when the pause after this round ends. The first idle round after work causes no
-         * pause, because that round is slowed by posting receives again. */
+        /* A slow round suggests that the host rank is competing for MPI's lock, so the thread
+         * pauses after it. Two kinds of round are ignored: the first idle round after work, which
+         * is slow only because it posts receives again, and a round in which the host was serving,
+         * so that this thread did not poll. */
         const double pause_end =
             outcome == HOST_SERVES || began == 0
                 ? now

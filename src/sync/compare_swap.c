@@ -3,6 +3,7 @@
 #include "procs/quirks.h"
 #include "sync/mutex.h"
 #include "transfer/atomics.h"
+#include "transfer/fence.h"
 #include "transfer/transfer.h"
 
 /* One mutex on each rank. It is NULL if no compare-and-swap of this job can reach a faulty MPI. */
@@ -35,6 +36,7 @@ long arx_compare_swap_long(int proc, long *remote, long expected, long desired)
         arx_transfer_bytes(
             (struct arx_transfer_args){ARX_PUT, proc, &desired, remote, .handle = NULL},
             sizeof desired);
-    arx_mutex_unlock(mutexes, 0, proc);
+    arx_fence(proc);
+    arx_mutex_release(mutexes, 0, proc);
     return old;
 }

@@ -211,7 +211,7 @@ bool arx_mutex_try_lock(const arx_mutex_set *set, int index, int proc)
     return false;
 }
 
-void arx_mutex_unlock(const arx_mutex_set *set, int index, int proc)
+void arx_mutex_release(const arx_mutex_set *set, int index, int proc)
 {
     const struct arx_region region = find_mutex_region(set, index, proc);
 
@@ -223,7 +223,6 @@ void arx_mutex_unlock(const arx_mutex_set *set, int index, int proc)
     hold->is_held = false;
     arx_thread_unlock(&lock);
 
-    arx_fence_all();
     const long change =
         ticket == NO_TICKET ? -ARX_TRYING_UNIT : arx_ticket_release_increment(ticket);
     /* Release a remote mutex of the default set without waiting for the reply. A release that
@@ -233,4 +232,10 @@ void arx_mutex_unlock(const arx_mutex_set *set, int index, int proc)
         arx_atomic_add_no_result(&region, (size_t)index * ARX_CACHE_LINE, change);
     else
         add_to_mutex_word(&region, index, change);
+}
+
+void arx_mutex_unlock(const arx_mutex_set *set, int index, int proc)
+{
+    arx_fence_all();
+    arx_mutex_release(set, index, proc);
 }

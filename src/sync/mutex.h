@@ -33,3 +33,5 @@ void arx_mutex_sets_stop(void);
 void arx_mutex_lock(const arx_mutex_set *set, int index, int proc);
 bool arx_mutex_try_lock(const arx_mutex_set *set, int index, int proc);
 void arx_mutex_unlock(const arx_mutex_set *set, int index, int proc);
+/* Works like arx_mutex_unlock, but leaves it to the caller to complete its operations first. */
+void arx_mutex_release(const arx_mutex_set *set, int index, int proc);

@@ -30,6 +30,25 @@ static void act_as_target(atomic_long *done)
         ARMCIX_Progress();
 }
 
+/* A compare-and-swap does not wait for an earlier operation on another rank, which is away. */
+static void swap_beside_absent_rank(void **bases)
+{
+    long one = 1;
+
+    ARMCI_Barrier();
+    if (me == 2) {
+        give_turn(3);
+        await_turn(4);
+    } else if (me == 0) {
+        await_turn(3);
+        ARMCI_NbAcc(ARMCI_ACC_LNG, &one, &one, LONGS(bases[2]) + 3, sizeof one, 2, NULL);
+        EXPECT_EQ(ARMCIX_Compare_swap_long(LONGS(bases[1]) + 3, 0, 5, 1), 0);
+        give_turn(4);
+    }
+    ARMCI_Barrier();
+    EXPECT_EQ(LONGS(bases[me])[3], me == 1 ? 5 : me == 2);
+}
+
 int main(void)
 {
     job_start();
@@ -43,6 +62,8 @@ int main(void)
         act_as_origin(bases[target], target);
     else if (me == target)
         act_as_target((atomic_long *)bases[me] + 1);
+    if (nproc > 2)
+        swap_beside_absent_rank(bases);
     shared_free(bases);
     turns_finish();
     return job_finish();

@@ -174,6 +174,33 @@ static void put_by_rma_arrives(void)
     shared_free(bases);
 }
 
+/* Rank 0 waits in a loop of gets by RMA for rank 2 to report, on rank 1, that a run of accumulates
+ * has arrived. The last of these have been held back to share a message. A failure is a hang. */
+static void held_calls_leave(void)
+{
+    enum { CALLS = 40 };
+    long one = 1;
+
+    job_start();
+    void **bases = shared_new(sizeof(long));
+
+    for (long long requests = -1; me == 0 && requests != ARMCIX_Counter("server_requests");) {
+        requests = ARMCIX_Counter("server_requests");
+        ARMCI_GetValueLong(bases[1], 1);
+    }
+    for (int call = 0; me == 0 && call < CALLS; call++)
+        ARMCI_NbAcc(ARMCI_ACC_LNG, &one, &one, bases[2], sizeof one, 2, NULL);
+    while (me == 0 && ARMCI_GetValueLong(bases[1], 1) == 0)
+        continue;
+    while (me == 2 && atomic_load((atomic_long *)bases[me]) != CALLS)
+        ARMCIX_Progress();
+    if (me == 2)
+        ARMCI_PutValueLong(1, bases[1], 1);
+    ARMCI_Barrier();
+    EXPECT_EQ(*LONGS(bases[me]), me == 2 ? CALLS : me);
+    shared_free(bases);
+}
+
 static long requests_for_adds(int adds, long *counter, int *drawn)
 {
     const long long before = ARMCIX_Counter("server_requests");
@@ -462,6 +489,7 @@ int main(int argc, char **argv)
                  {"contended-counter", contended_counter},
                  {"unsent-tail", unsent_tail},
                  {"put-by-rma", put_by_rma_arrives},
+                 {"held-calls", held_calls_leave},
                  {"waiting-threads", waiting_threads},
                  {"killed-server", killed_server},
                  {"stopped-server", stopped_server},

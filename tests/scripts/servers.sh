@@ -57,6 +57,7 @@ for mode in $ranks ARMCI_PROGRESS_THREAD=off; do
     check "waiting threads stop no others, $mode" passes "3x1,$mode,TEST_THREADS=1" $traps waiting-threads
 done
 check "the first RMA to a rank" passes "3x1,$ranks,ARMCI_HARDWARE_RMA=on" $traps first-rma
+check "held calls leave during a loop of RMA" passes "3x1,$ranks,ARMCI_HARDWARE_RMA=on" $traps held-calls
 check "a long accumulate" passes "2x1,$ranks,ARMCI_HARDWARE_RMA=on" $traps long-accumulate
 check "a paused server" passes "2x1,$ranks,ARMCI_HARDWARE_RMA=on" tests/scripts/paused_server
 check "hidden ranks return from ARMCI_Init_mpi_comm" passes "2x1,$ranks" $traps returning

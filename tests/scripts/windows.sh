@@ -52,3 +52,4 @@ else
     check "an MPI that would not notice released pages" \
         passes "2x1,ARMCI_PROGRESS_RANKS=1,STRICT_MPI=1,STRICT_MPI_NAME=MVAPICH2 Version 2.3.7" tests/rdma/network_card no-release
 fi
+check "a compare-and-swap waits for no other rank" passes 1x3,ARMCI_SHM=0,ARMCI_USE_WIN_ALLOCATE=0 tests/api/busy_target

@@ -32,6 +32,8 @@ int main(void)
     EXPECT(mpi.derived_type_accumulates_work && !mpi.local_flush_unreliable_after_put &&
            !mpi.prefers_rget);
     EXPECT(!mpi.has_two_rma_routes && mpi.concurrent_windows_collide);
+    EXPECT(mpi.reads_debian_parameters);
+    EXPECT(!arx_quirks_of("Open MPI v4.1.6, package: Open MPI", 301).reads_debian_parameters);
     EXPECT(strcmp(mpi.message_queue_component, "pt2pt") == 0 &&
            strstr(mpi.window_failure_advice, "pt2pt") != NULL);
 
