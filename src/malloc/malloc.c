@@ -75,6 +75,10 @@ struct arx_allocation *arx_memory_allocate_internal_or_fail(size_t bytes, const 
 {
     struct arx_allocation *allocation;
 
+    /* If the ranks took different amounts of the world's first pool, the slices of every later
+     * allocation would start at different offsets, and each would need a table of them. */
+    ARX_MPI_COLLECTIVE(MPI_Allreduce, MPI_IN_PLACE, &bytes, 1, MPI_UNSIGNED_LONG, MPI_MAX,
+                       arx_world.comm);
     if (!arx_memory_allocate_internal(arx_world.group, bytes, &allocation))
         arx_mpi_fail_together(arx_world.comm, "no memory for %s (%zu bytes)", purpose, bytes);
     return allocation;

@@ -23,8 +23,8 @@ bool arx_memory_allocate_internal(struct arx_group *group, size_t bytes,
                                   struct arx_allocation **result);
 
 /* Works like arx_memory_allocate_internal on the world group, but ends the job on failure, with a
- * message that names `purpose`. Use this function for memory that the library needs in order to
- * start. */
+ * message that names `purpose`. Every rank gets the largest size that any rank asks for. Use this
+ * function for memory that the library needs in order to start. */
 struct arx_allocation *arx_memory_allocate_internal_or_fail(size_t bytes, const char *purpose);
 
 /* Completes the caller's operations, and frees `allocation`. A member that asked for 0 bytes may

@@ -59,10 +59,8 @@ void arx_combining_start(void)
         return;
     while (!arx_world_is_on_node(first_rank_on_node))
         first_rank_on_node++;
-    const struct arx_region region =
-        arx_region_of(arx_memory_allocate_internal_or_fail(
-                          first_rank_on_node == arx_world.rank ? bytes : 0, "task counters"),
-                      first_rank_on_node);
+    const struct arx_region region = arx_region_of(
+        arx_memory_allocate_internal_or_fail(bytes, "task counters"), first_rank_on_node);
 
     node = arx_world.node_size > 1 ? (void *)arx_region_pointer(&region, 0) : NULL;
 }

@@ -181,13 +181,13 @@ static void costs(long count)
             ARMCI_Malloc(bases, 64 + uneven * me);
         bytes[uneven] = (ARMCIX_Counter("table_bytes") - before) / count;
         EXPECT_EQ(ARMCIX_Counter("collectives") - collectives, count);
-        EXPECT(bytes[uneven] <= 200 + uneven * 12 * nproc);
+        EXPECT(bytes[uneven] <= 176 + uneven * (24 + 12 * nproc));
     }
     const long long arenas = ARMCIX_Counter("arenas");
     int all_ranks;
     MPI_Comm_size(MPI_COMM_WORLD, &all_ranks);
-    EXPECT(fixed <= 1280 + (56 + 80 * arenas) * nproc + 32L * nproc / job_node_count() +
-                        (job_has_servers() ? 18L * all_ranks : 0));
+    EXPECT(fixed <= 1536 + (56 + 80 * arenas) * nproc + 32L * nproc / job_node_count() +
+                        (job_has_servers() ? 18L * all_ranks + 256L * job_node_count() : 0));
 
     ARMCI_Barrier();
     const long long operations = network_calls();

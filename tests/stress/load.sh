@@ -27,4 +27,4 @@ done
 for layout in 1x8 2x4 "${hosts[@]/#/2x4,}"; do
     for program in atomics mutexes model; do check "$layout, $program" passes "$layout" tests/api/$program; done
 done
-for layout in 2x1 2x2 2x4 2x8 "${hosts[@]/#/2x2,}" "${hosts[@]/#/2x8,}"; do measure "$layout" $load costs 1000; done
+for layout in 2x1 2x2 3+1 2x4 2x8 "${hosts[@]/#/2x2,}" "${hosts[@]/#/2x8,}"; do measure "$layout" $load costs 1000; done
