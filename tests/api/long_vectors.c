@@ -15,7 +15,10 @@ int main(void)
     random_seed((uint64_t)me);
     void **bases = shared_new(sizeof(long[SEGMENTS][SPACING]));
 
-    for (int round = 0; round < 60; round++) {
+    /* Open MPI 4 needs a few seconds for all rounds, but Open MPI 5 over TCP needs many minutes. */
+    const double end = armci_timer() + 20;
+
+    for (int round = 0; round < 60 && armci_timer() < end; round++) {
         const int proc = random_below(2) ? 0 : (int)random_below(nproc);
         armci_giov_t vector = {.src_ptr_array = sources,
                                .dst_ptr_array = targets,
