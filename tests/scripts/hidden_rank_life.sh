@@ -33,7 +33,8 @@ ends_by_itself() {
     printed '^leaving' && [[ -f $scratch/$1.complete && $(sort "$scratch/$1"/* | xargs) == "$2" ]]
 }
 
-if [[ -z $MPIEXEC ]]; then
+# Open MPI 5 itself aborts a process whose peer's socket has closed, so there only the job's end can be checked.
+if [[ -z $MPIEXEC && ! $("${LAUNCHER:-mpiexec}" --version 2>&1) =~ Open\ MPI\)\ [5-9] ]]; then
     check_full "the others leave by exit(0)" ends_by_itself exit-0 '0 0 0 0'
     check "the others leave by exit(1)" ends_by_itself exit-1 '0 0 1 1'
     cases=(abort timeout)
