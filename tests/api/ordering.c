@@ -164,7 +164,7 @@ static void test_fence_completes_everything(int how)
     ARMCI_NbPut(&serial, data[next], sizeof serial, next, NULL);
     ARMCI_NbAcc(ARMCI_ACC_LNG, &one, &serial, flags[next], sizeof serial, next, NULL);
     fence_by(how);
-    armci_msg_barrier();
+    MPI_Barrier(job_world);
     EXPECT_EQ(*LONGS(data[me]), serial);
     EXPECT_EQ(*LONGS(flags[me]), serial);
 }
@@ -313,7 +313,7 @@ static void test_many_small_puts_land(void)
         for (long i = 0; i < PUTS; i++)
             ARMCI_NbPutValueLong(round + i, LONGS(cells[next]) + i, next, NULL);
         ARMCI_AllFence();
-        armci_msg_barrier();
+        MPI_Barrier(job_world);
         for (long i = PUTS - 1; i >= 0; i--)
             missing += LONGS(cells[me])[i] != round + i;
         EXPECT_EQ(missing, 0);

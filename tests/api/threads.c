@@ -50,6 +50,26 @@ static void *work(void *argument)
     return NULL;
 }
 
+/* Once a process has had several threads, its fences take another path. MPI_Barrier completes
+ * nothing. */
+static void test_fence(void)
+{
+    void **words = shared_new(sizeof(long));
+
+    for (long round = 1; round <= 10; round++) {
+        const long long flushes = ARMCIX_Counter("flushes");
+
+        ARMCI_PutValueLong(round, words[next], next);
+        ARMCI_Fence(next);
+        if (!job_has_servers() && job_node_of(next) != job_node_of(me))
+            EXPECT(ARMCIX_Counter("flushes") > flushes);
+        MPI_Barrier(job_world);
+        EXPECT_EQ(*LONGS(words[me]), round);
+        MPI_Barrier(job_world);
+    }
+    shared_free(words);
+}
+
 int main(void)
 {
     pthread_t threads[THREADS];
@@ -75,6 +95,7 @@ int main(void)
     ARMCI_Barrier();
     EXPECT_EQ(ARMCI_GetValueLong(totals[0], 0), 2L * rounds * THREADS * nproc);
     EXPECT_EQ(ARMCI_GetValueLong(LONGS(totals[0]) + 1, 0), rounds / 10 * THREADS * nproc);
+    test_fence();
     shared_free(totals);
     shared_free(private_cells);
     return job_finish();

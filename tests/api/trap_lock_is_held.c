@@ -44,7 +44,7 @@ int main(void)
             hold(host, contender, bases[contender], round + 1);
         if (me == contender)
             contend(host, 0, bases[contender], round + 1);
-        armci_msg_barrier();
+        MPI_Barrier(job_world);
     }
     shared_free(bases);
     return job_finish();

@@ -14,7 +14,7 @@ int main(void)
         armci_msg_barrier();
         ARMCI_NbGet(bases[next], &seen, sizeof seen, next, &handle);
         ARMCI_Test(&handle);
-        armci_msg_barrier();
+        MPI_Barrier(job_world);
         while (ARMCI_Test(&handle) != 0)
             continue;
         EXPECT_EQ(seen, round * nproc + next);

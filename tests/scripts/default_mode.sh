@@ -7,8 +7,7 @@ export TEST_LIMIT=${TEST_LIMIT:-30}
 program=tests/scripts/default_mode
 default=TEST_DEFAULT_MODE=1
 first=$(sed -n 's/^Cpus_allowed_list:\s*\([0-9]*\).*/\1/p' /proc/self/status)
-open_mpi=0
-if [[ $("${LAUNCHER:-mpiexec}" --version 2>&1) =~ Open\ ?(MPI|RTE)\)\ ([0-9]+) ]]; then open_mpi=${BASH_REMATCH[2]}; fi
+open_mpi=$(open_mpi_release)
 # This leaves the mode to the library too, but the test launcher selects Open MPI 4's pt2pt.
 unasked=ARMCI_PROGRESS_THREAD=
 lower=MPIR_CVAR_DEFAULT_THREAD_LEVEL=MPI_THREAD_SINGLE,OMPI_MPI_THREAD_LEVEL=0

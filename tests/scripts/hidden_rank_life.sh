@@ -34,7 +34,7 @@ ends_by_itself() {
 }
 
 # Open MPI 5 itself aborts a process whose peer's socket has closed, so there only the job's end can be checked.
-if [[ -z $MPIEXEC && ! $("${LAUNCHER:-mpiexec}" --version 2>&1) =~ Open\ MPI\)\ [5-9] ]]; then
+if [[ -z $MPIEXEC ]] && (($(open_mpi_release) < 5)); then
     check_full "the others leave by exit(0)" ends_by_itself exit-0 '0 0 0 0'
     check "the others leave by exit(1)" ends_by_itself exit-1 '0 0 1 1'
     cases=(abort timeout)

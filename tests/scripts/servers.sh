@@ -54,7 +54,11 @@ check "a hot block" passes 1x1 tests/scripts/hot_block
 check "blocking puts arrive through small sockets" passes "2x1,$ranks,$small_sockets" $traps unsent-tail
 check "a put by RMA arrives" passes "2x1,$ranks,ARMCI_HARDWARE_RMA=on,STRICT_MPI=1" $traps put-by-rma
 for mode in $ranks ARMCI_PROGRESS_THREAD=off; do
-    check "waiting threads stop no others, $mode" passes "3x1,$mode,TEST_THREADS=1" $traps waiting-threads
+    if [[ $mode == *=off ]] && (($(open_mpi_release) >= 5)); then
+        skip "waiting threads stop no others, $mode" "a flush in this MPI waits for all targets; see doc/mpi.md"
+    else
+        check "waiting threads stop no others, $mode" passes "3x1,$mode,TEST_THREADS=1" $traps waiting-threads
+    fi
 done
 check "the first RMA to a rank" passes "3x1,$ranks,ARMCI_HARDWARE_RMA=on" $traps first-rma
 check "held calls leave during a loop of RMA" passes "3x1,$ranks,ARMCI_HARDWARE_RMA=on" $traps held-calls

@@ -7,9 +7,10 @@
  *                             drop-typed: accumulates with a derived type are lost
  *                             early-flush: as on libfabric, a flush leaves puts behind unless a get
  *                             follows them; the version string is then that of such an MPI
- *                             gets-overtake: with that, as on Slingshot, even then if they are
- * small separate: windows report MPI_WIN_SEPARATE STRICT_MPI_NAME=TEXT      replaces the version
- * string
+ *                             gets-overtake: with that, as on Slingshot, small puts stay behind
+ *                             even then
+ *                             separate: windows report MPI_WIN_SEPARATE
+ *   STRICT_MPI_NAME=TEXT      replaces the version string
  */
 #ifndef STRICT_H
 #define STRICT_H

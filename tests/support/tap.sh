@@ -129,6 +129,11 @@ stops() {
         ! mpi_hung_at_the_end
 }
 
+# Prints Open MPI's major version, or 0 for another MPI.
+open_mpi_release() {
+    if [[ $("${LAUNCHER:-mpiexec}" --version 2>&1) =~ Open\ ?(MPI|RTE)\)\ ([0-9]+) ]]; then echo "${BASH_REMATCH[2]}"; else echo 0; fi
+}
+
 # refused_with REASON LAYOUT PROGRAM...: for tests/scripts/allocate.
 refused_with() { passes "${@:2}" refused && printed "ARMCI_Malloc: cannot allocate \([0-9]+ bytes.*$1"; }
 
