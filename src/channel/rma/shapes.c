@@ -16,7 +16,7 @@
 
 /* A long accumulate is flushed each time it has sent this many bytes, because the target's MPI may
  * keep a copy of all the data that it has not added yet. */
-#define MAX_UNFLUSHED_ACCUMULATE_BYTES (4 * ARX_MIB)
+#define MAX_UNFLUSHED_ACCUMULATE_BYTES (16 * ARX_MIB)
 
 bool arx_rma_may_use_datatypes(const struct arx_transfer *transfer, long long method,
                                size_t row_bytes)
