@@ -33,6 +33,10 @@ static void test_large_accumulate_needs_no_copy(void)
     void **bases = shared_new(me == target ? bytes : 0);
     long *terms = new_array(me == 0 ? bytes / 8 : 0, sizeof *terms);
 
+    /* MPI may reach the array through a second mapping, whose pages Linux counts again. */
+    if (me == 0)
+        ARMCI_GetS(bases[target], (int[]){4096}, terms, (int[]){8}, (int[]){8, (int)(bytes / 4096)},
+                   1, target);
     ARMCI_Barrier();
     const long before = job_peak_memory();
     ARMCI_Barrier();

@@ -23,7 +23,7 @@ declare -A layouts=([rma]="2x1,$strict" [neighbours]="2x2,$strict" [puts]="2x1,$
     [early]="2x1,$strict,$hardware,STRICT_MPI_FAULTS=early-flush" [server]="2x1,$strict,$ranks"
     [mixed]="2x1,$strict,$ranks,$hardware" [profiled]="2x1,$strict,ARMCI_PROFILE=1"
     [plain]="2x1,$ranks,$hardware" [ch4]="2x1,$strict" [pt2pt]="3x1,$strict"
-    [threaded]="2x1,$strict,TEST_THREADS=1")
+    [threaded]="2x1,$strict,TEST_THREADS=1,ARMCI_PROGRESS_THREAD=off")
 # Some steps are taken only on MPICH's ch4, whose name Open MPI can borrow, or only on pt2pt.
 unreachable=$'\x1fpt2pt '
 if $LAUNCHER --version | grep -qE 'Open ?(MPI|RTE)'; then layouts[ch4]+=",STRICT_MPI_NAME=CRAY MPICH"; fi
