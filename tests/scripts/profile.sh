@@ -8,11 +8,12 @@ profiled=$PWD/tests/scripts/profiled
 profile="$scratch/a \"profile\".json"
 ranks=ARMCI_PROGRESS_RANKS=1 thread=ARMCI_PROGRESS_THREAD=1
 
-# Each of four ranks puts one long to the next and gets it back.
+# Each of four ranks puts one long to the next and gets it back. Where MPI's flush can miss a put, the library
+# adds one get for each of the two puts between nodes.
 counts_the_example() {
     succeeds '^ARMCI profile: 4 ranks on 2 nodes' "2x2,ARMCI_PROFILE=$profile" examples/put_get &&
         printed '^  put +node +2 +16 ' && printed '^  get +network +2 +16 ' && printed '^ +8 +4 +4 +0 +0$' &&
-        printed 'waiting: mean .* imbalance' && printed 'MPI: 4 RMA operations, 2 flushes' &&
+        printed 'waiting: mean .* imbalance' && printed 'MPI: [46] RMA operations, 2 flushes' &&
         printed '^  mode: pure RMA.*window kind' && grep -q '^ \[3, 0, 2, 16, ' "$profile"
 }
 

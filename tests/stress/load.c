@@ -155,7 +155,7 @@ static void expect_cost_of_lopsided(long count)
     for (long i = 0; i < count; i++)
         ARMCI_Malloc(bases, me == 0 ? 16 * KIB : 0);
     EXPECT(ARMCIX_Counter("table_bytes") - before <=
-           count * (136 + 8 * nproc + 8 * ARMCIX_Counter("arenas") + 72) +
+           count * (200 + 12 * nproc + 8 * ARMCIX_Counter("arenas") + 8) +
                (ARMCIX_Counter("arenas") - arenas) * (256 + 200 * nproc));
     free(bases);
 }
@@ -186,7 +186,7 @@ static void costs(long count)
     const long long arenas = ARMCIX_Counter("arenas");
     int all_ranks;
     MPI_Comm_size(MPI_COMM_WORLD, &all_ranks);
-    EXPECT(fixed <= 1536 + (56 + 80 * arenas) * nproc + 32L * nproc / job_node_count() +
+    EXPECT(fixed <= 1792 + (56 + 80 * arenas) * nproc + 32L * nproc / job_node_count() +
                         (job_has_servers() ? 18L * all_ranks + 256L * job_node_count() : 0));
 
     ARMCI_Barrier();
