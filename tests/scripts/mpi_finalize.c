@@ -87,12 +87,15 @@ static void use_a_session(void)
     MPI_Session session;
     MPI_Group group;
     MPI_Comm comm;
+    int had_world;
     int has_world;
 
     MPI_Session_init(MPI_INFO_NULL, MPI_ERRORS_ARE_FATAL, &session);
     MPI_Group_from_session_pset(session, "mpi://WORLD", &group);
     MPI_Comm_create_from_group(group, "test", MPI_INFO_NULL, MPI_ERRORS_ARE_FATAL, &comm);
     MPI_Comm_rank(comm, &me);
+    /* Intel MPI starts its world together with a session. */
+    MPI_Initialized(&had_world);
     for (int life = 0; life < 2; life++) {
         int sent = 7;
         int received = 0;
@@ -105,7 +108,7 @@ static void use_a_session(void)
         ARMCI_Finalize();
     }
     MPI_Initialized(&has_world);
-    EXPECT(!has_world);
+    EXPECT_EQ(has_world, had_world);
     job_pause_before_end(comm);
     MPI_Comm_free(&comm);
     MPI_Group_free(&group);
