@@ -13,7 +13,11 @@ unasked=ARMCI_PROGRESS_THREAD=
 lower=MPIR_CVAR_DEFAULT_THREAD_LEVEL=MPI_THREAD_SINGLE,OMPI_MPI_THREAD_LEVEL=0
 
 # Pure RMA has to make a window, and Open MPI 5 then prints an error of its own if UCX cannot start.
-is_quiet() { ! printed '^armci|WARN|not supported' && { printed '^mode: pure RMA' || ! printed 'OSC UCX'; }; }
+# UCX over TCP sometimes warns in MPI_Finalize that a peer has already gone.
+is_quiet() {
+    ! grep -v 'UCX  WARN  disconnect failed' "$output" | grep -qE '^armci|WARN|not supported' &&
+        { printed '^mode: pure RMA' || ! printed 'OSC UCX'; }
+}
 
 # gets LEVEL MODE LAYOUT [CASE]
 gets() { passes "$3" $program "${4:-plain}" && printed "^level: $1" && printed "^mode: $2" && is_quiet; }

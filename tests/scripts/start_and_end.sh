@@ -79,8 +79,9 @@ if [[ -f .libs/libarmci.a ]]; then
 else
     skip "MPI_Init in a constructor" "there is no static library"
 fi
-if [[ $("${LAUNCHER:-mpiexec}" --version 2>&1) =~ Open\ ?(MPI|RTE)\)\ 4 ]]; then
-    check "threads on one node only" threads_on_one_node
+if (($(open_mpi_release) == 4)); then
+    # On UCX, windows can be made at any thread level, so this job simply runs.
+    if [[ ${TEST_NETWORK:-} != ucx ]]; then check "threads on one node only" threads_on_one_node; fi
     check "threads ask pt2pt for nothing" never_says pt2pt "2x1,$thread" mode
     check "advice when threads are on already" stops 'no kind of window.*or set ARMCI_PROGRESS_RANKS=1' \
         "2x1,$thread,STRICT_MPI=1,STRICT_MPI_FAULTS=fail-create+fail-allocate" $program funneled
