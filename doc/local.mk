@@ -1,7 +1,7 @@
 manual = \
 	doc/administering.md doc/api.md doc/design.md doc/guarantees.md doc/messages.md \
 	doc/migration.md doc/mpi.md doc/performance.md doc/running.md \
-	doc/settings.md doc/tools.md doc/tutorial.md
+	doc/settings.md doc/times.svg doc/tools.md doc/tutorial.md
 nobase_dist_doc_DATA = README.md NEWS.md CONTRIBUTING.md COPYING $(manual)
 EXTRA_DIST += doc/api.awk doc/man.awk quickstart
 
