@@ -25,13 +25,13 @@ static bool next_pool_is_sparse(const struct arx_pools *pools)
            (pools->oldest != NULL || pools->group != arx_world.group);
 }
 
-/* Returns the size of the caller's part of a new pool. The part holds the slice of `needed` bytes,
- * if there is one, plus as many slices of `typical` bytes as the growth budget allows.
+/* Returns the size of the caller's part of a new pool: room for the slice of `needed` bytes, plus
+ * as many slices of `typical` bytes as the growth budget allows. `needed` is 0 unless the caller
+ * has a slice that fits in no older pool.
  *
- * Free room in older pools is normally subtracted from the budget. The free room is ignored if it
- * was too small for the needed slice and one of two things holds: the pool is sparse, so that free
- * room costs no memory, or windows are scarce, so that small pools would use up too many
- * windows. */
+ * Free room in older pools is subtracted from the budget. If `needed` is not 0, there are two
+ * exceptions. In a sparse pool, free room costs no memory. And when windows are scarce, small pools
+ * would use up too many of them. */
 static size_t new_part_size(const struct arx_pools *pools, size_t needed, size_t typical,
                             bool is_sparse)
 {

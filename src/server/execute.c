@@ -25,7 +25,7 @@ static void *extend_reply(const struct arx_request *request, struct arx_reply *r
     if (ARX_UNLIKELY(bytes > ARX_MAX_MESSAGE_BYTES - reply->length))
         reject_request(request, "asks for too long a reply");
     reply->length += bytes;
-    return reply->bytes + reply->length - bytes;
+    return reply->data + reply->length - bytes;
 }
 
 static struct arx_attachment *attachment_of(const struct arx_command_context *context,
@@ -63,7 +63,8 @@ static struct arx_mapping checked_mapping_of(const struct arx_command_context *c
 
 /* Checks the operation, type and length of a put, get or accumulate command. Returns the element
  * type and, for an accumulate, the scale factor that follows the command in the request. */
-static struct arx_scale read_scale(struct arx_request *request, const struct arx_command *command)
+static struct arx_scale check_command_and_read_scale(struct arx_request *request,
+                                                     const struct arx_command *command)
 {
     if (ARX_UNLIKELY(
             command->op > ARX_ACC || command->type >= ARX_TYPE_COUNT || command->bytes == 0 ||
@@ -82,7 +83,7 @@ static void read_shape(const struct arx_command_context *context, struct arx_req
     struct arx_shape *shape = &result->shape;
     const bool is_get = command->op == ARX_GET;
 
-    result->scale = arx_scale_save(read_scale(request, command));
+    result->scale = arx_scale_save(check_command_and_read_scale(request, command));
     if (ARX_UNLIKELY(command->count > ARX_MAX_LEVELS))
         reject_request(request, "has too many levels");
     const struct arx_level *levels = read_request_bytes(request, command->count * sizeof *levels);
@@ -132,7 +133,7 @@ static char *caller_side_buffer(struct arx_request *request, struct arx_reply *r
 static void execute_row(const struct arx_command_context *context, struct arx_request *request,
                         const struct arx_command *command, struct arx_reply *reply)
 {
-    const struct arx_scale scale = read_scale(request, command);
+    const struct arx_scale scale = check_command_and_read_scale(request, command);
     const struct arx_mapping mapping =
         checked_mapping_of(context, request, command, arx_byte_range_of_row(command->bytes));
     char *data = caller_side_buffer(request, reply, command->op, command->bytes);
@@ -140,9 +141,9 @@ static void execute_row(const struct arx_command_context *context, struct arx_re
     /* If this get is the request's last command and its only result, send the reply straight from
      * the target memory. A later write may then change the memory before MPI has read it. That is
      * allowed, because ARMCI does not order a write after a get that is still in flight. */
-    if (command->op == ARX_GET && command->bytes >= MIN_ZERO_COPY_BYTES && data == reply->bytes &&
+    if (command->op == ARX_GET && command->bytes >= MIN_ZERO_COPY_BYTES && data == reply->data &&
         request->next == request->end && command->may_pin)
-        reply->bytes = arx_mapping_at(&mapping, command->position);
+        reply->data = arx_mapping_at(&mapping, command->position);
     else
         arx_shm_transfer_row(command->op, mapping, command->position, data, command->bytes, scale);
 }
@@ -152,7 +153,7 @@ ARX_NOINLINE static void execute_segments(const struct arx_command_context *cont
                                           const struct arx_command *command,
                                           struct arx_reply *reply)
 {
-    const struct arx_scale scale = read_scale(request, command);
+    const struct arx_scale scale = check_command_and_read_scale(request, command);
     const size_t bytes = command->bytes;
     const size_t position = command->position;
     const bool is_get = command->op == ARX_GET;

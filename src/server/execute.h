@@ -51,7 +51,7 @@ struct arx_shape_command {
 };
 
 struct arx_reply {
-    char *bytes; /* the reply's data */
+    char *data;
     size_t length;
     bool is_delayed; /* the caller waits for a mutex, and gets its reply later */
     /* If the request held an ARX_COMMAND_EXPEDITE, this is the sequence number of the last bulk

@@ -120,11 +120,11 @@ static void execute_and_answer(struct arx_server *server, struct arx_request req
         send_reply(server, buffer, memcpy(buffer->bytes, &credit, sizeof credit), sizeof credit,
                    request.caller, ARX_TAG_ACK);
     } else if (header.wait_state == ARX_CALLER_WAITS && reply.length <= ARX_ALWAYS_EAGER_BYTES) {
-        ARX_MPI(MPI_Send, reply.bytes, (int)reply.length, MPI_BYTE, request.caller,
+        ARX_MPI(MPI_Send, reply.data, (int)reply.length, MPI_BYTE, request.caller,
                 ARX_TAG_REPLY + (int)header.sequence, server->replies);
         ARX_FREE_LIST_PUT(server->free_replies, buffer);
     } else {
-        send_reply(server, buffer, reply.bytes, reply.length, request.caller,
+        send_reply(server, buffer, reply.data, reply.length, request.caller,
                    ARX_TAG_REPLY + (int)header.sequence);
     }
     if (ARX_UNLIKELY(reply.expedited_sequence >= 0))
